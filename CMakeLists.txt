@@ -1,0 +1,14 @@
+cmake_minimum_required(VERSION 3.25)
+project(cells VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Exact neighbour lists and halo exchange for particle codes")
+
+include(cmake/Options.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+add_subdirectory(kernels)
+
+if(CELLS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

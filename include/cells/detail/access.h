@@ -1,0 +1,41 @@
+/* Reading a field's entries. Like all of cells/detail/, this serves the library's inline functions
+ * and is not part of the interface. */
+#ifndef CELLS_DETAIL_ACCESS_H
+#define CELLS_DETAIL_ACCESS_H
+
+#include <cells/particles.h>
+
+/* The address of component c of entry i, whose type is `size` bytes wide. */
+CELLS_INLINE void *cells_address(const cells_field *field, int64_t i, int c, size_t size)
+{
+    char *first = (char *)field->data + (size_t)c * size;
+    if (field->y && c > 0)
+        first = (char *)(c == 1 ? field->y : field->z);
+    return first + (size_t)i * field->stride;
+}
+
+/* Component c of entry i of a CELLS_F32 or CELLS_F64 field. */
+CELLS_INLINE double cells_real_at(const cells_field *field, int64_t i, int c)
+{
+    if (field->type == CELLS_F32)
+        return (double)*(const float *)cells_address(field, i, c, sizeof(float));
+    return *(const double *)cells_address(field, i, c, sizeof(double));
+}
+
+/* Component c of entry i of a CELLS_I32 or CELLS_I64 field. */
+CELLS_INLINE int64_t cells_integer_at(const cells_field *field, int64_t i, int c)
+{
+    if (field->type == CELLS_I32)
+        return *(const int32_t *)cells_address(field, i, c, sizeof(int32_t));
+    return *(const int64_t *)cells_address(field, i, c, sizeof(int64_t));
+}
+
+/* Position i, with z = 0 in 2D. */
+CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, double x[3])
+{
+    x[0] = cells_real_at(positions, i, 0);
+    x[1] = cells_real_at(positions, i, 1);
+    x[2] = positions->components > 2 ? cells_real_at(positions, i, 2) : 0.0;
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Neighbour lists.
+ *
+ * The entry (i, j, S) is listed if and only if |(x_j - x_i) + S H|^2 < r^2, where S is an integer
+ * image shift and r includes the skin; (i, i, 0) never is. The test is decided in double, from
+ * the caller's coordinates, in the order of operations that docs/contracts.md gives. */
+#ifndef CELLS_LIST_H
+#define CELLS_LIST_H
+
+#include <cells/particles.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** What r is for a pair, before the skin is added. */
+typedef enum cells_rule {
+    CELLS_WITHIN_CUTOFF = 0,    /**< the cutoff, or that of the two types */
+    CELLS_WITHIN_OWN_RADIUS,    /**< r_i; not symmetric, so not for half lists */
+    CELLS_WITHIN_LARGER_RADIUS, /**< max(r_i, r_j) */
+    CELLS_WITHIN_SUM_OF_RADII   /**< r_i + r_j */
+} cells_rule;
+
+typedef enum cells_layout {
+    CELLS_ROWS_COMPRESSED = 0, /**< each row contiguous, and no gaps between rows */
+    CELLS_ROWS_INTERLEAVED,    /**< 32 rows side by side, so that a warp's reads coalesce */
+    CELLS_ROWS_COUNTS,         /**< the length of each row, and no entries */
+    CELLS_ROWS_NONE            /**< binning alone, for cells_list_query and cells/iterator.h */
+} cells_layout;
+
+typedef struct cells_list_options {
+    size_t size;
+    double cutoff; /**< positive; unused with radii or `type_cutoffs` */
+    double skin;   /**< added to r, so that the list lasts while the particles move */
+    cells_rule rule;
+    cells_layout layout;
+
+    /** List one of (i, j, S) and (j, i, -S); which one is unspecified. A pair with a ghost is in
+     *  the owned particle's row, unless a domain has given it to the ghost's owner. */
+    bool half;
+    bool ghost_rows; /**< give ghosts rows too; full lists only */
+    bool sorted;     /**< order each row by global ID (by index without IDs), then by shift */
+    bool shifts;     /**< store each entry's image shift */
+    bool distances;  /**< store each entry's distance */
+    bool vectors;    /**< store each entry's displacement */
+    bool queries;    /**< keep a copy of the particles, for cells_list_query and the iterator;
+                          CELLS_ROWS_NONE implies it */
+
+    int32_t type_count;
+    const double *type_cutoffs; /**< host, copied: a symmetric `type_count` x `type_count` matrix
+                                     of cutoffs, in which 0 means that the types never pair */
+} cells_list_options;
+
+/** A finished list. Entry k of row i is at index `offsets[i] + k * stride` of `neighbours`,
+ *  `shifts`, `distances` and `vectors`; arrays that were not asked for are NULL. Row i belongs to
+ *  particle i, or to query i. A CUDA kernel takes this struct by value. */
+typedef struct cells_rows {
+    int64_t count;   /**< of rows */
+    int64_t entries; /**< in all rows together */
+    int32_t longest; /**< entries in the longest row */
+    int32_t stride;  /**< 1 for compressed rows, 32 for interleaved ones */
+
+    /** The rows as they lie in memory, which is cell order. Give row `order[t]` to thread t. */
+    const int32_t *order;
+    const int32_t *counts;
+    const int64_t *offsets;
+    const int32_t *neighbours;
+
+    /** The displacement is `x[j] - x[i] + shift * H` in the caller's arrays. With a domain, those
+     *  hold the ghosts already shifted, so the shifts of wrapped particles are all 0. */
+    const int32_t (*shifts)[3];
+    const double *distances;
+    const double (*vectors)[3]; /**< from i to j */
+
+    /** One word, not 0 if the last cells_list_enqueue failed. Every row is then empty. */
+    const int32_t *failed;
+} cells_rows;
+
+/** Entry k of row i: the neighbour's index. */
+CELLS_INLINE int32_t cells_neighbour(const cells_rows *rows, int32_t i, int32_t k)
+{
+    return rows->neighbours[rows->offsets[i] + (int64_t)k * rows->stride];
+}
+
+/** Rows to find among the particles of the last build. Give `active` or `positions`. */
+typedef struct cells_queries {
+    size_t size;
+    int64_t count;
+    const int32_t *active; /**< indices of particles; none is its own neighbour at shift 0 */
+    cells_field positions; /**< or any points at all */
+    cells_field radii;     /**< one for each query; default for `active`: those of the build */
+    cells_field types;     /**< one for each of `positions`, with cutoffs by type */
+} cells_queries;
+
+typedef struct cells_list cells_list;
+
+/** Creates an empty list. On failure `*list` is NULL. */
+cells_status cells_list_create(cells_context *ctx, const cells_list_options *options,
+                               cells_list **list);
+
+/** Destroys a list and its rows. Accepts NULL. */
+void cells_list_destroy(cells_list *list);
+
+/** Bins the particles and finds their rows. Waits for the stream: once, and allocating nothing,
+ *  if the list fits the room and the grid of the build before. After a failure the list has no
+ *  rows until a build succeeds. */
+cells_status cells_list_build(cells_list *list, const cells_particles *particles);
+
+/** Points `*rows` at the rows of the last build or query. They belong to the list, and last until
+ *  its next build, query or ordering. Fails if there are none, or if their domain has made a new
+ *  plan since. */
+cells_status cells_list_view(const cells_list *list, const cells_rows **rows);
+
+/** Tells whether a pair that is now within its cutoff could be missing from the last build, given
+ *  how far the particles have moved, the box has deformed and the radii have grown. True also
+ *  before the first build and when the count has changed. Waits for the stream.
+ *
+ *  With a domain, use its collective check instead. */
+cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *particles,
+                                      bool *rebuild);
+
+/** Bins the particles without searching, and points `*order` at the indices of the owned ones in
+ *  cell order, for cells_reorder. Keeping arrays in that order makes builds and force loops
+ *  faster. Waits for the stream. The list has no rows afterwards, and `*order` lasts until its
+ *  next build. */
+cells_status cells_list_order(cells_list *list, const cells_particles *particles,
+                              const int32_t **order);
+
+/** Replaces the rows by full rows for `queries`, in the given layout, without binning the
+ *  particles again: they count as they were at the last build. Needs the `queries` option. Waits
+ *  for the stream. */
+cells_status cells_list_query(cells_list *list, const cells_queries *queries, cells_layout layout);
+
+/** Repeats the last build on new positions without waiting or allocating, so that a CUDA graph can
+ *  capture it. The counts and the box must be those of the last cells_list_build, whose room and
+ *  grid it uses; the pointers in its cells_rows stay valid, as does the graph, until the next.
+ *
+ *  If the list outgrows either, or a position is not valid, every row is left empty and
+ *  `*rows->failed` is set, and cells_list_check reports it. */
+cells_status cells_list_enqueue(cells_list *list, const cells_particles *particles);
+
+/** Waits for the stream and reports whether any cells_list_enqueue, or replay of one, has failed
+ *  since the last check; cells_list_build then makes the room. Updates `entries` and `longest`. */
+cells_status cells_list_check(cells_list *list);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

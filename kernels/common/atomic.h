@@ -1,0 +1,52 @@
+/* Reductions for code that both back ends compile. Each result is independent of the order in
+ * which threads arrive. */
+#ifndef CELLS_COMMON_ATOMIC_H
+#define CELLS_COMMON_ATOMIC_H
+
+#include <cells/context.h>
+
+#include <string.h>
+
+/* Raises `*word` to at least `value`. Most calls end at the first read. */
+CELLS_INLINE void cells_atomic_max(uint64_t *word, uint64_t value)
+{
+#ifdef __CUDA_ARCH__
+    if (value > *(volatile uint64_t *)word)
+        atomicMax((unsigned long long *)word, (unsigned long long)value);
+#else
+    uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+    while (value > seen && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED)) {
+    }
+#endif
+}
+
+/* Maps doubles to words of the same order, all above 0: a zeroed word starts any maximum. */
+CELLS_INLINE uint64_t cells_ordered_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
+}
+
+CELLS_INLINE double cells_ordered_value(uint64_t word)
+{
+    const uint64_t bits = word >> 63 ? word & ~(UINT64_C(1) << 63) : ~word;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Keeps in a zeroed word the lowest index noted. */
+CELLS_INLINE void cells_note_index(uint64_t *word, int64_t index)
+{
+    cells_atomic_max(word, (uint64_t)(INT64_MAX - index));
+}
+
+/* The lowest index noted in `word`, which is not 0. */
+CELLS_INLINE int64_t cells_noted_index(uint64_t word)
+{
+    return INT64_MAX - (int64_t)word;
+}
+
+#endif

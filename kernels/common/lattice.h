@@ -1,0 +1,27 @@
+/* Fractional coordinates, for wrapping and decomposition. */
+#ifndef CELLS_COMMON_LATTICE_H
+#define CELLS_COMMON_LATTICE_H
+
+#include <cells/detail/exact.h>
+
+/* How many boxes from the origin a position may lie: differences of shifts must fit 32 bits. */
+#define CELLS_MAX_BOXES_AWAY 268435456.0
+
+/* A checked box. Its open axes have been given unit vectors normal to the others, so it is always
+ * invertible, and along them a "fraction" is a plain distance from the origin. */
+typedef struct cells_lattice {
+    cells_box box;
+    double normals[3][3]; /* fraction a is (x - origin) . normals[a] */
+    double thickness[3];  /* the distance between opposite faces: 1 / |normals[a]| */
+} cells_lattice;
+
+/* The same bits on both back ends. */
+CELLS_INLINE double cells_fraction(const cells_lattice *lattice, const double x[3], int axis)
+{
+    const double *normal = lattice->normals[axis], *origin = lattice->box.origin;
+    return (cells_product(x[0] - origin[0], normal[0]) +
+            cells_product(x[1] - origin[1], normal[1])) +
+           cells_product(x[2] - origin[2], normal[2]);
+}
+
+#endif

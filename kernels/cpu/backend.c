@@ -1,0 +1,90 @@
+/* The CPU back end's table, its memory, and the choice of instruction set. */
+#include "kernels/cpu/cpu.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool has_isa(cells_isa isa)
+{
+#ifdef __x86_64__
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                      __builtin_cpu_supports("bmi2");
+    if (isa == CELLS_ISA_AVX2)
+        return avx2;
+    if (isa == CELLS_ISA_AVX512)
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+#endif
+    return isa == CELLS_ISA_PORTABLE;
+}
+
+static cells_status open_cpu(cells_context *ctx, const cells_context_options *options)
+{
+    if (options->isa != CELLS_ISA_BEST && !has_isa(options->isa))
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "this processor lacks %s",
+                    options->isa == CELLS_ISA_AVX2 ? "AVX2" : "AVX-512");
+    ctx->isa = options->isa != CELLS_ISA_BEST ? options->isa
+               : has_isa(CELLS_ISA_AVX512)    ? CELLS_ISA_AVX512
+               : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
+                                              : CELLS_ISA_PORTABLE;
+    ctx->threads = options->threads ? options->threads : omp_get_max_threads();
+    ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return CELLS_OK;
+}
+
+static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
+{
+    (void)ctx, (void)space;
+    /* Sorting and gathering touch many pages at once; huge pages spare them the TLB misses. */
+    const size_t huge_page = (size_t)2 << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void *memory;
+    if (posix_memalign(&memory, large ? huge_page : 64, bytes))
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (large)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+static void release(cells_context *ctx, cells_space space, void *memory)
+{
+    (void)ctx, (void)space;
+    free(memory);
+}
+
+static cells_status synchronize(cells_context *ctx)
+{
+    (void)ctx;
+    return CELLS_OK;
+}
+
+cells_status cells_cpu_copy(cells_context *ctx, const cells_copy_job *job)
+{
+    (void)ctx;
+    if (job->bytes)
+        memcpy(job->to, job->from, job->bytes);
+    return CELLS_OK;
+}
+
+cells_status cells_cpu_fill(cells_context *ctx, const cells_fill_job *job)
+{
+    (void)ctx;
+    if (job->bytes)
+        memset(job->to, job->value, job->bytes);
+    return CELLS_OK;
+}
+
+#define ENTRY(name, job_type) .name = cells_cpu_##name,
+
+const cells_backend_table cells_cpu_backend = {.kind = CELLS_BACKEND_CPU,
+                                               .host_readable = true,
+                                               .open = open_cpu,
+                                               .allocate = allocate,
+                                               .release = release,
+                                               .synchronize = synchronize,
+                                               CELLS_OPS(ENTRY)};

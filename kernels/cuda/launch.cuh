@@ -1,0 +1,84 @@
+/* Launching kernels on the context's stream, and turning CUDA's errors into ours. */
+#ifndef CELLS_CUDA_LAUNCH_CUH
+#define CELLS_CUDA_LAUNCH_CUH
+
+#include "kernels/backend.h"
+
+#include <cuda_runtime.h>
+
+inline cudaStream_t stream_of(const cells_context *ctx)
+{
+    return static_cast<cudaStream_t>(ctx->stream);
+}
+
+inline cells_status checked(cells_context *ctx, cudaError_t error, const char *what)
+{
+    if (error == cudaSuccess)
+        return CELLS_OK;
+    cudaGetLastError();
+    return FAIL(ctx, CELLS_ERROR_DEVICE, "CUDA failed in %s: %s", what, cudaGetErrorString(error));
+}
+
+inline int64_t blocks_for(int64_t count, int64_t per_block)
+{
+    return (count + per_block - 1) / per_block;
+}
+
+struct launch_shape {
+    int64_t blocks; /* 0 launches nothing */
+    int threads;
+    size_t shared_bytes = 0;
+};
+
+/* Every kernel calls this before it touches global memory. From compute capability 9.0, `launch`
+ * lets a kernel start while the one before it drains, which hides most of the gap between the
+ * short kernels of a rebuild; this is where it waits for that kernel's results. */
+__device__ inline void await_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
+
+template <typename... Parameters, typename... Arguments>
+cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Parameters...),
+                    launch_shape shape, const Arguments &...arguments)
+{
+    if (shape.blocks == 0)
+        return CELLS_OK;
+    if (shape.shared_bytes > 48 * 1024)
+        TRY(checked(ctx,
+                    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         static_cast<int>(shape.shared_bytes)),
+                    name));
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
+    config.blockDim = dim3(static_cast<unsigned>(shape.threads));
+    config.dynamicSmemBytes = shape.shared_bytes;
+    config.stream = stream_of(ctx);
+    config.attrs = &early;
+    config.numAttrs = ctx->early_launch ? 1 : 0;
+    return checked(ctx, cudaLaunchKernelEx(&config, kernel, arguments...), name);
+}
+
+constexpr int FOR_EACH_THREADS = 256;
+
+/* Defines operation `name` as cells_name_item(job, k) for each k below `job->count`. */
+#define CELLS_CUDA_FOR_EACH(name, job_type)                                                \
+    static __global__ void name##_kernel(const __grid_constant__ job_type job)             \
+    {                                                                                      \
+        await_previous_kernel();                                                           \
+        const int64_t k = int64_t{blockIdx.x} * FOR_EACH_THREADS + threadIdx.x;            \
+        if (k < job.count)                                                                 \
+            cells_##name##_item(&job, k);                                                  \
+    }                                                                                      \
+    cells_status cells_cuda_##name(cells_context *ctx, const job_type *job)                \
+    {                                                                                      \
+        return launch(ctx, #name, name##_kernel,                                           \
+                      {blocks_for(job->count, FOR_EACH_THREADS), FOR_EACH_THREADS}, *job); \
+    }
+
+#endif

@@ -1,0 +1,108 @@
+#include "src/check.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
+                              size_t size)
+{
+    if (!given)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the %s is NULL", name);
+    size_t given_size;
+    memcpy(&given_size, given, sizeof given_size);
+    if (given_size <= sizeof given_size || given_size > 4096)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name,
+                    given_size, name);
+    for (size_t k = size; k < given_size; k++)
+        if (((const char *)given)[k])
+            return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
+                        "%s sets a member that only a later release of cells knows", name);
+    memset(own, 0, size);
+    memcpy(own, given, given_size < size ? given_size : size);
+    memcpy(own, &size, sizeof size);
+    return CELLS_OK;
+}
+
+cells_status cells_check_count(cells_context *ctx, const char *name, int64_t count)
+{
+    if (count < 0)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s is negative: %" PRId64, name, count);
+    if (count > CELLS_MAX_PARTICLES)
+        return FAIL(ctx, CELLS_ERROR_LIMIT, "%s is %" PRId64 "; one rank holds at most %d", name,
+                    count, CELLS_MAX_PARTICLES);
+    return CELLS_OK;
+}
+
+cells_status cells_check_field(cells_context *ctx, const char *name, const cells_field *field,
+                               int64_t count)
+{
+    const size_t size = cells_type_size(field->type);
+    if (size == 0 || field->components < 1)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "%s: no type or no components; make the field with cells_packed, "
+                    "cells_strided or cells_split",
+                    name);
+    if (count == 0)
+        return CELLS_OK;
+    if (!field->data)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s: the data is NULL", name);
+    if ((field->y || field->z) && (!field->y || field->components != (field->z ? 3 : 2)))
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s: the separate arrays do not match %d components",
+                    name, field->components);
+    const size_t entry = field->y ? size : cells_entry_bytes(field);
+    if (field->stride < entry || field->stride > (size_t)1 << 31)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s: the stride is %zu bytes, for entries of %zu",
+                    name, field->stride, entry);
+    if (((uintptr_t)field->data | (uintptr_t)field->y | (uintptr_t)field->z | field->stride) % size)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "%s: an address or the stride is not a multiple of %zu", name, size);
+    return CELLS_OK;
+}
+
+cells_status cells_check_fields(cells_context *ctx, const cells_field *fields, int field_count,
+                                int64_t count)
+{
+    if (field_count < 0 || (field_count > 0 && !fields))
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the fields are NULL, or their count is negative");
+    for (int f = 0; f < field_count; f++)
+        if (cells_check_field(ctx, "", &fields[f], count) != CELLS_OK)
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "field %d%s", f, ctx->message);
+    return CELLS_OK;
+}
+
+static bool is_real(const cells_field *field)
+{
+    return field->type == CELLS_F32 || field->type == CELLS_F64;
+}
+
+cells_status cells_check_positions(cells_context *ctx, const cells_field *positions, int64_t count)
+{
+    TRY(cells_check_field(ctx, "positions", positions, count));
+    if (!is_real(positions) || positions->components < 2 || positions->components > 3)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "positions must be CELLS_F32 or CELLS_F64, with 2 or 3 components; view a "
+                    "float4 as 3 components with a stride of 16");
+    return CELLS_OK;
+}
+
+cells_status cells_check_reals(cells_context *ctx, const char *name, const cells_field *field,
+                               int64_t count)
+{
+    TRY(cells_check_field(ctx, name, field, count));
+    if (!is_real(field) || field->components != 1)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "%s must be CELLS_F32 or CELLS_F64, with 1 component", name);
+    return CELLS_OK;
+}
+
+cells_status cells_check_integers(cells_context *ctx, const char *name, const cells_field *field,
+                                  int components, int64_t count)
+{
+    TRY(cells_check_field(ctx, name, field, count));
+    if (field->type != CELLS_I32 && field->type != CELLS_I64)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s must be CELLS_I32 or CELLS_I64", name);
+    if (components && field->components != components)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s has %d components, and must have %d", name,
+                    field->components, components);
+    return CELLS_OK;
+}

@@ -1,0 +1,50 @@
+/* Checks of the arguments that many public functions share. `name` goes into the message. */
+#ifndef CELLS_SRC_CHECK_H
+#define CELLS_SRC_CHECK_H
+
+#include "kernels/backend.h"
+
+/* Returns an error from a public function unless there is a context and `condition` holds. For
+ * null pointers and the like, where the condition itself is the clearest message. */
+#define REQUIRE(ctx, condition)                                                          \
+    do {                                                                                 \
+        if (!(ctx))                                                                      \
+            return CELLS_ERROR_ARGUMENT;                                                 \
+        if (!(condition))                                                                \
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s needs %s", __func__, #condition); \
+    } while (0)
+
+/* Copies a struct that begins with its size into ours, of `size` bytes. Members that the caller's
+ * release lacks become zero; members that ours lacks must be. */
+cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
+                              size_t size);
+
+/* A number of particles: 0 to CELLS_MAX_PARTICLES. */
+cells_status cells_check_count(cells_context *ctx, const char *name, int64_t count);
+
+/* A field of any type that has `count` entries. Its data may be NULL if there are none. */
+cells_status cells_check_field(cells_context *ctx, const char *name, const cells_field *field,
+                               int64_t count);
+
+/* A host array of such fields. */
+cells_status cells_check_fields(cells_context *ctx, const cells_field *fields, int field_count,
+                                int64_t count);
+
+/* Floating-point, with 2 or 3 components. */
+cells_status cells_check_positions(cells_context *ctx, const cells_field *positions, int64_t count);
+
+/* Floating-point, with one component. */
+cells_status cells_check_reals(cells_context *ctx, const char *name, const cells_field *field,
+                               int64_t count);
+
+/* CELLS_I32 or CELLS_I64, with the given number of components; 0 allows any. */
+cells_status cells_check_integers(cells_context *ctx, const char *name, const cells_field *field,
+                                  int components, int64_t count);
+
+/* The bytes of one entry, without the gap to the next. */
+static inline size_t cells_entry_bytes(const cells_field *field)
+{
+    return (size_t)field->components * cells_type_size(field->type);
+}
+
+#endif

@@ -1,0 +1,104 @@
+/* The context's life, and its error message. */
+#include "src/check.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void cells_set_message(cells_context *ctx, const char *format, ...)
+{
+    char message[CELLS_MESSAGE_BYTES] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(ctx->message, message, sizeof message);
+}
+
+const char *cells_error_message(const cells_context *ctx)
+{
+    return ctx ? ctx->message : "there is no context: it is NULL, or there was no memory for it";
+}
+
+static cells_status check_options(cells_context *ctx, const cells_context_options *options)
+{
+    if ((unsigned)options->backend > CELLS_BACKEND_BEST)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_backend", (int)options->backend);
+    if ((unsigned)options->isa > CELLS_ISA_AVX512)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_isa", (int)options->isa);
+    if (options->threads < 0 || options->threads > 4096)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "threads is %d; give 1 to 4096, or 0 for the default", options->threads);
+    if (!options->allocator.allocate != !options->allocator.release)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "an allocator needs both allocate and release");
+    return CELLS_OK;
+}
+
+static cells_status open_cuda(cells_context *ctx, const cells_context_options *options)
+{
+#ifdef CELLS_WITH_CUDA
+    TRY(cells_cuda_backend.open(ctx, options));
+    ctx->backend = &cells_cuda_backend;
+    return CELLS_OK;
+#else
+    (void)options;
+    return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "cells was built without CUDA; use the CPU back end");
+#endif
+}
+
+int cells_device_count(void)
+{
+#ifdef CELLS_WITH_CUDA
+    return cells_cuda_device_count();
+#else
+    return 0;
+#endif
+}
+
+cells_status cells_context_create(const cells_context_options *options, cells_context **ctx)
+{
+    if (!ctx)
+        return CELLS_ERROR_ARGUMENT;
+    cells_context *made = *ctx = calloc(1, sizeof *made);
+    if (!made)
+        return CELLS_ERROR_MEMORY;
+    made->backend = &cells_cpu_backend;
+    made->threads = 1;
+
+    cells_context_options own = {.size = sizeof own};
+    if (options)
+        TRY(cells_read_sized(made, "cells_context_options", options, &own, sizeof own));
+    TRY(check_options(made, &own));
+    TRY(cells_cpu_backend.open(made, &own));
+    if (own.backend != CELLS_BACKEND_CPU) {
+        const cells_status status = open_cuda(made, &own);
+        if (status != CELLS_OK &&
+            (status != CELLS_ERROR_UNAVAILABLE || own.backend == CELLS_BACKEND_CUDA))
+            return status;
+        made->message[0] = '\0';
+    }
+    made->allocator = own.allocator;
+    if (own.memory_limit && own.memory_limit < made->memory_limit)
+        made->memory_limit = own.memory_limit;
+    return CELLS_OK;
+}
+
+void cells_context_destroy(cells_context *ctx)
+{
+    if (!ctx)
+        return;
+    cells_release(ctx, &ctx->scratch);
+    cells_release(ctx, &ctx->workspace);
+    free(ctx);
+}
+
+cells_backend cells_context_backend(const cells_context *ctx)
+{
+    return ctx ? ctx->backend->kind : CELLS_BACKEND_CPU;
+}
+
+cells_isa cells_context_isa(const cells_context *ctx)
+{
+    return ctx ? ctx->isa : CELLS_ISA_PORTABLE;
+}

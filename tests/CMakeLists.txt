@@ -1,0 +1,59 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test_support STATIC support/support.c support/guarded.c)
+cells_configure(test_support)
+target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)
+
+# Real inputs and reference answers. Tests that need them are added only if the folder exists.
+set(CELLS_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH "Optional test inputs")
+
+# cells_add_test_program(name sources...)
+function(cells_add_test_program target)
+  add_executable(${target} ${ARGN})
+  cells_configure(${target})
+  target_link_libraries(${target} PRIVATE test_support)
+endfunction()
+
+# cells_add_test(name BACKENDS ... [RANKS ...] COMMAND program arguments...)
+#
+# Adds one test for each back end and rank count, with the back end as its last argument and its
+# label. Exit status 77 means skipped. Back ends: cpu, portable, avx2, avx512, guarded, cuda.
+function(cells_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "BACKENDS;RANKS;COMMAND")
+  list(POP_FRONT arg_COMMAND program)
+  if(TARGET ${program})
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  if(NOT arg_RANKS)
+    set(arg_RANKS alone)
+  endif()
+  foreach(backend IN LISTS arg_BACKENDS)
+    foreach(ranks IN LISTS arg_RANKS)
+      set(test ${name}.${backend})
+      set(launcher "")
+      set(environment OMP_WAIT_POLICY=passive)
+      if(NOT ranks STREQUAL alone)
+        string(APPEND test .np${ranks})
+        set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks})
+        list(APPEND environment ${CELLS_MPI_TEST_ENVIRONMENT})
+      endif()
+      add_test(NAME ${test} COMMAND ${launcher} ${program} ${arg_COMMAND} ${backend})
+      set_tests_properties(${test} PROPERTIES
+        SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 300 ENVIRONMENT "${environment}")
+    endforeach()
+  endforeach()
+endfunction()
+
+# Open MPI must accept root and more ranks than cores, and it never frees what MPI_Init takes.
+set(CELLS_MPI_TEST_ENVIRONMENT
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+  ASAN_OPTIONS=detect_leaks=0)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,128 @@
+#include "tests/support/guarded.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* All back-end memory comes from one reservation, so that one system call locks or unlocks it.
+ * Addresses are never reused. */
+#define ARENA_BYTES ((size_t)1 << 36)
+enum {
+    HEADER_BYTES = 256, /* before each block: its size */
+    POISON = 0xA5       /* in fresh memory, so that nothing can rely on zeros */
+};
+
+typedef struct guard {
+    char *arena;
+    size_t used;
+    int depth; /* of operations in progress */
+    int64_t live, successes_left;
+} guard;
+
+static void unlock(guard *g)
+{
+    if (g->depth++ == 0)
+        assert_int_equal(mprotect(g->arena, ARENA_BYTES, PROT_READ | PROT_WRITE), 0);
+}
+
+static void lock(guard *g)
+{
+    if (--g->depth == 0)
+        assert_int_equal(mprotect(g->arena, ARENA_BYTES, PROT_NONE), 0);
+}
+
+static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
+{
+    guard *g = ctx->backend_state;
+    if (g->successes_left-- == 0 || bytes > ARENA_BYTES / 2 || g->used > ARENA_BYTES / 4)
+        return NULL;
+    g->live++;
+    if (space != CELLS_SPACE_BACKEND)
+        return memset(cells_cpu_backend.allocate(ctx, space, bytes), POISON, bytes);
+
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t size = (HEADER_BYTES + bytes + page - 1) / page * page;
+    char *block = g->arena + g->used;
+    g->used += size;
+    unlock(g);
+    memset(block, POISON, size);
+    memcpy(block, &size, sizeof size);
+    lock(g);
+    return block + HEADER_BYTES;
+}
+
+static void release(cells_context *ctx, cells_space space, void *memory)
+{
+    guard *g = ctx->backend_state;
+    g->live--;
+    if (space != CELLS_SPACE_BACKEND) {
+        cells_cpu_backend.release(ctx, space, memory);
+        return;
+    }
+    char *block = (char *)memory - HEADER_BYTES;
+    size_t size;
+    unlock(g);
+    memcpy(&size, block, sizeof size);
+    assert_int_equal(madvise(block, size, MADV_DONTNEED), 0);
+    lock(g);
+}
+
+static cells_status synchronize(cells_context *ctx)
+{
+    return cells_cpu_backend.synchronize(ctx);
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
+#define WRAPPER(name, job_type)                                                 \
+    static cells_status guarded_##name(cells_context *ctx, const job_type *job) \
+    {                                                                           \
+        unlock(ctx->backend_state);                                             \
+        const cells_status status = cells_cpu_backend.name(ctx, job);           \
+        lock(ctx->backend_state);                                               \
+        return status;                                                          \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define ENTRY(name, job_type) .name = guarded_##name,
+
+CELLS_OPS(WRAPPER)
+
+static const cells_backend_table guarded_backend = {.kind = CELLS_BACKEND_CPU,
+                                                    .host_readable = false,
+                                                    .allocate = allocate,
+                                                    .release = release,
+                                                    .synchronize = synchronize,
+                                                    CELLS_OPS(ENTRY)};
+
+void guard_context(cells_context *ctx)
+{
+    guard *g = zeroed(1, sizeof *g);
+    g->arena =
+        mmap(NULL, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_ptr_not_equal(g->arena, MAP_FAILED); /* NOLINT(performance-no-int-to-ptr) */
+    g->successes_left = -1;
+    ctx->backend_state = g;
+    ctx->backend = &guarded_backend;
+}
+
+int64_t unguard_context(cells_context *ctx)
+{
+    if (ctx->backend != &guarded_backend)
+        return 0;
+    guard *g = ctx->backend_state;
+    const int64_t live = g->live;
+    munmap(g->arena, ARENA_BYTES);
+    free(g);
+    ctx->backend = &cells_cpu_backend;
+    return live;
+}
+
+bool fail_allocation_after(cells_context *ctx, int64_t successes)
+{
+    assert_ptr_equal(ctx->backend, &guarded_backend);
+    guard *g = ctx->backend_state;
+    const bool pending = g->successes_left >= 0;
+    g->successes_left = successes;
+    return pending;
+}
