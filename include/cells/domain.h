@@ -1,0 +1,246 @@
+/* Particles spread over MPI ranks: decomposition, balance, migration and the halo.
+ * Link cells::mpi. A step looks like this, and docs/distributed.md says more:
+ *
+ *     cells_domain_needs_rebuild(domain, &mine, &rebuild);
+ *     if (rebuild) {
+ *         cells_migrate_plan(domain, &mine, NULL, &owned);    ...grow the arrays to `owned`
+ *         cells_migrate(domain, fields, field_count);
+ *         cells_halo_plan(domain, &mine, &ghosts);            ...and to `owned + ghosts`
+ *         cells_domain_particles(domain, &all);
+ *         cells_list_build(list, &all);
+ *     }
+ *     cells_halo_forward(domain, &positions, 1);              ...compute the forces
+ *     cells_halo_reverse(domain, &forces, 1);                 half lists only
+ *
+ * Conventions, beside those of cells/context.h:
+ *  - Every rank makes the collective calls of a domain in the same order, from the thread that may
+ *    call MPI. Where a comment says "agreed", the call waits for the stream, and if it fails on one
+ *    rank it fails on all, with the same status and message, and changes none of the caller's data.
+ *  - A halo exchange or a list build can fail on some ranks alone. They may carry on: no exchange
+ *    hangs for it, and the domain's next agreed call reports it to all.
+ *  - Of a cells_particles, the domain reads `owned`, `box`, `positions` and, if its rule uses them,
+ *    `radii`. The box and the types of these fields are the same on all ranks, also on one that
+ *    owns nothing. The box may change from call to call. Positions need not be wrapped, and are
+ *    never changed.
+ *  - `fields` is a host array. Its types, components and `is_position` are the same on all ranks,
+ *    and no two of its fields overlap. */
+#ifndef CELLS_DOMAIN_H
+#define CELLS_DOMAIN_H
+
+#include <cells/list.h>
+
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Contexts and errors on a communicator ----------------------------------------------------
+ */
+
+/** As cells_context_create, but gives the ranks of each node its GPUs in turn, unless `options`
+ *  sets the device. Ranks share GPUs if there are too few. Collective and agreed. */
+cells_status cells_context_create_on(MPI_Comm comm, const cells_context_options *options,
+                                     cells_context **ctx);
+
+/** Returns CELLS_OK if every rank passes it. Otherwise all ranks get the `status` and the context's
+ *  message of the lowest rank that failed. Collective. */
+cells_status cells_agree(cells_context *ctx, MPI_Comm comm, cells_status status);
+
+/* ---- The domain -------------------------------------------------------------------------------
+ */
+
+/** How messages leave a GPU. The CPU back end hands MPI its memory in every case. */
+typedef enum cells_transport {
+    CELLS_TRANSPORT_BEST = 0, /**< direct if MPI says at run time that it takes device pointers */
+    CELLS_TRANSPORT_STAGED,   /**< through pinned host memory */
+    CELLS_TRANSPORT_DIRECT    /**< device pointers, whatever MPI says */
+} cells_transport;
+
+/** The same on all ranks, `transport` aside. The halo serves any list that reaches no further. */
+typedef struct cells_domain_options {
+    size_t size;
+    /** The largest cutoff of any list, or more, to bring in bonded partners. With radii, the least
+     *  width of the halo. It may be 0, and it may exceed the box. */
+    double cutoff;
+    double skin; /**< added to the width, so that the halo lasts while the particles move */
+    cells_rule rule;
+    /** Plan for radii of `1 + radius_margin` times their value, so that they can grow. */
+    double radius_margin;
+    /** Bring in only the ghosts that a half list pairs on this rank, which is half of them. Half
+     *  lists count each pair once without it too; with it, full lists are an error. */
+    bool half;
+    bool keep_order; /**< do not put the particles into cell order when they migrate */
+    cells_transport transport;
+} cells_domain_options;
+
+typedef struct cells_domain cells_domain;
+
+/** Creates a domain on its own duplicate of `comm`. Collective and agreed. On failure `*domain` is
+ *  NULL. The first call that sees particles cuts their box into equal volumes; along an open axis,
+ *  it cuts their extent. */
+cells_status cells_domain_create(cells_context *ctx, MPI_Comm comm,
+                                 const cells_domain_options *options, cells_domain **domain);
+
+/** Destroys a domain, before MPI_Finalize. Collective. Accepts NULL. */
+void cells_domain_destroy(cells_domain *domain);
+
+/** Tells all ranks whether any needs a new halo and list: whether, since the last halo plan, the
+ *  particles have moved, the box has deformed or the radii have grown by more than the skin allows.
+ *  True also without a plan, and when a count has changed. Later exchanges shift ghosts by this
+ *  box. Collective and agreed, in one reduction. */
+cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
+                                        bool *rebuild);
+
+/** Sets the box by which later exchanges shift ghosts, for a step that changes the box and makes no
+ *  check. Not collective, but every rank must do it. */
+cells_status cells_domain_set_box(cells_domain *domain, const cells_box *box);
+
+/** Sums each component of `count` entries of a CELLS_F32 or CELLS_F64 field over all ranks, into
+ *  the host array `sums`. The sum is exact until its last rounding, so its bits depend on neither
+ *  the order of the entries nor the ranks, threads or back end. Collective and agreed. */
+cells_status cells_domain_sum(cells_domain *domain, cells_field values, int64_t count,
+                              double *sums);
+
+/** What this rank holds, and what it has done since the domain was created. */
+typedef struct cells_domain_stats {
+    size_t size;
+    int32_t rank, ranks;
+    int32_t peers;             /**< other ranks in the present halo plan */
+    cells_transport transport; /**< in use: staged or direct */
+    int64_t owned, ghosts;     /**< of the present halo plan */
+    int64_t local_ghosts;      /**< the first ghosts: images of this rank's own particles */
+    int64_t migrated;          /**< particles sent to other ranks */
+    int64_t messages, bytes;   /**< sent to single ranks */
+    int64_t reductions;        /**< operations over all ranks */
+    size_t memory;             /**< bytes held, in host and back-end memory */
+    /** Host time, waits for other ranks and for the stream included. */
+    double check_seconds, balance_seconds, migrate_seconds, plan_seconds, exchange_seconds;
+} cells_domain_stats;
+
+/** Fills in `stats`, whose `size` the caller sets. Not collective. */
+cells_status cells_domain_get_stats(const cells_domain *domain, cells_domain_stats *stats);
+
+/* ---- Cuts and balance -------------------------------------------------------------------------
+ */
+
+/** A node of the binary tree that gives each rank a box. P ranks have P - 1 cuts, in preorder: a
+ *  cut, the cuts of its lower side, then those of its upper side. The lower side has the lower
+ *  ranks. Any grid of ranks, even or not, is such a tree. */
+typedef struct cells_cut {
+    int32_t axis;        /**< the box vector that the cut crosses: 0, 1 or 2 */
+    int32_t lower_ranks; /**< how many of the ranks under this cut lie on its lower side */
+    /** Along a periodic axis, a fraction of the box vector. Along an open one, a distance from the
+     *  origin at right angles to the periodic vectors: x, y or z in an upright box. A particle on
+     *  the cut belongs to the upper side. */
+    double position;
+} cells_cut;
+
+/** Replaces the cuts by the host array `cuts`, which is the same on all ranks. The next migration
+ *  follows them. Collective and agreed. */
+cells_status cells_domain_set_cuts(cells_domain *domain, const cells_cut *cuts, int cut_count);
+
+/** Points `*cuts` at the `ranks - 1` cuts, in host memory that belongs to the domain. Fails until
+ *  they have been set or placed. Not collective. */
+cells_status cells_domain_get_cuts(const cells_domain *domain, const cells_cut **cuts);
+
+/** The region of any rank, as an origin and three edges, to draw it or to fill it with particles.
+ *  Open sides end where the particles did at the last plan or balance, one of which must have been
+ *  made. Not collective. */
+cells_status cells_domain_region(const cells_domain *domain, int rank, cells_box *region);
+
+/** The largest load of a rank over the mean, less 1, if the particles follow the cuts. */
+typedef struct cells_imbalance {
+    double before, after;
+} cells_imbalance;
+
+/** Moves the cuts so that each rank gets the same load; the next migration follows them. The load
+ *  is the particle count, or the sum of `weights` if that is not NULL: CELLS_F32 or CELLS_F64, not
+ *  negative. If the imbalance is at most `tolerance` (0.05 is 5%), or cannot be lowered, the cuts
+ *  stay. `imbalance` may be NULL. Collective and agreed. */
+cells_status cells_balance(cells_domain *domain, const cells_particles *particles,
+                           const cells_field *weights, double tolerance,
+                           cells_imbalance *imbalance);
+
+/* ---- Migration --------------------------------------------------------------------------------
+ */
+
+/** Destinations that are not a rank. */
+enum {
+    CELLS_BY_POSITION = -1, /**< the rank whose box holds the particle, or its periodic image */
+    CELLS_REMOVE = -2       /**< nowhere: the particle ends, and its position is not read */
+};
+
+/** Plans to send each particle to its owner, however far, and sets `*owned` to the count that this
+ *  rank will have. `destinations` is NULL, for CELLS_BY_POSITION throughout, or has an entry for
+ *  each particle. To insert particles, append them on any rank. Collective and agreed. */
+cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *particles,
+                                const int32_t *destinations, int64_t *owned);
+
+/** Carries out the plan, once, and ends the halo plan. Name every field that the particles keep,
+ *  each with room for the larger of the old and the new count. Collective and agreed; after a
+ *  failure the plan still stands.
+ *
+ *  The particles end in the cell order of the first field that is marked as a position. Without
+ *  one, or with `keep_order`, those that stay come first, in their order, then the others by the
+ *  rank that they came from. */
+cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count);
+
+/* ---- The halo ---------------------------------------------------------------------------------
+ */
+
+/** Finds this rank's ghosts, and sets `*ghosts` to their count: every image of any rank's particle
+ *  that is within reach of one of its own, and a few more. They take the entries after the owned
+ *  ones. The particles need not lie in their owner's box, so a new plan needs no migration.
+ *  Collective and agreed; after a failure there is no plan. */
+cells_status cells_halo_plan(cells_domain *domain, const cells_particles *particles,
+                             int64_t *ghosts);
+
+/** Describes the owned particles and the ghosts as they were at the halo plan, for
+ *  cells_list_build. Sets `owned`, `ghosts`, `box`, `positions`, `radii`, `images` and `stamp`;
+ *  the arrays belong to the domain and last until its next halo plan or migration. The caller sets
+ *  `size`, and any `types`, `ids` and `exclusions`, which it has forwarded. Not collective. */
+cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles);
+
+/** Tells all ranks whether the halo of any could lack a ghost that is now within reach: as
+ *  cells_domain_needs_rebuild, but the radii may use up their margin. Collective and agreed. */
+cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
+                                 bool *outgrown);
+
+/** Copies each owned particle's fields to its ghosts, in one message for each peer. Collective
+ *  among the peers. Needs a halo plan, and room for owned + ghost entries in every field.
+ *
+ *  A position field gets its periodic shift: `position + shift * H`, rounded once. Waits for the
+ *  stream if there is a peer. After a failure the ghosts' entries are undefined. */
+cells_status cells_halo_forward(cells_domain *domain, const cells_field *fields, int field_count);
+
+/** Adds each ghost's fields, of any type but CELLS_BYTE, to its owner's, in an order that the plan
+ *  fixes. Otherwise as cells_halo_forward. After a failure the owned entries are undefined. */
+cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields, int field_count);
+
+/** The two halves of cells_halo_forward. The first reads the owned entries and fills the local
+ *  ghosts; the second fills the others. A domain has one exchange under way at a time, and makes
+ *  no other collective call meanwhile. Call `_end` also after a failed `_begin`. */
+cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count);
+cells_status cells_halo_forward_end(cells_domain *domain);
+
+/** The two halves of cells_halo_reverse. The first reads the ghosts of other ranks' particles; the
+ *  second reads the local ghosts and adds to the owned entries. */
+cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count);
+cells_status cells_halo_reverse_end(cells_domain *domain);
+
+/** Splits a list's rows so that work can overlap an exchange. `*order` is `rows->order`
+ *  rearranged: its first `*interior` rows name no ghost from another rank, so they can run between
+ *  `_begin` and `_end`, and the rest are the boundary. Interleaved rows stay in their groups of 32.
+ *
+ *  `*order` lasts until the next split, halo plan or list build. Waits for the stream if there is
+ *  a peer. Not collective; a failure also reaches the next agreed call. */
+cells_status cells_halo_split(cells_domain *domain, const cells_rows *rows, const int32_t **order,
+                              int64_t *interior);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
