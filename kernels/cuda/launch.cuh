@@ -28,6 +28,7 @@ struct launch_shape {
     int64_t blocks; /* 0 launches nothing */
     int threads;
     size_t shared_bytes = 0;
+    cudaLaunchAttribute placement = {}; /* see kernels/cuda/together.cuh */
 };
 
 /* Every kernel calls this before it touches global memory. From compute capability 9.0, `launch`
@@ -46,7 +47,7 @@ cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Paramet
 {
     if (shape.blocks == 0)
         return CELLS_OK;
-    if (shape.shared_bytes > 48 * 1024)
+    if (shape.shared_bytes > 32 * 1024) /* with the static part, it may pass the default 48 KiB */
         TRY(checked(ctx,
                     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                          static_cast<int>(shape.shared_bytes)),
@@ -59,8 +60,12 @@ cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Paramet
     config.blockDim = dim3(static_cast<unsigned>(shape.threads));
     config.dynamicSmemBytes = shape.shared_bytes;
     config.stream = stream_of(ctx);
-    config.attrs = &early;
-    config.numAttrs = ctx->early_launch ? 1 : 0;
+    cudaLaunchAttribute attributes[2];
+    config.attrs = attributes;
+    if (shape.placement.id != cudaLaunchAttributeIgnore)
+        attributes[config.numAttrs++] = shape.placement;
+    if (ctx->early_launch && shape.placement.id != cudaLaunchAttributeCooperative)
+        attributes[config.numAttrs++] = early;
     return checked(ctx, cudaLaunchKernelEx(&config, kernel, arguments...), name);
 }
 

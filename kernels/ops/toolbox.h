@@ -7,6 +7,29 @@
 
 #include <cells/toolbox.h>
 
+/* The 256 counts of the digit at bit `shift` of each key. */
+typedef struct cells_histogram_job {
+    const void *keys;
+    int key_bytes; /* 1, 4 or 8 */
+    int shift;
+    int64_t count;
+    cells_histogram_strategy strategy;
+    uint64_t *bins;
+    cells_buffer *scratch;
+} cells_histogram_job;
+
+/* Several histograms in one pass; cells_channel has the rules of binning. */
+typedef struct cells_histogram_channels_job {
+    cells_field samples;
+    cells_field weights; /* CELLS_I32 or CELLS_I64; all zero: each sample weighs 1 */
+    int64_t count;
+    cells_channel channels[CELLS_MAX_CHANNELS];
+    int channel_count;
+    bool accumulate; /* add to what `bins` holds */
+    uint64_t *bins;  /* of each channel, one channel after another */
+    cells_buffer *scratch;
+} cells_histogram_channels_job;
+
 /* Prefix sums. `in` may be `out` if they have the same width. */
 typedef struct cells_scan_job {
     const void *in;
@@ -43,20 +66,33 @@ typedef struct cells_buffer_offsets_job {
     cells_buffer *scratch;
 } cells_buffer_offsets_job;
 
-/* The compact table of sorted keys: each distinct key and its start, and `count` as a last start.
- */
+/* 1 where a run of equal keys begins, and 0 elsewhere. */
+typedef struct cells_head_flags_job {
+    const void *keys;
+    int key_bytes;
+    int64_t count;
+    int32_t *flags;
+} cells_head_flags_job;
+
+/* The compact table of sorted keys: each distinct key and its start, then `count` as a last one. */
 typedef struct cells_index_unique_job {
     const void *keys;
     int key_bytes;
     int64_t count;
-    const int32_t
-        *scanned_flags; /* inclusive sums of the head flags; NULL: made in the same pass */
-    void *unique_keys;
+    const int32_t *scanned_flags; /* inclusive sums of the head flags; NULL: found on the way */
+    void *unique_keys;            /* may be NULL */
     int32_t *starts;
     int32_t *unique_count; /* one word in the back end's memory, or pinned */
     cells_buffer *scratch;
 } cells_index_unique_job;
 
-#define CELLS_TOOLBOX_OPS(X)
+#define CELLS_TOOLBOX_OPS(X)                            \
+    X(histogram, cells_histogram_job)                   \
+    X(histogram_channels, cells_histogram_channels_job) \
+    X(scan, cells_scan_job)                             \
+    X(sort, cells_sort_job)                             \
+    X(find_buffer_offsets, cells_buffer_offsets_job)    \
+    X(head_flags, cells_head_flags_job)                 \
+    X(construct_index_unique, cells_index_unique_job)
 
 #endif

@@ -1,0 +1,28 @@
+/* Arrays of unsigned integers whose width is a parameter. Where the compiler knows the width, each
+ * of these functions is one move. */
+#ifndef CELLS_COMMON_WORDS_H
+#define CELLS_COMMON_WORDS_H
+
+#include <cells/context.h>
+
+/* For a loop that is called with constant widths, so that each call becomes a loop of its own. */
+#define CELLS_SPECIALISED static inline __attribute__((always_inline))
+
+/* Entry k of an array of integers of 1, 4 or 8 bytes. */
+CELLS_INLINE uint64_t cells_word_at(const void *words, int bytes, int64_t k)
+{
+    if (bytes == 1)
+        return ((const uint8_t *)words)[k];
+    return bytes == 4 ? ((const uint32_t *)words)[k] : ((const uint64_t *)words)[k];
+}
+
+/* Sets entry k of an array of integers of 4 or 8 bytes. */
+CELLS_INLINE void cells_set_word(void *words, int bytes, int64_t k, uint64_t value)
+{
+    if (bytes == 4)
+        ((uint32_t *)words)[k] = (uint32_t)value;
+    else
+        ((uint64_t *)words)[k] = value;
+}
+
+#endif
