@@ -1,6 +1,9 @@
 #include "src/check.h"
 
+#include <cells/detail/access.h>
+
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
@@ -105,4 +108,30 @@ cells_status cells_check_integers(cells_context *ctx, const char *name, const ce
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s has %d components, and must have %d", name,
                     field->components, components);
     return CELLS_OK;
+}
+
+cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int64_t i,
+                               double values[3])
+{
+    const size_t size = cells_type_size(field->type);
+    values[0] = values[1] = values[2] = 0;
+    for (int c = 0; c < field->components && c < 3; c++) {
+        float single = 0;
+        TRY(cells_download(ctx, size == 4 ? (void *)&single : &values[c],
+                           cells_address(field, i, c, size), size));
+        values[c] = size == 4 ? single : values[c];
+    }
+    return CELLS_OK;
+}
+
+cells_status cells_refuse_position(cells_context *ctx, const char *name,
+                                   const cells_field *positions, int64_t i, const char *is_too_far)
+{
+    double x[3];
+    TRY(cells_fetch_reals(ctx, positions, i, x));
+    if (isfinite(x[0]) && isfinite(x[1]) && isfinite(x[2]))
+        return FAIL(ctx, CELLS_ERROR_LIMIT, "%s %" PRId64 ", at (%g, %g, %g), %s", name, i, x[0],
+                    x[1], x[2], is_too_far);
+    return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s %" PRId64 " has a non-finite position (%g, %g, %g)",
+                name, i, x[0], x[1], x[2]);
 }

@@ -41,6 +41,15 @@ cells_status cells_check_reals(cells_context *ctx, const char *name, const cells
 cells_status cells_check_integers(cells_context *ctx, const char *name, const cells_field *field,
                                   int components, int64_t count);
 
+/* Copies the first components of entry i, 3 at most, of a floating-point field to the host. */
+cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int64_t i,
+                               double values[3]);
+
+/* The error for position i, which a kernel has refused: because it is not finite, or else because
+ * it `is_too_far`. */
+cells_status cells_refuse_position(cells_context *ctx, const char *name,
+                                   const cells_field *positions, int64_t i, const char *is_too_far);
+
 /* The bytes of one entry, without the gap to the next. */
 static inline size_t cells_entry_bytes(const cells_field *field)
 {

@@ -21,6 +21,16 @@ CELLS_INLINE void cells_atomic_max(uint64_t *word, uint64_t value)
 #endif
 }
 
+/* Sets to 1 a word that other threads may be setting too. */
+CELLS_INLINE void cells_raise_flag(int32_t *flag)
+{
+#ifdef __CUDA_ARCH__
+    *(volatile int32_t *)flag = 1;
+#else
+    __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+#endif
+}
+
 /* Maps doubles to words of the same order, all above 0: a zeroed word starts any maximum. */
 CELLS_INLINE uint64_t cells_ordered_bits(double value)
 {

@@ -3,9 +3,11 @@
 #define CELLS_COMMON_PARTICLES_H
 
 #include "kernels/backend.h"
+#include "kernels/common/atomic.h"
 
 #include <cells/detail/access.h>
 
+#include <math.h>
 #include <string.h>
 
 /* Copies one aligned component of 1, 4 or 8 bytes. */
@@ -27,6 +29,97 @@ CELLS_INLINE void cells_copy_field_item(const cells_copy_field_job *job, int64_t
     for (int c = 0; c < job->from.components; c++)
         cells_copy_component(cells_address(&job->to, to, c, size),
                              cells_address(&job->from, from, c, size), size);
+}
+
+/* Rounding can leave a wrapped coordinate on a face. Where the box is upright along axis a, so that
+ * callers compare coordinates with its faces, this brings it back to the lower one. */
+CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, int a, double *boxes)
+{
+    const double(*h)[3] = job->lattice.box.vectors;
+    const int b = (a + 1) % 3, c = (a + 2) % 3;
+    if (!(h[a][a] > 0) || h[a][b] != 0 || h[a][c] != 0 || h[b][a] != 0 || h[c][a] != 0)
+        return x;
+    const double low = job->lattice.box.origin[a], high = low + h[a][a];
+    if (x >= low && x < high)
+        return x;
+    *boxes += x >= high;
+    if (job->positions.type == CELLS_F64)
+        return low;
+    return (float)low < low ? nextafterf((float)low, INFINITY) : (float)low;
+}
+
+CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
+{
+    const cells_box *box = &job->lattice.box;
+    const bool single = job->positions.type == CELLS_F32;
+    double x[3], boxes[3] = {0, 0, 0};
+    cells_position_at(&job->positions, i, x);
+    bool valid = isfinite(x[0]) && isfinite(x[1]) && isfinite(x[2]);
+    for (int a = 0; a < 3; a++)
+        if (box->periodic[a]) {
+            boxes[a] = floor(cells_fraction(&job->lattice, x, a));
+            const double before =
+                job->images.data ? (double)cells_integer_at(&job->images, i, a) : 0;
+            valid &= fabs(boxes[a]) < CELLS_MAX_BOXES_AWAY && fabs(before + boxes[a]) < INT32_MAX;
+        }
+    if (job->fault) {
+        if (!valid)
+            cells_note_index(job->fault, i);
+        return;
+    }
+    const int32_t shift[3] = {(int32_t)boxes[0], (int32_t)boxes[1], (int32_t)boxes[2]};
+    for (int c = 0; c < job->positions.components; c++) {
+        double wrapped = x[c] - cells_shift_along(box, shift, c);
+        wrapped = single ? (float)wrapped : wrapped;
+        if (box->periodic[c])
+            wrapped = cells_onto_lower_face(job, wrapped, c, &boxes[c]);
+        if (wrapped != x[c] && single)
+            *(float *)cells_address(&job->positions, i, c, sizeof(float)) = (float)wrapped;
+        else if (wrapped != x[c])
+            *(double *)cells_address(&job->positions, i, c, sizeof(double)) = wrapped;
+        if (job->images.data && boxes[c] != 0)
+            *(int32_t *)cells_address(&job->images, i, c, sizeof(int32_t)) += (int32_t)boxes[c];
+    }
+}
+
+CELLS_INLINE void cells_drift_item(const cells_drift_job *job, int64_t i)
+{
+    double x[3], old[3], squared = 0, room = job->limit;
+    cells_position_at(&job->positions, i, x);
+    cells_position_at(&job->old_positions, i, old);
+    for (int c = 0; c < 3; c++) {
+        double moved = x[c] - old[c];
+        if (job->deformed) {
+            moved = x[c] - job->origin[c];
+            for (int k = 0; k < 3; k++)
+                moved -= cells_product(old[k] - job->old_origin[k], job->deformation[k][c]);
+            room -= cells_product(0x1p-44, fabs(x[c]) + fabs(job->origin[c])); /* for rounding */
+        }
+        squared += cells_product(moved, moved);
+    }
+    if (job->radii.data) {
+        const double growth =
+            cells_real_at(&job->radii, i, 0) -
+            cells_product(job->radius_scale, cells_real_at(&job->old_radii, i, 0));
+        room -= growth < 0 ? 0 : growth;
+    }
+    if (!(room >= 0 && squared <= room * room))
+        cells_raise_flag(job->exceeded);
+}
+
+CELLS_INLINE void cells_pack_ids_item(const cells_pack_ids_job *job, int64_t i)
+{
+    job->keys[i] = (uint64_t)cells_integer_at(&job->ids, i, 0);
+}
+
+CELLS_INLINE void cells_look_up_ids_item(const cells_look_up_ids_job *job, int64_t k)
+{
+    for (int c = 0; c < job->wanted.components; c++) {
+        const int64_t id = cells_integer_at(&job->wanted, k, c);
+        const int64_t at = cells_lower_bound(job->keys, 8, job->key_count, (uint64_t)id);
+        const bool found = id >= 0 && at < job->key_count && job->keys[at] == (uint64_t)id;
+        job->indices[k * job->wanted.components + c] = found ? job->key_indices[at] : -1;
+    }
 }
 
 #endif

@@ -3,3 +3,7 @@
 #include "kernels/cpu/cpu.h"
 
 CELLS_CPU_FOR_EACH(copy_field, cells_copy_field_job)
+CELLS_CPU_FOR_EACH(wrap, cells_wrap_job)
+CELLS_CPU_FOR_EACH(drift, cells_drift_job)
+CELLS_CPU_FOR_EACH(pack_ids, cells_pack_ids_job)
+CELLS_CPU_FOR_EACH(look_up_ids, cells_look_up_ids_job)

@@ -2,7 +2,7 @@
 #ifndef CELLS_OPS_PARTICLES_H
 #define CELLS_OPS_PARTICLES_H
 
-#include <cells/particles.h>
+#include "kernels/common/lattice.h"
 
 /* Copies entry `from_index[k]` to entry `to_index[k]`, for each k below `count`; a NULL index is k
  * itself. The fields have the same type and components, and do not overlap. */
@@ -12,6 +12,50 @@ typedef struct cells_copy_field_job {
     int64_t count;
 } cells_copy_field_job;
 
-#define CELLS_PARTICLES_OPS(X) X(copy_field, cells_copy_field_job)
+/* With `fault`, a zeroed word, only notes there the first particle that cannot be wrapped. Without
+ * it, wraps them all. */
+typedef struct cells_wrap_job {
+    cells_lattice lattice;
+    cells_field positions, images;
+    int64_t count;
+    uint64_t *fault;
+} cells_wrap_job;
+
+/* Sets `*exceeded` to 1 if, for any particle, the distance from its deformed old position plus the
+ * growth of its radius is not at most `limit`. src/drift.c derives the terms. */
+typedef struct cells_drift_job {
+    cells_field positions, old_positions;
+    cells_field radii, old_radii; /* all zero without radii */
+    double radius_scale;          /* a radius grows by what it exceeds this times the old one */
+    bool deformed;                /* if not, the next three are unused */
+    double origin[3], old_origin[3], deformation[3][3];
+    double limit;
+    int64_t count;
+    int32_t *exceeded;
+} cells_drift_job;
+
+/* Widens IDs to 64-bit keys. */
+typedef struct cells_pack_ids_job {
+    cells_field ids;
+    int64_t count;
+    uint64_t *keys;
+} cells_pack_ids_job;
+
+/* Looks each component of `count` wanted entries up in sorted keys. */
+typedef struct cells_look_up_ids_job {
+    const uint64_t *keys;
+    const int32_t *key_indices;
+    int64_t key_count;
+    cells_field wanted;
+    int64_t count;
+    int32_t *indices;
+} cells_look_up_ids_job;
+
+#define CELLS_PARTICLES_OPS(X)          \
+    X(copy_field, cells_copy_field_job) \
+    X(wrap, cells_wrap_job)             \
+    X(drift, cells_drift_job)           \
+    X(pack_ids, cells_pack_ids_job)     \
+    X(look_up_ids, cells_look_up_ids_job)
 
 #endif

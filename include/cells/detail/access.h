@@ -38,4 +38,22 @@ CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, dou
     x[2] = positions->components > 2 ? cells_real_at(positions, i, 2) : 0.0;
 }
 
+/* Key k of an array whose keys are 4 or 8 bytes wide. */
+CELLS_INLINE uint64_t cells_key_at(const void *keys, int key_bytes, int64_t k)
+{
+    return key_bytes == 4 ? ((const uint32_t *)keys)[k] : ((const uint64_t *)keys)[k];
+}
+
+/* How many of `count` sorted keys are below `key`. */
+CELLS_INLINE int64_t cells_lower_bound(const void *keys, int key_bytes, int64_t count, uint64_t key)
+{
+    int64_t below = 0;
+    while (count > 0) {
+        const int64_t half = count / 2;
+        below += cells_key_at(keys, key_bytes, below + half) < key ? count - half : 0;
+        count = half;
+    }
+    return below;
+}
+
 #endif
