@@ -7,6 +7,12 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src)
 add_subdirectory(kernels)
+if(NOT CELLS_MPI OR TARGET cells_mpi)
+  add_subdirectory(io)
+  if(CELLS_PROGRAMS)
+    add_subdirectory(examples)
+  endif()
+endif()
 
 if(CELLS_TESTS)
   enable_testing()

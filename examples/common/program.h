@@ -33,6 +33,10 @@ _Noreturn void program_fail(const char *format, ...) __attribute__((format(print
 /* Fails with the context's message unless `status` is CELLS_OK. */
 void program_check(const program *p, cells_status status);
 
+/* The place of an option's `value` among `choices`, such as "half|full|none", or `otherwise` if it
+ * is NULL. Fails on any other value. Frees the value, which is popt's copy. */
+int program_choose(const char *option, char *value, const char *choices, int otherwise);
+
 /* Back-end memory for `count` items, for cells_free. Fails if there is none. */
 void *program_allocate(const program *p, int64_t count, size_t item_bytes);
 

@@ -1,0 +1,151 @@
+#include "examples/common/program.h"
+#include "examples/common/ranks.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *program_name = "cells";
+static poptContext command_line; /* owns the text of `file` */
+
+void program_fail(const char *format, ...)
+{
+    char cause[1000], message[1100];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    snprintf(message, sizeof message, "%s: %s\n", program_name, cause);
+    fflush(stdout);
+    ranks_fail(message);
+    _Exit(1);
+}
+
+void program_check(const program *p, cells_status status)
+{
+    if (status != CELLS_OK)
+        program_fail("%s", cells_error_message(p->ctx));
+}
+
+int program_choose(const char *option, char *value, const char *choices, int otherwise)
+{
+    if (!value)
+        return otherwise;
+    int index = 0;
+    for (const char *choice = choices; *choice; index++) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(value) == length && strncmp(value, choice, length) == 0) {
+            free(value);
+            return index;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    program_fail("%s takes %s, not `%s`", option, choices, value);
+}
+
+static void parse(program *p, const char *usage, const int *help)
+{
+    poptSetOtherOptionHelp(command_line, usage);
+    int result;
+    while ((result = poptGetNextOpt(command_line)) > 0)
+        continue;
+    if (result != -1)
+        program_fail("%s: %s; see --help", poptBadOption(command_line, 0), poptStrerror(result));
+    if (*help) {
+        if (p->rank == 0)
+            poptPrintHelp(command_line, stdout, 0);
+        exit(program_finish(p));
+    }
+    if (strstr(usage, "FILE"))
+        p->file = poptGetArg(command_line);
+    if (poptPeekArg(command_line))
+        program_fail("unexpected argument `%s`; see --help", poptPeekArg(command_line));
+}
+
+/* Left to itself, OpenMP would give each rank of a node all the cores that it may run on. */
+static int share_of_cores(int ranks_on_node)
+{
+    if (ranks_on_node == 1 || getenv("OMP_NUM_THREADS"))
+        return 0;
+    const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks_on_node;
+    return share < 1 ? 1 : share < omp_get_num_procs() ? share : omp_get_num_procs();
+}
+
+program program_start(int argc, char **argv, const struct poptOption *options, const char *usage)
+{
+    static const char backends[] = "cpu|cuda", precisions[] = "f32|f64",
+                      isas[] = "best|portable|avx2|avx512";
+    program p = {0};
+    const int ranks_on_node = ranks_start(&p);
+    program_name = strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0];
+
+    char *backend = NULL, *precision = NULL, *isa = NULL;
+    int threads = 0, help = 0;
+    struct poptOption common[] = {
+        {"backend", 0, POPT_ARG_STRING, &backend, 0, "default: cuda if a GPU answers", backends},
+        {"precision", 0, POPT_ARG_STRING, &precision, 0, "default: f64", precisions},
+        {"isa", 0, POPT_ARG_STRING, &isa, 0, "the CPU's instruction set", isas},
+        {"threads", 0, POPT_ARG_INT, &threads, 0, "for each rank; default: share the cores", "N"},
+        {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
+        POPT_TABLEEND};
+    const struct poptOption all[] = {
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)options, 0, NULL, NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, common, 0, "Options of every program:", NULL},
+        POPT_TABLEEND};
+    command_line = poptGetContext(NULL, argc, (const char **)argv, all, 0);
+    parse(&p, usage, &help);
+
+    p.real = program_choose("--precision", precision, precisions, 1) ? CELLS_F64 : CELLS_F32;
+    const cells_context_options chosen = {
+        .size = sizeof chosen,
+        .backend =
+            (cells_backend)program_choose("--backend", backend, backends, CELLS_BACKEND_BEST),
+        .isa = (cells_isa)program_choose("--isa", isa, isas, CELLS_ISA_BEST),
+        .threads = threads ? threads : share_of_cores(ranks_on_node)};
+    const cells_status status = ranks_create_context(&chosen, &p.ctx);
+    program_check(&p, status);
+    p.backend = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA ? "cuda" : "cpu";
+    return p;
+}
+
+int program_finish(program *p)
+{
+    if (fflush(stdout) || ferror(stdout))
+        program_fail("cannot write the results to standard output");
+    cells_context_destroy(p->ctx);
+    poptFreeContext(command_line);
+    ranks_finish();
+    return 0;
+}
+
+void *program_allocate(const program *p, int64_t count, size_t item_bytes)
+{
+    if (count < 0 || (item_bytes && (size_t)count > SIZE_MAX / 2 / item_bytes))
+        program_fail("cannot allocate %" PRId64 " items of %zu bytes", count, item_bytes);
+    void *memory;
+    program_check(p, cells_allocate(p->ctx, (size_t)count * item_bytes, &memory));
+    return memory;
+}
+
+void program_report(const program *p, const char *key, const char *format, ...)
+{
+    if (p->rank != 0)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s ", key);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+}
+
+double program_clock(const program *p)
+{
+    program_check(p, cells_synchronize(p->ctx));
+    program_sum(0); /* no rank gets its answer before all have asked */
+    return omp_get_wtime();
+}

@@ -1,0 +1,285 @@
+/* Extended XYZ. Text has no index, so every rank scans the frame, and converts its own rows. */
+#include "io/format.h"
+#include "io/xyz/header.h"
+
+#include <string.h>
+
+typedef struct bookmark {
+    int64_t frame;
+    cells_text_place place;
+} bookmark;
+
+typedef struct xyz {
+    cells_text text;
+    bookmark start, recent; /* with `recent`, reading frame after frame takes linear time */
+    cells_text_place share; /* before this rank's first row */
+    cells_word properties;  /* in `kept` */
+    cells_buffer kept;
+} xyz;
+
+static cells_word whole_line(const cells_text *text)
+{
+    return (cells_word){text->line, strlen(text->line)};
+}
+
+static bool parse_count(const cells_text *text, int64_t *count)
+{
+    cells_word rest = whole_line(text);
+    return cells_parse_integer(cells_next_word(&rest, ""), count) && *count >= 0 &&
+           cells_next_word(&rest, "").length == 0;
+}
+
+static cells_status open_xyz(cells_reader *reader)
+{
+    xyz *x = reader->state;
+    x->kept.space = CELLS_SPACE_HOST;
+    TRY(cells_text_open(reader->ctx, reader->path, &x->text));
+    x->start = x->recent = (bookmark){0, x->text.place};
+    const cells_status status = cells_text_filled_line(&x->text);
+    if (status != CELLS_OK && x->text.place.lines > 0) /* not text */
+        return cells_reader_unknown_format(reader);
+    TRY(status);
+    if (!x->text.line)
+        return FAIL(reader->ctx, CELLS_ERROR_FILE, "%s is empty", reader->path);
+    int64_t count;
+    return parse_count(&x->text, &count) ? CELLS_OK : cells_reader_unknown_format(reader);
+}
+
+static void close_xyz(cells_reader *reader)
+{
+    xyz *x = reader->state;
+    cells_text_close(&x->text);
+    cells_release(reader->ctx, &x->kept);
+}
+
+/* Reads the line that begins a frame. `*count` is -1 at the end of the file. */
+static cells_status read_count(cells_text *text, int64_t *count)
+{
+    *count = -1;
+    TRY(cells_text_filled_line(text));
+    if (text->line && !parse_count(text, count))
+        return FAIL_AT_LINE(text,
+                            "expected the next frame's number of particles, found `%.*s`; are "
+                            "there more rows than the frame before claims?",
+                            QUOTED(whole_line(text)));
+    return CELLS_OK;
+}
+
+/* Moves from the line with the count to the header line. */
+static cells_status reach_header(cells_text *text, int64_t count)
+{
+    const int64_t left = text->bytes - text->place.offset;
+    if (count > left / 2)
+        return FAIL_AT_LINE(text,
+                            "the frame claims %" PRId64 " particles, but only %" PRId64
+                            " bytes follow; is the file cut off?",
+                            count, left);
+    TRY(cells_text_line(text));
+    return text->line ? CELLS_OK : FAIL_AT_LINE(text, "%s", "the file ends after this line");
+}
+
+static cells_status read_row(cells_text *text, int64_t row, int64_t count)
+{
+    TRY(cells_text_filled_line(text));
+    if (!text->line)
+        return FAIL_AT_LINE(text,
+                            "the file ends after %" PRId64 " of the frame's %" PRId64 " particles",
+                            row, count);
+    return CELLS_OK;
+}
+
+/* Moves `recent` to a frame, or to the last if the file has fewer. */
+static cells_status advance(xyz *x, int64_t frame)
+{
+    if (frame < x->recent.frame)
+        x->recent = x->start;
+    TRY(cells_text_go_to(&x->text, x->recent.place));
+    int64_t count;
+    TRY(read_count(&x->text, &count));
+    while (x->recent.frame < frame && count >= 0) {
+        TRY(reach_header(&x->text, count));
+        for (int64_t row = 0; row < count; row++)
+            TRY(read_row(&x->text, row, count));
+        const bookmark next = {x->recent.frame + 1, x->text.place};
+        TRY(read_count(&x->text, &count));
+        if (count >= 0)
+            x->recent = next;
+    }
+    return CELLS_OK;
+}
+
+static cells_status count_frames(cells_reader *reader, int64_t *frames)
+{
+    xyz *x = reader->state;
+    TRY(advance(x, INT64_MAX));
+    *frames = x->recent.frame + 1;
+    return CELLS_OK;
+}
+
+static int64_t count_columns(cells_word properties)
+{
+    cells_xyz_property property = {0};
+    while (cells_xyz_next_property(&properties, &property))
+        continue;
+    return property.first;
+}
+
+static cells_status check_columns(const xyz *x, int64_t expected)
+{
+    int64_t found = 0;
+    for (cells_word rest = whole_line(&x->text); cells_next_word(&rest, "").length;)
+        found++;
+    if (found == expected)
+        return CELLS_OK;
+
+    char names[200] = "";
+    cells_xyz_property property = {0};
+    for (cells_word rest = x->properties; cells_xyz_next_property(&rest, &property);)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%.*s",
+                 property.first ? ", " : "", QUOTED(property.name));
+    return FAIL_AT_LINE(&x->text, "expected %" PRId64 " columns (%s), found %" PRId64 "%s",
+                        expected, names, found,
+                        found > expected ? "; name them all in Properties" : "");
+}
+
+static cells_status read_header(cells_reader *reader)
+{
+    xyz *x = reader->state;
+    cells_word properties;
+    TRY(cells_xyz_read_header(&x->text, &reader->info, &properties));
+    TRY(cells_reserve(reader->ctx, &x->kept, properties.length));
+    x->properties =
+        (cells_word){memcpy(x->kept.data, properties.start, properties.length), properties.length};
+    return CELLS_OK;
+}
+
+static cells_status seek(cells_reader *reader, int64_t frame)
+{
+    xyz *x = reader->state;
+    TRY(advance(x, frame == CELLS_LAST_FRAME ? INT64_MAX : frame));
+    TRY(cells_reader_find_frame(reader, x->recent.frame + 1, &frame));
+    reader->info.frame = frame;
+
+    int64_t total;
+    TRY(cells_text_go_to(&x->text, x->recent.place));
+    TRY(read_count(&x->text, &total));
+    TRY(reach_header(&x->text, total));
+    TRY(read_header(reader));
+    TRY(cells_reader_share(reader, total));
+
+    const int64_t columns = count_columns(x->properties);
+    x->share = x->text.place;
+    for (int64_t row = 0; row < total; row++) {
+        if (row == reader->info.first)
+            x->share = x->text.place;
+        TRY(read_row(&x->text, row, total));
+        TRY(check_columns(x, columns));
+    }
+    /* A count that is too small would otherwise lose particles silently. */
+    return read_count(&x->text, &total);
+}
+
+static bool find_property(const xyz *x, const char *name, cells_xyz_property *property)
+{
+    *property = (cells_xyz_property){0};
+    for (cells_word rest = x->properties; cells_xyz_next_property(&rest, property);)
+        if (cells_word_is(property->name, name))
+            return property->kind != 'S';
+    return false;
+}
+
+/* The property that the header's check has vouched for comes before any other "position". */
+static bool find_column(const xyz *x, const char *name, cells_xyz_property *property)
+{
+    if (strcmp(name, "position") == 0)
+        return find_property(x, "pos", property) || find_property(x, "positions", property);
+    return find_property(x, name, property);
+}
+
+static cells_status describe(cells_reader *reader, const char *name, cells_field *stored)
+{
+    cells_xyz_property property;
+    if (find_column(reader->state, name, &property)) {
+        const cells_type integer = property.kind == 'I' ? CELLS_I64 : CELLS_I32;
+        *stored =
+            cells_packed(NULL, property.kind == 'R' ? CELLS_F64 : integer, (int)property.count);
+    }
+    return CELLS_OK;
+}
+
+static void store_real(const cells_field *to, int64_t k, double value)
+{
+    if (to->type == CELLS_F32)
+        ((float *)to->data)[k] = (float)value;
+    else
+        ((double *)to->data)[k] = value;
+}
+
+static bool store_integer(const cells_field *to, int64_t k, int64_t value)
+{
+    switch (to->type) {
+    case CELLS_I32:
+        return (((int32_t *)to->data)[k] = (int32_t)value) == value;
+    case CELLS_U32:
+        return (((uint32_t *)to->data)[k] = (uint32_t)value) == value;
+    case CELLS_BYTE:
+        return (((uint8_t *)to->data)[k] = (uint8_t)value) == value;
+    case CELLS_I64:
+    case CELLS_U64:
+        ((int64_t *)to->data)[k] = value;
+        return value >= 0 || to->type == CELLS_I64;
+    default:
+        store_real(to, k, (double)value);
+        return true;
+    }
+}
+
+static bool convert(const cells_text *text, cells_word word, char kind, const cells_field *to,
+                    int64_t k)
+{
+    double real;
+    int64_t integer;
+    bool logical;
+    if (kind == 'I')
+        return cells_parse_integer(word, &integer) && store_integer(to, k, integer);
+    if (kind == 'L')
+        return cells_parse_logical(word, &logical) && store_integer(to, k, logical);
+    if (!cells_parse_real(text, word, &real))
+        return false;
+    store_real(to, k, real);
+    return true;
+}
+
+static const char *expectation(char kind)
+{
+    return kind == 'R' ? "a number" : kind == 'L' ? "T or F" : "an integer that fits its array";
+}
+
+static cells_status read_field(cells_reader *reader, const char *name, cells_field to)
+{
+    xyz *x = reader->state;
+    cells_xyz_property property;
+    find_column(x, name, &property);
+    TRY(cells_text_go_to(&x->text, x->share));
+    for (int64_t row = 0; row < reader->info.count; row++) {
+        TRY(read_row(&x->text, reader->info.first + row, reader->info.total));
+        cells_word rest = whole_line(&x->text);
+        for (int64_t c = -property.first; c < property.count; c++) {
+            const cells_word word = cells_next_word(&rest, "");
+            if (c >= 0 && !convert(&x->text, word, property.kind, &to, row * property.count + c))
+                return FAIL_AT_LINE(&x->text,
+                                    "expected %s in column %" PRId64 " (%.*s), found `%.*s`",
+                                    expectation(property.kind), property.first + c + 1,
+                                    QUOTED(property.name), QUOTED(word));
+        }
+    }
+    return CELLS_OK;
+}
+
+const cells_format cells_xyz_format = {.state_bytes = sizeof(xyz),
+                                       .open = open_xyz,
+                                       .close = close_xyz,
+                                       .count_frames = count_frames,
+                                       .seek = seek,
+                                       .describe = describe,
+                                       .read = read_field};

@@ -1,0 +1,25 @@
+/* The second line of an extended XYZ frame: `key=value` pairs, or free text. */
+#ifndef CELLS_IO_XYZ_HEADER_H
+#define CELLS_IO_XYZ_HEADER_H
+
+#include "io/xyz/text.h"
+
+#include <cells/io.h>
+
+/* One `name:kind:count` of the key Properties. */
+typedef struct cells_xyz_property {
+    cells_word name;
+    char kind;            /* 'S'tring, 'R'eal, 'I'nteger or 'L'ogical */
+    int64_t first, count; /* of its columns */
+} cells_xyz_property;
+
+/* Reads the box, the step and the time from the last line read. Points `*properties` at the value
+ * of Properties in that line, or at the default; it has been checked. */
+cells_status cells_xyz_read_header(const cells_text *text, cells_frame_info *info,
+                                   cells_word *properties);
+
+/* Takes the next property from the front of `rest`. `*property` is the one before, or zero. False
+ * at the end, and at a property that is not valid, whose name then has a length. */
+bool cells_xyz_next_property(cells_word *rest, cells_xyz_property *property);
+
+#endif
