@@ -14,6 +14,9 @@
 /** The longest array that any of these calls takes: 2^31 - 1. */
 #define CELLS_MAX_ITEMS 2147483647
 
+/** The bins of cells_histogram. */
+#define CELLS_DIGIT_BINS 256
+
 /** The most channels of one histogram, and the most bins of one channel. */
 #define CELLS_MAX_CHANNELS 16
 #define CELLS_MAX_BINS 16777216
@@ -62,9 +65,8 @@ cells_status cells_histogram_channels(cells_context *ctx, cells_field samples, i
 
 /** Sets `out[k]` to the sum of `in[0]` to `in[k]`. Sums wrap round.
  *
- *  The types are the same 32- or 64-bit integer type, or `in` holds 32-bit counts (read as
- *  unsigned) and `out` 64-bit offsets. `out` is `in`, with the same width, or does not overlap it.
- */
+ *  The types are integers of the same width, 32 or 64 bits; or `in` holds 32-bit counts, read as
+ *  unsigned, and `out` 64-bit offsets. `out` is `in`, at the same width, or does not overlap it. */
 cells_status cells_inclusive_sum(cells_context *ctx, const void *in, cells_type in_type, void *out,
                                  cells_type out_type, int64_t count);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    DIGIT_BINS = 256,
+    DIGIT_BINS = CELLS_DIGIT_BINS,
     COPIES = 4 /* taken in turn, so that equal keys do not queue for one counter */
 };
 

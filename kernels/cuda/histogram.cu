@@ -8,7 +8,7 @@
 namespace
 {
 
-constexpr int DIGIT_BINS = 256;
+constexpr int DIGIT_BINS = CELLS_DIGIT_BINS;
 constexpr int THREADS = 1024;
 constexpr int LOADS = 4; /* of 16 bytes, in flight for each thread */
 /* What every device from 8.0 grants a block. */
