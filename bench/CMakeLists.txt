@@ -1,0 +1,21 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+cells_add_program(cells_bench ${sources})
+target_link_libraries(cells_bench PRIVATE PkgConfig::popt)
+
+# Peers. Each one that is found adds its source and defines BENCH_WITH_<PEER>.
+
+if(CELLS_CUDA)
+  target_sources(cells_bench PRIVATE peers/cub.cu)
+  target_compile_definitions(cells_bench PRIVATE BENCH_WITH_CUB)
+endif()
+
+pkg_check_modules(highway QUIET IMPORTED_TARGET libhwy-contrib libhwy)
+if(highway_FOUND)
+  enable_language(CXX)
+  target_sources(cells_bench PRIVATE peers/vqsort.cpp)
+  target_compile_definitions(cells_bench PRIVATE BENCH_WITH_VQSORT)
+  target_link_libraries(cells_bench PRIVATE PkgConfig::highway)
+endif()

@@ -1,0 +1,114 @@
+#include "bench/bench.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    FEWEST_SAMPLES = 3,
+    MOST_SAMPLES = 21,
+    SAMPLE_MS = 3,  /* short runs are repeated to fill this */
+    BUDGET_MS = 500 /* long ones get fewer samples, to stay near this */
+};
+
+static double clock_ms(const bench *b)
+{
+    bench_check(b, cells_synchronize(b->ctx));
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
+static double sample(const bench *b, bench_work work, int runs)
+{
+    if (work.prepare)
+        work.prepare(work.data);
+    const double start = clock_ms(b);
+    for (int k = 0; k < runs; k++)
+        work.run(work.data);
+    return (clock_ms(b) - start) / runs;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double bench_time(const bench *b, bench_work work)
+{
+    sample(b, work, 1);
+    const double estimate = fmax(sample(b, work, 1), 1e-4);
+    const int runs = work.prepare ? 1 : (int)ceil(SAMPLE_MS / estimate);
+    const int count = (int)fmax(FEWEST_SAMPLES, fmin(MOST_SAMPLES, BUDGET_MS / estimate));
+    double samples[MOST_SAMPLES];
+    for (int k = 0; k < count; k++)
+        samples[k] = sample(b, work, runs);
+    qsort(samples, (size_t)count, sizeof *samples, ascending);
+    return samples[count / 2];
+}
+
+void bench_table(const char *title)
+{
+    printf("\n### %s\n\n| work | ms | peer | peer's ms | ratio | target |\n"
+           "| --- | --- | --- | --- | --- | --- |\n",
+           title);
+}
+
+void bench_row(const char *work, double ms, const char *peer, double peer_ms, double target)
+{
+    printf("| %s | %.3g |", work, ms);
+    if (!peer)
+        printf(" | | | |\n");
+    else if (isnan(peer_ms))
+        printf(" %s | not installed | | |\n", peer);
+    else if (target == 0)
+        printf(" %s | %.3g | %.2f | |\n", peer, peer_ms, ms / peer_ms);
+    else
+        printf(" %s | %.3g | %.2f | %.1f, %s |\n", peer, peer_ms, ms / peer_ms, target,
+               ms <= target * peer_ms ? "met" : "missed");
+    fflush(stdout);
+}
+
+void bench_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("cells_bench: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(1);
+}
+
+void bench_check(const bench *b, cells_status status)
+{
+    if (status != CELLS_OK)
+        bench_fail("%s", cells_error_message(b->ctx));
+}
+
+void *bench_host_array(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        bench_fail("out of memory: cannot allocate %zu bytes", bytes);
+    return memory;
+}
+
+void *bench_array(const bench *b, const void *host, size_t bytes)
+{
+    void *memory;
+    bench_check(b, cells_allocate(b->ctx, bytes, &memory));
+    if (host)
+        bench_check(b, cells_upload(b->ctx, memory, host, bytes));
+    return memory;
+}
+
+/* A linear congruence, whose high half is scrambled by one more product. */
+uint32_t bench_random(uint64_t *seed)
+{
+    *seed = *seed * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)((*seed ^ *seed >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+}

@@ -1,0 +1,98 @@
+/* cells_bench: times the library beside its peers, and prints the tables of the docs. */
+#include "bench/bench.h"
+
+#include <popt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct section {
+    const char *name, *summary;
+    void (*run)(const bench *b);
+} sections[] = {
+    {"sort", "the radix sort, beside CUB or vqsort", bench_sort},
+    {"scan", "prefix sums, beside CUB", bench_scan},
+    {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},
+    {"runs", "run boundaries, beside CUB", bench_runs},
+};
+
+enum {
+    SECTIONS = sizeof sections / sizeof *sections
+};
+
+typedef struct request {
+    cells_context_options options;
+    bool named[SECTIONS], any_named;
+} request;
+
+static void print_help(poptContext parser)
+{
+    poptPrintHelp(parser, stdout, 0);
+    printf("\nSections (default: all):\n");
+    for (int s = 0; s < SECTIONS; s++)
+        printf("  %-12s %s\n", sections[s].name, sections[s].summary);
+}
+
+static int section_named(const char *name)
+{
+    for (int s = 0; s < SECTIONS; s++)
+        if (strcmp(name, sections[s].name) == 0)
+            return s;
+    bench_fail("there is no section \"%s\"; --help lists them", name);
+}
+
+static cells_backend backend_named(const char *name)
+{
+    if (!name)
+        return CELLS_BACKEND_BEST;
+    if (strcmp(name, "cpu") != 0 && strcmp(name, "cuda") != 0)
+        bench_fail("--backend is \"%s\", and must be cpu or cuda", name);
+    return strcmp(name, "cpu") == 0 ? CELLS_BACKEND_CPU : CELLS_BACKEND_CUDA;
+}
+
+static request read_command_line(int argc, const char **argv)
+{
+    request r = {.options = {.size = sizeof r.options, .threads = 1}};
+    char *backend = NULL;
+    int help = 0;
+    const struct poptOption options[] = {
+        {"backend", 0, POPT_ARG_STRING, &backend, 0, "default: cuda where a GPU answers",
+         "cpu|cuda"},
+        {"threads", 0, POPT_ARG_INT, &r.options.threads, 0, "of the CPU back end; default: 1", "N"},
+        {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
+        POPT_TABLEEND};
+    poptContext parser = poptGetContext(NULL, argc, argv, options, 0);
+    poptSetOtherOptionHelp(parser, "[SECTION...] [OPTION...]");
+    const int outcome = poptGetNextOpt(parser);
+    if (outcome < -1)
+        bench_fail("%s: %s; see --help", poptBadOption(parser, 0), poptStrerror(outcome));
+    if (help) {
+        print_help(parser);
+        exit(0);
+    }
+    if (r.options.threads < 1)
+        bench_fail("--threads is %d, and must be at least 1", r.options.threads);
+    r.options.backend = backend_named(backend);
+    while (poptPeekArg(parser))
+        r.any_named = r.named[section_named(poptGetArg(parser))] = true;
+    free(backend);
+    poptFreeContext(parser);
+    return r;
+}
+
+int main(int argc, const char **argv)
+{
+    const request r = read_command_line(argc, argv);
+    bench b = {.threads = r.options.threads};
+    bench_check(&b, cells_context_create(&r.options, &b.ctx));
+    b.on_gpu = cells_context_backend(b.ctx) == CELLS_BACKEND_CUDA;
+    if (b.on_gpu)
+        printf("## CUDA\n");
+    else
+        printf("## CPU, %d thread%s\n", b.threads, b.threads == 1 ? "" : "s");
+    for (int s = 0; s < SECTIONS; s++)
+        if (r.named[s] || !r.any_named)
+            sections[s].run(&b);
+    cells_context_destroy(b.ctx);
+    return 0;
+}

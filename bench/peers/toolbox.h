@@ -1,0 +1,46 @@
+/* The toolbox's peers. Each gives the milliseconds of its work, without allocating its scratch
+ * memory, or NAN if it is not installed. */
+#ifndef CELLS_BENCH_PEERS_TOOLBOX_H
+#define CELLS_BENCH_PEERS_TOOLBOX_H
+
+#include "bench/bench.h"
+
+#include <math.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The arrays of one row, in the back end's memory. Each kind of work uses those that it needs. */
+typedef struct toolbox_case {
+    const bench *b;
+    int count, bits;
+    cells_histogram_strategy strategy;
+    uint32_t *keys, *values, *out_keys, *out_values;
+    void *totals;
+} toolbox_case;
+
+#ifdef BENCH_WITH_CUB
+double time_cub_sort(const toolbox_case *c);
+double time_cub_scan(const toolbox_case *c);
+double time_cub_histogram(const toolbox_case *c);
+double time_cub_channels(const toolbox_case *c);
+double time_cub_runs(const toolbox_case *c);
+#else
+#define time_cub_sort(c) NAN
+#define time_cub_scan(c) NAN
+#define time_cub_histogram(c) NAN
+#define time_cub_channels(c) NAN
+#define time_cub_runs(c) NAN
+#endif
+
+#ifdef BENCH_WITH_VQSORT
+double time_vqsort(const toolbox_case *c);
+#else
+#define time_vqsort(c) NAN
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+#endif
