@@ -28,6 +28,7 @@
 #define CELLS_DOMAIN_H
 
 #include <cells/list.h>
+#include <cells/owners.h>
 
 #include <mpi.h>
 
@@ -124,18 +125,6 @@ cells_status cells_domain_get_stats(const cells_domain *domain, cells_domain_sta
 /* ---- Cuts and balance -------------------------------------------------------------------------
  */
 
-/** A node of the binary tree that gives each rank a box. P ranks have P - 1 cuts, in preorder: a
- *  cut, the cuts of its lower side, then those of its upper side. The lower side has the lower
- *  ranks. Any grid of ranks, even or not, is such a tree. */
-typedef struct cells_cut {
-    int32_t axis;        /**< the box vector that the cut crosses: 0, 1 or 2 */
-    int32_t lower_ranks; /**< how many of the ranks under this cut lie on its lower side */
-    /** Along a periodic axis, a fraction of the box vector. Along an open one, a distance from the
-     *  origin at right angles to the periodic vectors: x, y or z in an upright box. A particle on
-     *  the cut belongs to the upper side. */
-    double position;
-} cells_cut;
-
 /** Replaces the cuts by the host array `cuts`, which is the same on all ranks. The next migration
  *  follows them. Collective and agreed. */
 cells_status cells_domain_set_cuts(cells_domain *domain, const cells_cut *cuts, int cut_count);
@@ -164,12 +153,6 @@ cells_status cells_balance(cells_domain *domain, const cells_particles *particle
 
 /* ---- Migration --------------------------------------------------------------------------------
  */
-
-/** Destinations that are not a rank. */
-enum {
-    CELLS_BY_POSITION = -1, /**< the rank whose box holds the particle, or its periodic image */
-    CELLS_REMOVE = -2       /**< nowhere: the particle ends, and its position is not read */
-};
 
 /** Plans to send each particle to its owner, however far, and sets `*owned` to the count that this
  *  rank will have. `destinations` is NULL, for CELLS_BY_POSITION throughout, or has an entry for

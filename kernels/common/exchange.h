@@ -1,0 +1,119 @@
+/* One entry's share of the operations of a halo exchange, and of exact sums. */
+#ifndef CELLS_COMMON_EXCHANGE_H
+#define CELLS_COMMON_EXCHANGE_H
+
+#include "kernels/backend.h"
+
+#include <cells/detail/access.h>
+
+#include <string.h>
+
+/* Rounds `x` to the field's type. In 2D, z is dropped. */
+CELLS_INLINE void cells_store_position(const cells_field *positions, int64_t i, const double x[3])
+{
+    for (int c = 0; c < 3; c++) {
+        if (c == positions->components)
+            break;
+        if (positions->type == CELLS_F32)
+            *(float *)cells_address(positions, i, c, sizeof(float)) = (float)x[c];
+        else
+            *(double *)cells_address(positions, i, c, sizeof(double)) = x[c];
+    }
+}
+
+CELLS_INLINE void cells_shift_ghosts_item(const cells_shift_ghosts_job *job, int64_t k)
+{
+    const cells_image image = job->images[k];
+    double x[3];
+    cells_position_at(&job->from, job->from_index ? job->from_index[k] : k, x);
+    for (int c = 0; c < 3; c++)
+        x[c] += cells_shift_along(&job->box, image.shift, c);
+    cells_store_position(&job->to, k, x);
+}
+
+/* Adds entry j of `from` to entry i of `to`. Integers wrap. */
+CELLS_INLINE void cells_add_entry(const cells_field *to, int64_t i, const cells_field *from,
+                                  int64_t j)
+{
+    const size_t size = cells_type_size(to->type);
+    for (int c = 0; c < to->components; c++) {
+        void *sum = cells_address(to, i, c, size);
+        const void *term = cells_address(from, j, c, size);
+        if (to->type == CELLS_F64)
+            *(double *)sum += *(const double *)term;
+        else if (to->type == CELLS_F32)
+            *(float *)sum += *(const float *)term;
+        else if (size == 8)
+            *(uint64_t *)sum += *(const uint64_t *)term;
+        else
+            *(uint32_t *)sum += *(const uint32_t *)term;
+    }
+}
+
+/* The first ghost of a particle adds them all, so that no two threads share a sum. */
+CELLS_INLINE void cells_add_ghosts_item(const cells_add_ghosts_job *job, int64_t e)
+{
+    const int32_t i = job->sources[e];
+    if (e > 0 && job->sources[e - 1] == i)
+        return;
+    for (; e < job->count && job->sources[e] == i; e++) {
+        const int32_t slot = job->slots[e];
+        if (slot < job->local_count)
+            cells_add_entry(&job->to, i, &job->local, slot);
+        else
+            cells_add_entry(&job->to, i, &job->remote, slot - job->local_count);
+    }
+}
+
+CELLS_INLINE void cells_mark_boundary_item(const cells_mark_boundary_job *job, int64_t t)
+{
+    const cells_rows *rows = &job->rows;
+    const int32_t i = rows->order[t], count = rows->counts[i];
+    const int32_t *row = rows->neighbours + rows->offsets[i];
+    int32_t remote = i >= job->first_remote;
+    if (rows->stride == 1) /* the same loop, in a form that compilers vectorise */
+        for (int32_t k = 0; k < count; k++)
+            remote |= row[k] >= job->first_remote;
+    else
+        for (int32_t k = 0; k < count; k++)
+            remote |= row[(int64_t)k * rows->stride] >= job->first_remote;
+
+    const int64_t first = rows->stride == 1 ? t : t - t % rows->stride, end = first + rows->stride;
+    /* Several threads may mark one group, all with the same value. */
+    if (remote || end > job->count)
+        for (int64_t u = first; u < end && u < job->count; u++)
+            ((volatile uint32_t *)job->keys)[u] = 1;
+}
+
+CELLS_INLINE void cells_sum_exactly_item(const cells_sum_exactly_job *job, int64_t block)
+{
+    int64_t words[CELLS_SUM_WORDS] = {0};
+    const int64_t first = block * CELLS_SUM_BLOCK;
+    for (int64_t i = first; i < first + CELLS_SUM_BLOCK && i < job->entries; i++) {
+        const double value = cells_real_at(&job->values, i, job->component);
+        uint64_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        const uint64_t fraction = bits & ((UINT64_C(1) << 52) - 1), low = UINT32_MAX;
+        const int exponent = (int)(bits >> 52 & 2047), negative = (int)(bits >> 63);
+        if (exponent == 2047) {
+            words[CELLS_SUM_LIMBS + (fraction ? 2 : negative)]++;
+            continue;
+        }
+        /* The value is `digits` units of 2^(place - 1074), and spans three limbs. */
+        const uint64_t digits = exponent ? fraction | UINT64_C(1) << 52 : fraction;
+        const int place = exponent ? exponent - 1 : 0, sign = 1 - 2 * negative;
+        const uint64_t upper = digits >> (32 - place % 32);
+        words[place / 32] += sign * (int64_t)(digits << place % 32 & low);
+        words[place / 32 + 1] += sign * (int64_t)(upper & low);
+        words[place / 32 + 2] += sign * (int64_t)(upper >> 32);
+    }
+    for (int w = 0; w < CELLS_SUM_WORDS; w++)
+        if (words[w])
+#ifdef __CUDA_ARCH__
+            atomicAdd((unsigned long long *)&job->words[w], (unsigned long long)words[w]);
+#else
+            __atomic_fetch_add(&job->words[w], words[w], __ATOMIC_RELAXED);
+#endif
+}
+
+#endif
