@@ -115,8 +115,10 @@ typedef struct cells_domain_stats {
     int64_t messages, bytes;   /**< sent to single ranks */
     int64_t reductions;        /**< operations over all ranks */
     size_t memory;             /**< bytes held, in host and back-end memory */
-    /** Host time, waits for other ranks and for the stream included. */
-    double check_seconds, balance_seconds, migrate_seconds, plan_seconds, exchange_seconds;
+    /** Host time, waits for other ranks and for the stream included. Putting the particles into
+     *  cell order is not counted as migration, and a split counts as planning. */
+    double check_seconds, balance_seconds, migrate_seconds, order_seconds, plan_seconds,
+        exchange_seconds;
 } cells_domain_stats;
 
 /** Fills in `stats`, whose `size` the caller sets. Not collective. */
@@ -165,7 +167,7 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
  *  failure the plan still stands.
  *
  *  The particles end in the cell order of the first field that is marked as a position. Without
- *  one, or with `keep_order`, those that stay come first, in their order, then the others by the
+ *  one, with a halo of no width, or with `keep_order`, those that stay come first, in their order, then the others by the
  *  rank that they came from. */
 cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count);
 

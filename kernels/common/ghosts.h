@@ -5,8 +5,8 @@
 #include "kernels/common/owners.h"
 #include "kernels/common/exchange.h"
 
-/* An owned particle within this fraction of its rank's box keeps the shift 0, so that a caller
- * whose particles have only drifted can take displacements straight from its arrays. */
+/* An owned particle that is wrapped, or within this fraction of its rank's box, keeps the shift 0,
+ * so that a caller whose particles have only drifted can take displacements straight from its arrays. */
 #define CELLS_NEAR_BOX 0.125
 
 CELLS_INLINE void cells_place_item(const cells_place_job *job, int64_t i, double *most)
@@ -22,7 +22,7 @@ CELLS_INLINE void cells_place_item(const cells_place_job *job, int64_t i, double
     cells_image image = {{0, 0, 0}, 0};
     for (int a = 0; a < 3; a++) {
         double f = cells_fraction(&to->lattice, x, a);
-        if (to->lattice.box.periodic[a] &&
+        if (to->lattice.box.periodic[a] && (f < -job->slack[a] || f > 1 + job->slack[a]) &&
             (f < job->low[a] - CELLS_NEAR_BOX || f > job->high[a] + CELLS_NEAR_BOX)) {
             image.shift[a] = (int32_t)floor((job->low[a] + job->high[a] + 1) / 2 - f);
             f += image.shift[a];

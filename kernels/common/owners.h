@@ -113,6 +113,9 @@ CELLS_INLINE void cells_bin_loads_item(const cells_bin_loads_job *job, int64_t i
         }
     }
     job->keys[i] = (uint32_t)(channel * job->bins + bin);
+    if (job->loads)
+        job->loads[i] = (int64_t)cells_product(
+            cells_real_at(&job->weights, i, 0) / job->largest_weight, job->units);
 }
 
 #endif

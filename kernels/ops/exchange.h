@@ -75,6 +75,12 @@ typedef struct cells_bin_loads_job {
     const cells_window *windows;
     int64_t count;
     uint32_t *keys;
+
+    /* If there are weights, each is divided by the largest and counted in `units`. Whole numbers
+     * add up the same in any order. */
+    cells_field weights;
+    double largest_weight, units;
+    int64_t *loads;
 } cells_bin_loads_job;
 
 /* ---- The halo plan ---- */
@@ -112,6 +118,7 @@ typedef struct cells_place_job {
     cells_field positions, radii;
     double radius_scale;
     double low[3], high[3];
+    double slack[3]; /* as in cells_tree */
     int64_t count;
     uint64_t *maxima; /* zeroed; receives cells_ordered_bits */
 } cells_place_job;

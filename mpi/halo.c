@@ -1,0 +1,399 @@
+/* The halo plan. Each rank bounds its particles, finds from the cuts the ranks that may be within
+ * their reach, and swaps bounds with those peers. It then gives each peer the images that are
+ * within reach of its bounds. The cuts only narrow the search for peers: a particle may be anywhere.
+ */
+#include "mpi/cuts.h"
+#include "src/box.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* A halo may span this many boxes along one axis, so that links and shifts fit 32 bits. */
+#define WIDEST_HALO 1048576.0
+
+/* A few roundings lie between a fraction and the exact test of a pair, each relative to the largest
+ * length in play. This bounds them a hundred times over. */
+#define ROUNDING 0x1p-42
+
+typedef struct planner {
+    cells_domain *domain;
+    cells_survey survey;
+    cells_region region;
+    cells_extent extent;
+    double overshoot[3]; /* how far any rank's particles lie outside its region */
+    cells_find_ghosts_job job;
+    int *receiver_peers; /* the peer behind each receiver, or -1 for this rank */
+    int32_t *order;      /* of the listed ghost in each slot */
+} planner;
+
+static const char call[] = "cells_halo_plan";
+
+static cells_status set_reach(planner *p)
+{
+    const cells_domain_options *options = &p->domain->options;
+    const cells_lattice *lattice = &p->survey.lattice;
+    const double radius = p->survey.largest * (1 + options->radius_margin);
+    const double reach = fmax(options->cutoff, 2 * radius) + options->skin;
+    double largest = p->survey.size + reach;
+    for (int a = 0; a < 3; a++)
+        if (lattice->box.periodic[a])
+            largest += sqrt(cells_dot(lattice->box.vectors[a], lattice->box.vectors[a]));
+
+    p->job = (cells_find_ghosts_job){.from.lattice = *lattice,
+                                     .rule = options->rule,
+                                     .half = options->half,
+                                     .cutoff = options->cutoff,
+                                     .count = p->survey.particles.owned};
+    for (int a = 0; a < 3; a++) {
+        p->job.from.per_length[a] = 1 / lattice->thickness[a];
+        p->job.pad[a] = (options->skin + ROUNDING * largest) / lattice->thickness[a];
+        if (lattice->box.periodic[a] &&
+            !((reach + ROUNDING * largest) / lattice->thickness[a] < WIDEST_HALO))
+            return FAIL(p->domain->ctx, CELLS_ERROR_LIMIT,
+                        "the halo would span more than %.0f boxes along axis %d, which is %g thick",
+                        WIDEST_HALO, a, lattice->thickness[a]);
+    }
+    return CELLS_OK;
+}
+
+/* Makes room for `count` entries in the domain's copy of the particles, and describes it. */
+static cells_status grow_copy(planner *p, int64_t count)
+{
+    cells_context *ctx = p->domain->ctx;
+    cells_halo *halo = &p->domain->halo;
+    const cells_particles *given = &p->survey.particles;
+    const size_t entries = (size_t)(count ? count : 1);
+    TRY(cells_extend(ctx, &halo->positions, entries * cells_entry_bytes(&given->positions)));
+    TRY(cells_extend(ctx, &halo->radii, entries * cells_entry_bytes(&given->radii)));
+    TRY(cells_extend(ctx, &halo->images, entries * sizeof(cells_image)));
+    halo->owned = given->owned;
+    halo->particles = (cells_particles){
+        .owned = given->owned,
+        .ghosts = count - given->owned,
+        .box = given->box,
+        .positions =
+            cells_packed(halo->positions.data, given->positions.type, given->positions.components),
+        .images = halo->images.data};
+    if (given->radii.type)
+        halo->particles.radii = cells_packed(halo->radii.data, given->radii.type, 1);
+    p->job.from.positions = halo->particles.positions;
+    p->job.from.images = halo->images.data;
+    return CELLS_OK;
+}
+
+/* Copies and bounds the owned particles. */
+static cells_status place(planner *p)
+{
+    cells_domain *domain = p->domain;
+    cells_context *ctx = domain->ctx;
+    const cells_particles *given = &p->survey.particles;
+    TRY(set_reach(p));
+    TRY(grow_copy(p, given->owned));
+    if (given->radii.type) {
+        TRY(cells_reserve(ctx, &domain->halo.planned_radii, (size_t)given->owned * sizeof(double)));
+        TRY(cells_gather(ctx, domain->halo.particles.radii, given->radii, NULL, given->owned));
+        p->job.from.planned_radii = domain->halo.planned_radii.data;
+    }
+    TRY(cells_clear_words(domain, CELLS_PLACE_MAXIMA));
+    cells_place_job job = {.to = p->job.from,
+                           .positions = given->positions,
+                           .radii = given->radii,
+                           .radius_scale = 1 + domain->options.radius_margin,
+                           .count = given->owned,
+                           .maxima = domain->words.data};
+    p->region = cells_region_of(domain, domain->rank);
+    memcpy(job.low, p->region.low, sizeof job.low);
+    memcpy(job.high, p->region.high, sizeof job.high);
+    memcpy(job.slack, p->survey.slack, sizeof job.slack);
+    TRY(ctx->backend->place(ctx, &job));
+
+    double most[CELLS_PLACE_MAXIMA];
+    TRY(cells_fetch_maxima(domain, CELLS_PLACE_MAXIMA, most));
+    cells_extent *e = &p->extent;
+    e->radius = fmax(most[CELLS_PLACE_RADIUS], 0);
+    for (int a = 0; a < 3 ; a++) {
+        e->low[a] = -most[CELLS_PLACE_LOW + a];
+        e->high[a] = most[CELLS_PLACE_HIGH + a];
+        e->sphere_low[a] = -most[CELLS_PLACE_SPHERE_LOW + a];
+        e->sphere_high[a] = most[CELLS_PLACE_SPHERE_HIGH + a];
+        if (given->owned)
+            p->overshoot[a] = fmax(fmax(job.low[a] - e->low[a], e->high[a] - job.high[a]), 0);
+    }
+    return CELLS_OK;
+}
+
+/* Names each rank of a region that the span from `low` to `high`, or an image of it, overlaps. */
+static cells_status name_within(cells_domain *domain, cells_region region, const double low[3],
+                                const double high[3])
+{
+    const cells_cut *cuts = domain->cuts.data;
+    for (;;) {
+        for (int a = 0; a < 3; a++) {
+            const double least = region.low[a] - high[a], most = region.high[a] - low[a];
+            if (domain->lattice.box.periodic[a] ? ceil(least) > most : least > 0 || most < 0)
+                return CELLS_OK;
+        }
+        if (region.ranks == 1)
+            break;
+        const bool upper_larger = cuts[region.cut].lower_ranks <= region.ranks / 2;
+        TRY(name_within(domain, cells_side_of(&region, cuts, !upper_larger), low, high));
+        region = cells_side_of(&region, cuts, upper_larger);
+    }
+    if (region.first == domain->rank)
+        return CELLS_OK;
+    return cells_add_peer(domain->ctx, &domain->halo.peers, (cells_peer){.rank = region.first});
+}
+
+/* Of a pair, the rank with the larger radius names the other. So each rank looks only as far as its
+ * own radii reach, and one large particle adds peers to its own rank's surroundings alone. */
+static cells_status name_peers(planner *p)
+{
+    p->domain->halo.peers.count = 0;
+    if (p->job.count == 0)
+        return CELLS_OK;
+    const cells_extent *e = &p->extent;
+    const double partner = p->job.rule == CELLS_WITHIN_SUM_OF_RADII ? e->radius : 0;
+    double low[3], high[3];
+    for (int a = 0; a < 3; a++) {
+        const double points = p->job.cutoff * p->job.from.per_length[a];
+        const double spheres = partner * p->job.from.per_length[a];
+        const double more = p->job.pad[a] + p->overshoot[a];
+        low[a] = fmin(e->low[a] - points, e->sphere_low[a] - spheres) - more;
+        high[a] = fmax(e->high[a] + points, e->sphere_high[a] + spheres) + more;
+    }
+    return name_within(p->domain, cells_whole_region(p->domain), low, high);
+}
+
+/* The notes hold, for this rank and each peer, a receiver, an extent, two counts and an index. */
+static size_t notes_for(int peers)
+{
+    return (size_t)(peers + 1) *
+           (sizeof(cells_receiver) + sizeof(cells_extent) + 2 * sizeof(int64_t) + sizeof(int));
+}
+
+/* Swaps extents, and makes a receiver of each rank that has particles: first this one. */
+static cells_status learn_receivers(planner *p, int64_t **counts)
+{
+    cells_domain *domain = p->domain;
+    const cells_peers *peers = &domain->halo.peers;
+    const int most = peers->count + 1;
+    cells_receiver *receivers = domain->notes.data;
+    cells_extent *extents = (cells_extent *)(receivers + most);
+    *counts = (int64_t *)(extents + most);
+    p->receiver_peers = (int *)(*counts + 2 * most);
+    memset(*counts, 0, 2 * (size_t)most * sizeof **counts);
+    extents[0] = p->extent;
+    TRY(cells_swap_with_peers(domain, peers, &p->extent, 0, extents + 1, sizeof *extents));
+
+    int count = 0;
+    for (int k = 0; k < most; k++) {
+        if (extents[k].low[0] > extents[k].high[0])
+            continue;
+        const int rank = k ? cells_peer_list(peers)[k - 1].rank : domain->rank;
+        p->receiver_peers[count] = k - 1;
+        receivers[count++] = (cells_receiver){extents[k], rank < domain->rank, k == 0};
+        p->job.radius = fmax(p->job.radius, extents[k].radius);
+    }
+    for (int a = 0; a < 3; a++) {
+        p->job.clear_low[a] = p->region.low[a] + p->overshoot[a];
+        p->job.clear_high[a] = p->region.high[a] - p->overshoot[a];
+    }
+    const size_t bytes = (size_t)count * sizeof *receivers;
+    TRY(cells_reserve(domain->ctx, &domain->halo.receivers, bytes));
+    p->job.receivers = domain->halo.receivers.data;
+    p->job.receiver_count = count;
+    return cells_upload(domain->ctx, domain->halo.receivers.data, receivers, bytes);
+}
+
+/* Lays out the workspace, keeping its contents: two arrays over the particles and one more entry,
+ * then three over the listed ghosts. */
+static cells_status lay_out_workspace(planner *p, int64_t listed)
+{
+    cells_context *ctx = p->domain->ctx;
+    const size_t entries = (size_t)p->job.count + 1;
+    const size_t starts = cells_aligned(entries * sizeof(uint64_t));
+    const size_t counts = cells_aligned(entries * sizeof(uint32_t));
+    const size_t images = cells_aligned((size_t)listed * sizeof(cells_image));
+    const size_t keys = cells_aligned((size_t)listed * sizeof(uint32_t));
+    TRY(cells_extend(ctx, &ctx->workspace, starts + counts + images + 2 * keys));
+    char *next = ctx->workspace.data;
+    p->job.starts = (uint64_t *)next;
+    p->job.counts = (uint32_t *)(next += starts);
+    p->job.images = (cells_image *)(next += counts);
+    p->job.keys = (uint32_t *)(next += images);
+    p->order = (int32_t *)(next + keys);
+    return CELLS_OK;
+}
+
+static cells_status count_ghosts(planner *p, int64_t *listed)
+{
+    cells_context *ctx = p->domain->ctx;
+    cells_find_ghosts_job *job = &p->job;
+    TRY(lay_out_workspace(p, 0));
+    TRY(cells_fill(ctx, job->counts + job->count, 0, sizeof *job->counts));
+    TRY(ctx->backend->count_ghosts(ctx, job));
+    TRY(ctx->backend->scan(ctx, &(cells_scan_job){.in = job->counts,
+                                                  .out = (void *)job->starts,
+                                                  .in_bytes = sizeof *job->counts,
+                                                  .out_bytes = sizeof *job->starts,
+                                                  .count = job->count + 1,
+                                                  .scratch = &ctx->scratch}));
+    int64_t *total = p->domain->pinned.data;
+    TRY(cells_download(ctx, total, job->starts + job->count, sizeof *total));
+    *listed = *total;
+    if (*listed > CELLS_MAX_PARTICLES)
+        return FAIL(ctx, CELLS_ERROR_LIMIT,
+                    "the particles would have at least %" PRId64 " ghosts, and one rank gives out "
+                    "at most %d; is the halo meant to be so wide?",
+                    *listed, CELLS_MAX_PARTICLES);
+    return CELLS_OK;
+}
+
+/* Lists the ghosts that this rank gives out, puts them into slots, and counts those of each peer. */
+static cells_status give_ghosts(planner *p, int64_t *sent)
+{
+    cells_context *ctx = p->domain->ctx;
+    cells_halo *halo = &p->domain->halo;
+    int64_t listed;
+    TRY(count_ghosts(p, &listed));
+    TRY(lay_out_workspace(p, listed));
+    const size_t bytes = (size_t)listed * sizeof(int32_t);
+    TRY(cells_reserve(ctx, &halo->sources, bytes));
+    TRY(cells_reserve(ctx, &halo->slots, bytes));
+    TRY(cells_reserve(ctx, &halo->slot_sources, bytes));
+    p->job.sources = halo->sources.data;
+    TRY(ctx->backend->list_ghosts(ctx, &p->job));
+
+    cells_runs runs;
+    TRY(cells_group_by_key(p->domain, p->job.keys, listed, p->job.receiver_count, p->order, &runs));
+    halo->local = 0;
+    for (int32_t r = 0; r < runs.count; r++) {
+        const int peer = p->receiver_peers[runs.keys[r]];
+        *(peer < 0 ? &halo->local : &sent[peer]) = cells_run_length(&runs, r);
+    }
+    return ctx->backend->link_ghosts(ctx, &(cells_link_ghosts_job){p->order, halo->sources.data,
+                                                                   halo->slot_sources.data,
+                                                                   halo->slots.data, listed});
+}
+
+/* Finds how many ghosts go each way between this rank and each peer. */
+static cells_status settle_counts(planner *p)
+{
+    cells_peers *peers = &p->domain->halo.peers;
+    int64_t *sent;
+    cells_status status = learn_receivers(p, &sent);
+    THEN(status, give_ghosts(p, sent));
+    int64_t *received = sent + peers->count;
+    TRY(cells_swap_with_peers(p->domain, peers, sent, sizeof *sent, received, sizeof *received));
+    for (int k = 0; k < peers->count; k++) {
+        cells_peer_list(peers)[k].sent = sent[k];
+        cells_peer_list(peers)[k].received = received[k];
+    }
+    cells_total_peers(peers);
+    return status;
+}
+
+/* Makes room for the ghosts, fills in the local ones, and packs the others. Column 0 is the images.
+ */
+static cells_status pack_ghosts(planner *p)
+{
+    cells_domain *domain = p->domain;
+    cells_context *ctx = domain->ctx;
+    cells_halo *halo = &domain->halo;
+    const int64_t count = halo->owned + halo->local + halo->peers.received;
+    TRY(cells_check_count(ctx, "the count of particles and ghosts", count));
+    TRY(grow_copy(p, count));
+    const cells_field fields[] = {cells_packed(halo->images.data, CELLS_I32, 4),
+                                  halo->particles.positions, halo->particles.radii};
+    const int field_count = halo->particles.radii.type ? 3 : 2;
+    TRY(cells_lay_out(domain, fields, field_count));
+    /* Exchanges as wide as any before then stay warm. */
+    const size_t width = domain->messages.width;
+    halo->room = halo->greatest_room > width ? halo->greatest_room : width;
+    TRY(cells_reserve_records(domain, &halo->peers, halo->room));
+
+    for (int f = 0; f < field_count; f++) {
+        const cells_field from = f ? fields[f] : cells_packed(p->job.images, CELLS_I32, 4);
+        const int32_t *index = f ? halo->slot_sources.data : p->order;
+        TRY(cells_gather(ctx, cells_entries_from(fields[f], halo->owned), from, index, halo->local));
+        if (halo->peers.sent)
+            TRY(cells_gather(ctx, cells_column_view(domain, f, CELLS_SENT), from,
+                             index + halo->local, halo->peers.sent));
+    }
+    return CELLS_OK;
+}
+
+static cells_status receive_ghosts(cells_domain *domain)
+{
+    const cells_halo *halo = &domain->halo;
+    TRY(cells_send_records(domain, &halo->peers, CELLS_OK));
+    for (int f = 0; f < domain->messages.column_count; f++)
+        TRY(cells_gather(domain->ctx,
+                         cells_entries_from(cells_column_field(domain, f), halo->owned + halo->local),
+                         cells_column_view(domain, f, CELLS_RECEIVED), NULL, halo->peers.received));
+    return CELLS_OK;
+}
+
+static cells_status plan(planner *p)
+{
+    cells_domain *domain = p->domain;
+    cells_peers *peers = &domain->halo.peers;
+    cells_ballot ballot = {{0}, {0}};
+    cells_status status = place(p);
+    memcpy(ballot.maxima, p->overshoot, sizeof p->overshoot);
+    TRY(cells_concur(domain, call, status, &ballot));
+    memcpy(p->overshoot, ballot.maxima, sizeof p->overshoot);
+
+    status = cells_meet_peers(domain, peers, name_peers(p));
+    THEN(status, cells_reserve(domain->ctx, &domain->notes, notes_for(peers->count)));
+    TRY(cells_concur(domain, call, status, NULL));
+
+    status = settle_counts(p);
+    THEN(status, pack_ghosts(p));
+    TRY(cells_concur(domain, call, status, NULL));
+    return cells_concur(domain, call, receive_ghosts(domain), NULL);
+}
+
+cells_status cells_halo_plan(cells_domain *domain, const cells_particles *particles,
+                             int64_t *ghosts)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const double start = MPI_Wtime();
+    cells_halo *halo = &domain->halo;
+    planner p = {.domain = domain};
+    cells_status status =
+        cells_take_survey(domain, call, GIVEN(domain, ghosts), particles, &p.survey);
+    cells_stamp_retire(domain->ctx, &halo->stamp);
+    THEN(status, plan(&p));
+    if (status == CELLS_OK && ghosts) {
+        cells_stamp_renew(domain->ctx, &halo->stamp);
+        halo->lattice = p.survey.lattice;
+        *ghosts = halo->particles.ghosts;
+    } else {
+        halo->room = 0;
+    }
+    return cells_timed(&domain->stats.plan_seconds, start, status);
+}
+
+cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles)
+{
+    REQUIRE(domain ? domain->ctx : NULL, particles);
+    cells_particles own;
+    TRY(cells_read_sized(domain->ctx, "cells_particles", particles, &own, sizeof own));
+    TRY(cells_check_halo(domain));
+    if (particles->size < offsetof(cells_particles, stamp) + sizeof particles->stamp)
+        return FAIL(domain->ctx, CELLS_ERROR_ARGUMENT,
+                    "cells_particles.size is %zu; set it to sizeof(cells_particles)",
+                    particles->size);
+    const cells_particles *planned = &domain->halo.particles;
+    particles->owned = planned->owned;
+    particles->ghosts = planned->ghosts;
+    particles->box = planned->box;
+    particles->positions = planned->positions;
+    particles->radii = planned->radii;
+    particles->images = planned->images;
+    particles->stamp = domain->halo.stamp.value;
+    return CELLS_OK;
+}

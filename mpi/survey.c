@@ -1,0 +1,145 @@
+#include "mpi/survey.h"
+#include "kernels/common/owners.h"
+#include "mpi/cuts.h"
+#include "src/box.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <string.h>
+
+static void set_slack(cells_survey *survey)
+{
+    const cells_box *box = &survey->lattice.box;
+    const double epsilon = survey->particles.positions.type == CELLS_F32 ? FLT_EPSILON : DBL_EPSILON;
+    for (int a = 0; a < 3; a++) {
+        survey->slack[a] = 0;
+        for (int c = 0; c < 3; c++) {
+            double furthest = fabs(box->origin[c]);
+            for (int b = 0; b < 3; b++)
+                furthest += fabs(box->vectors[b][c]);
+            survey->slack[a] += 8 * epsilon * furthest * fabs(survey->lattice.normals[a][c]);
+        }
+    }
+}
+
+cells_status cells_read_particles(cells_domain *domain, const cells_particles *given,
+                                  cells_survey *survey, cells_ballot *ballot)
+{
+    cells_context *ctx = domain->ctx;
+    cells_particles *p = &survey->particles;
+    TRY(cells_check_idle(domain));
+    TRY(cells_read_sized(ctx, "cells_particles", given, p, sizeof *p));
+    TRY(cells_check_count(ctx, "the count of owned particles", p->owned));
+    TRY(cells_check_positions(ctx, &p->positions, p->owned));
+    if (domain->options.rule == CELLS_WITHIN_CUTOFF || survey->weighs)
+        p->radii = (cells_field){0};
+    else
+        TRY(cells_check_reals(ctx, "radii", &p->radii, p->owned));
+    if (survey->weights)
+        TRY(cells_check_reals(ctx, "weights", survey->weights, p->owned));
+    TRY(cells_lattice_of(ctx, &p->box, p->positions.components, &survey->lattice));
+    set_slack(survey);
+
+    const double shapes[] = {p->positions.type, p->positions.components, p->radii.type,
+                             survey->weights != NULL};
+    cells_hash_reals(&ballot->hashes[CELLS_SAME_FIELDS], shapes, sizeof shapes / sizeof *shapes);
+    cells_hash_reals(&ballot->hashes[CELLS_SAME_OPTIONS], &survey->tolerance, 1);
+    uint64_t *box = &ballot->hashes[CELLS_SAME_BOX];
+    cells_hash_reals(box, p->box.origin, 3);
+    for (int a = 0; a < 3; a++)
+        cells_hash_reals(box, p->box.vectors[a], 3);
+    cells_hash(box, p->box.periodic, sizeof p->box.periodic);
+    return CELLS_OK;
+}
+
+/* Brings entry i of a field of up to three real numbers to the host. */
+static cells_status fetch_entry(cells_domain *domain, cells_field field, int64_t i, double *values)
+{
+    const cells_field copy = cells_packed(domain->pinned.data, field.type, field.components);
+    TRY(cells_gather(domain->ctx, copy, cells_entries_from(field, i), NULL, 1));
+    TRY(cells_synchronize(domain->ctx));
+    for (int c = 0; c < field.components; c++)
+        values[c] = cells_real_at(&copy, 0, c);
+    return CELLS_OK;
+}
+
+/* Says what is wrong with particle i. */
+static cells_status explain(cells_domain *domain, const cells_survey_job *job, bool weighs,
+                            int64_t i)
+{
+    cells_context *ctx = domain->ctx;
+    int32_t destination = 0;
+    double x[3] = {0}, amount = 0;
+    if (job->destinations)
+        TRY(cells_download(ctx, &destination, job->destinations + i, sizeof destination));
+    if (destination < CELLS_REMOVE || destination >= domain->ranks)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "particle %" PRId64 " has the destination %d; give a rank below %d, "
+                    "CELLS_BY_POSITION or CELLS_REMOVE",
+                    i, destination, domain->ranks);
+    if (job->amounts.data)
+        TRY(fetch_entry(domain, job->amounts, i, &amount));
+    if (!(amount >= 0 && amount < CELLS_LARGEST_LENGTH))
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "particle %" PRId64 " has the %s %g; it must be from 0 up to %g", i,
+                    weighs ? "weight" : "radius", amount, CELLS_LARGEST_LENGTH);
+    TRY(fetch_entry(domain, job->positions, i, x));
+    if (!isfinite(x[0]) || !isfinite(x[1]) || !isfinite(x[2]))
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "particle %" PRId64 " has a non-finite position (%g, %g, %g)", i, x[0], x[1],
+                    x[2]);
+    return FAIL(ctx, CELLS_ERROR_LIMIT,
+                "particle %" PRId64 " at (%g, %g, %g) is too far away: the limit is %.0f periodic "
+                "boxes, or %g along an open axis",
+                i, x[0], x[1], x[2], CELLS_MAX_BOXES_AWAY, CELLS_LARGEST_LENGTH);
+}
+
+cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima)
+{
+    TRY(cells_clear_words(domain, CELLS_SURVEY_MAXIMA));
+    const cells_survey_job job = {
+        .lattice = survey->lattice,
+        .positions = survey->particles.positions,
+        .amounts = survey->weights ? *survey->weights : survey->particles.radii,
+        .destinations = survey->destinations,
+        .ranks = domain->ranks,
+        .count = survey->particles.owned,
+        .maxima = domain->words.data};
+    TRY(domain->ctx->backend->survey(domain->ctx, &job));
+    TRY(cells_fetch_maxima(domain, CELLS_SURVEY_MAXIMA, maxima));
+    if (maxima[CELLS_SURVEY_BAD] > -HUGE_VAL)
+        return explain(domain, &job, survey->weighs, (int64_t)-maxima[CELLS_SURVEY_BAD]);
+    return CELLS_OK;
+}
+
+cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
+                               const cells_particles *given, cells_survey *survey)
+{
+    enum {
+        OWNED = CELLS_SURVEY_MAXIMA
+    };
+    _Static_assert((int)OWNED < (int)CELLS_BALLOT_MAXIMA, "a ballot holds a survey");
+    cells_ballot ballot = {{0}, {0}};
+    double *most = ballot.maxima;
+    THEN(status, cells_read_particles(domain, given, survey, &ballot));
+    THEN(status, cells_inspect(domain, survey, most));
+    most[OWNED] = (double)survey->particles.owned;
+    TRY(cells_concur(domain, call, status, &ballot));
+
+    const bool any = most[CELLS_SURVEY_HIGH] > -HUGE_VAL;
+    survey->size = 0;
+    for (int a = 0; a < 3; a++) {
+        const bool periodic = survey->lattice.box.periodic[a];
+        domain->low[a] = any && !periodic ? -most[CELLS_SURVEY_LOW + a] : 0;
+        domain->high[a] = any && !periodic ? most[CELLS_SURVEY_HIGH + a] : periodic;
+        survey->size += any ? most[CELLS_SURVEY_SIZE + a] : 0;
+    }
+    survey->largest = fmax(most[CELLS_SURVEY_LARGEST], 0);
+    survey->smallest = survey->largest > 0 ? -most[CELLS_SURVEY_SMALLEST] : 0;
+    survey->most_owned = most[OWNED];
+    domain->box = survey->particles.box;
+    domain->lattice = survey->lattice;
+    domain->surveyed = true;
+    cells_place_cuts(domain, any);
+    return CELLS_OK;
+}

@@ -1,0 +1,37 @@
+/* The first step of every call that looks at the particles: check them, bound them, and agree. */
+#ifndef CELLS_MPI_SURVEY_H
+#define CELLS_MPI_SURVEY_H
+
+#include "mpi/domain.h"
+
+typedef struct cells_survey {
+    /* The caller sets these, where it has them. */
+    const int32_t *destinations;
+    bool weighs; /* look at `weights`, which may be NULL, and not at the radii */
+    const cells_field *weights;
+    double tolerance;
+
+    cells_particles particles; /* checked; without radii unless the domain's rule uses them */
+    cells_lattice lattice;
+    double slack[3]; /* see cells_tree */
+
+    /* Over all ranks. */
+    double size;              /* no particle is further from the origin */
+    double smallest, largest; /* of the positive radii or weights; 0 if there are none */
+    double most_owned;
+} cells_survey;
+
+/* Checks the caller's description of its particles, and enters it in a ballot. Sets `particles`,
+ * `lattice` and `slack`. */
+cells_status cells_read_particles(cells_domain *domain, const cells_particles *given,
+                                  cells_survey *survey, cells_ballot *ballot);
+
+/* Checks and bounds this rank's particles. `maxima` receives CELLS_SURVEY_MAXIMA numbers. */
+cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima);
+
+/* Both, agreed under the name `call`. Makes the box the domain's, and places the cuts if there are
+ * none yet. Collective. */
+cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
+                               const cells_particles *given, cells_survey *survey);
+
+#endif
