@@ -61,7 +61,9 @@ static void best_grid(int ranks, const double lengths[3], int best[3])
             const int grid[3] = {x, y, ranks / x / y};
             double surface = 0;
             for (int a = 0; a < 3; a++)
-                surface += grid[a] == 1 ? 0 : lengths[a] > 0 ? (grid[a] - 1) / lengths[a] : HUGE_VAL;
+                surface += grid[a] == 1     ? 0
+                           : lengths[a] > 0 ? (grid[a] - 1) / lengths[a]
+                                            : HUGE_VAL;
             /* Rounding must not break a tie, or the two sides of a cut could choose differently.
              * The winner cuts z before x, along which the cells run. */
             if (surface < least * (1 - 1e-9)) {
@@ -166,7 +168,8 @@ cells_status cells_domain_set_cuts(cells_domain *domain, const cells_cut *cuts, 
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
     cells_ballot ballot = {{0}, {0}};
-    const cells_status status = check_cuts(domain, cuts, cut_count, &ballot.hashes[CELLS_SAME_CUTS]);
+    const cells_status status =
+        check_cuts(domain, cuts, cut_count, &ballot.hashes[CELLS_SAME_CUTS]);
     TRY(cells_concur(domain, __func__, status, &ballot));
     if (cuts)
         memmove(domain->cuts.data, cuts, (size_t)cut_count * sizeof *cuts);

@@ -127,7 +127,8 @@ static inline cells_field cells_entries_from(cells_field field, int64_t first)
 static inline cells_status cells_gather(cells_context *ctx, cells_field to, cells_field from,
                                         const int32_t *from_index, int64_t count)
 {
-    return ctx->backend->copy_field(ctx, &(cells_copy_field_job){to, from, NULL, from_index, count});
+    return ctx->backend->copy_field(ctx,
+                                    &(cells_copy_field_job){to, from, NULL, from_index, count});
 }
 
 #endif

@@ -2,7 +2,8 @@
  *
  * A record that is wider than some rank's buffers were when all last agreed needs memory, which may
  * not come. So then the peers first exchange empty messages, and only those that are ready for the
- * same record go on to send it. Either way, the first message fits whatever its receiver expects. */
+ * same record go on to send it. Either way, the first message fits whatever its receiver expects.
+ */
 #include "mpi/domain.h"
 
 #include <string.h>
@@ -170,7 +171,8 @@ cells_status cells_halo_forward(cells_domain *domain, const cells_field *fields,
     return exchange(domain, CELLS_FORWARD, fields, field_count);
 }
 
-cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields, int field_count)
+cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count)
 {
     return begin(domain, CELLS_FORWARD, fields, field_count);
 }
@@ -185,7 +187,8 @@ cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields,
     return exchange(domain, CELLS_REVERSE, fields, field_count);
 }
 
-cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *fields, int field_count)
+cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count)
 {
     return begin(domain, CELLS_REVERSE, fields, field_count);
 }

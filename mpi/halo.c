@@ -1,6 +1,7 @@
 /* The halo plan. Each rank bounds its particles, finds from the cuts the ranks that may be within
  * their reach, and swaps bounds with those peers. It then gives each peer the images that are
- * within reach of its bounds. The cuts only narrow the search for peers: a particle may be anywhere.
+ * within reach of its bounds. The cuts only narrow the search for peers: a particle may be
+ * anywhere.
  */
 #include "mpi/cuts.h"
 #include "src/box.h"
@@ -68,13 +69,13 @@ static cells_status grow_copy(planner *p, int64_t count)
     TRY(cells_extend(ctx, &halo->radii, entries * cells_entry_bytes(&given->radii)));
     TRY(cells_extend(ctx, &halo->images, entries * sizeof(cells_image)));
     halo->owned = given->owned;
-    halo->particles = (cells_particles){
-        .owned = given->owned,
-        .ghosts = count - given->owned,
-        .box = given->box,
-        .positions =
-            cells_packed(halo->positions.data, given->positions.type, given->positions.components),
-        .images = halo->images.data};
+    halo->particles =
+        (cells_particles){.owned = given->owned,
+                          .ghosts = count - given->owned,
+                          .box = given->box,
+                          .positions = cells_packed(halo->positions.data, given->positions.type,
+                                                    given->positions.components),
+                          .images = halo->images.data};
     if (given->radii.type)
         halo->particles.radii = cells_packed(halo->radii.data, given->radii.type, 1);
     p->job.from.positions = halo->particles.positions;
@@ -112,7 +113,7 @@ static cells_status place(planner *p)
     TRY(cells_fetch_maxima(domain, CELLS_PLACE_MAXIMA, most));
     cells_extent *e = &p->extent;
     e->radius = fmax(most[CELLS_PLACE_RADIUS], 0);
-    for (int a = 0; a < 3 ; a++) {
+    for (int a = 0; a < 3; a++) {
         e->low[a] = -most[CELLS_PLACE_LOW + a];
         e->high[a] = most[CELLS_PLACE_HIGH + a];
         e->sphere_low[a] = -most[CELLS_PLACE_SPHERE_LOW + a];
@@ -250,7 +251,8 @@ static cells_status count_ghosts(planner *p, int64_t *listed)
     return CELLS_OK;
 }
 
-/* Lists the ghosts that this rank gives out, puts them into slots, and counts those of each peer. */
+/* Lists the ghosts that this rank gives out, puts them into slots, and counts those of each peer.
+ */
 static cells_status give_ghosts(planner *p, int64_t *sent)
 {
     cells_context *ctx = p->domain->ctx;
@@ -316,7 +318,8 @@ static cells_status pack_ghosts(planner *p)
     for (int f = 0; f < field_count; f++) {
         const cells_field from = f ? fields[f] : cells_packed(p->job.images, CELLS_I32, 4);
         const int32_t *index = f ? halo->slot_sources.data : p->order;
-        TRY(cells_gather(ctx, cells_entries_from(fields[f], halo->owned), from, index, halo->local));
+        TRY(cells_gather(ctx, cells_entries_from(fields[f], halo->owned), from, index,
+                         halo->local));
         if (halo->peers.sent)
             TRY(cells_gather(ctx, cells_column_view(domain, f, CELLS_SENT), from,
                              index + halo->local, halo->peers.sent));
@@ -329,9 +332,10 @@ static cells_status receive_ghosts(cells_domain *domain)
     const cells_halo *halo = &domain->halo;
     TRY(cells_send_records(domain, &halo->peers, CELLS_OK));
     for (int f = 0; f < domain->messages.column_count; f++)
-        TRY(cells_gather(domain->ctx,
-                         cells_entries_from(cells_column_field(domain, f), halo->owned + halo->local),
-                         cells_column_view(domain, f, CELLS_RECEIVED), NULL, halo->peers.received));
+        TRY(cells_gather(
+            domain->ctx,
+            cells_entries_from(cells_column_field(domain, f), halo->owned + halo->local),
+            cells_column_view(domain, f, CELLS_RECEIVED), NULL, halo->peers.received));
     return CELLS_OK;
 }
 

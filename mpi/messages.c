@@ -25,9 +25,9 @@ static bool mpi_takes_memory_of(const cells_context *ctx)
 cells_status cells_open_messages(cells_domain *domain)
 {
     const cells_transport wish = domain->options.transport;
-    domain->messages.staged =
-        !domain->ctx->backend->host_readable && wish != CELLS_TRANSPORT_DIRECT &&
-        (wish == CELLS_TRANSPORT_STAGED || !mpi_takes_memory_of(domain->ctx));
+    domain->messages.staged = !domain->ctx->backend->host_readable &&
+                              wish != CELLS_TRANSPORT_DIRECT &&
+                              (wish == CELLS_TRANSPORT_STAGED || !mpi_takes_memory_of(domain->ctx));
     int *bound, known;
     TRY_MPI(domain->ctx, MPI_Comm_get_attr(domain->comm, MPI_TAG_UB, (void *)&bound, &known));
     domain->messages.tags = (known ? *bound : LEAST_TAG_BOUND) - CELLS_TAG_RECORDS;

@@ -46,7 +46,7 @@ cells_status cells_open_messages(cells_domain *domain);
 
 /* As cells_check_fields; a field that is marked as a position must be fit to be one. */
 cells_status cells_check_exchanged(cells_context *ctx, const cells_field *fields, int field_count,
- int64_t count);
+                                   int64_t count);
 
 /* Lays out the record of these checked fields, and keeps a copy of them. */
 cells_status cells_lay_out(cells_domain *domain, const cells_field *fields, int field_count);
@@ -71,6 +71,7 @@ cells_status cells_finish_messages(cells_domain *domain, const cells_peers *peer
 
 /* Both halves, for ranks that have agreed on the record and on having room for it. Agree again
  * before using what has arrived. */
-cells_status cells_send_records(cells_domain *domain, const cells_peers *peers, cells_status status);
+cells_status cells_send_records(cells_domain *domain, const cells_peers *peers,
+                                cells_status status);
 
 #endif

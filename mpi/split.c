@@ -29,8 +29,8 @@ static cells_status split(cells_domain *domain, const cells_rows *rows, const in
     int32_t *places = (int32_t *)((char *)keys + bytes);
     TRY(cells_fill(ctx, keys, 0, bytes));
     TRY(ctx->backend->mark_boundary(
-        ctx,
-        &(cells_mark_boundary_job){*rows, (int32_t)(halo->owned + halo->local), rows->count, keys}));
+        ctx, &(cells_mark_boundary_job){*rows, (int32_t)(halo->owned + halo->local), rows->count,
+                                        keys}));
     cells_runs runs;
     TRY(cells_group_by_key(domain, keys, rows->count, 2, places, &runs));
     TRY(cells_gather(ctx, cells_packed(halo->split.data, CELLS_I32, 1),

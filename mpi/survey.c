@@ -10,7 +10,8 @@
 static void set_slack(cells_survey *survey)
 {
     const cells_box *box = &survey->lattice.box;
-    const double epsilon = survey->particles.positions.type == CELLS_F32 ? FLT_EPSILON : DBL_EPSILON;
+    const double epsilon =
+        survey->particles.positions.type == CELLS_F32 ? FLT_EPSILON : DBL_EPSILON;
     for (int a = 0; a < 3; a++) {
         survey->slack[a] = 0;
         for (int c = 0; c < 3; c++) {
@@ -97,14 +98,14 @@ static cells_status explain(cells_domain *domain, const cells_survey_job *job, b
 cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima)
 {
     TRY(cells_clear_words(domain, CELLS_SURVEY_MAXIMA));
-    const cells_survey_job job = {
-        .lattice = survey->lattice,
-        .positions = survey->particles.positions,
-        .amounts = survey->weights ? *survey->weights : survey->particles.radii,
-        .destinations = survey->destinations,
-        .ranks = domain->ranks,
-        .count = survey->particles.owned,
-        .maxima = domain->words.data};
+    const cells_survey_job job = {.lattice = survey->lattice,
+                                  .positions = survey->particles.positions,
+                                  .amounts =
+                                      survey->weights ? *survey->weights : survey->particles.radii,
+                                  .destinations = survey->destinations,
+                                  .ranks = domain->ranks,
+                                  .count = survey->particles.owned,
+                                  .maxima = domain->words.data};
     TRY(domain->ctx->backend->survey(domain->ctx, &job));
     TRY(cells_fetch_maxima(domain, CELLS_SURVEY_MAXIMA, maxima));
     if (maxima[CELLS_SURVEY_BAD] > -HUGE_VAL)

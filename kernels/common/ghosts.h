@@ -2,11 +2,12 @@
 #ifndef CELLS_COMMON_GHOSTS_H
 #define CELLS_COMMON_GHOSTS_H
 
-#include "kernels/common/owners.h"
 #include "kernels/common/exchange.h"
+#include "kernels/common/owners.h"
 
 /* An owned particle that is wrapped, or within this fraction of its rank's box, keeps the shift 0,
- * so that a caller whose particles have only drifted can take displacements straight from its arrays. */
+ * so that a caller whose particles have only drifted can take displacements straight from its
+ * arrays. */
 #define CELLS_NEAR_BOX 0.125
 
 CELLS_INLINE void cells_place_item(const cells_place_job *job, int64_t i, double *most)

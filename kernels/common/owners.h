@@ -27,8 +27,8 @@ CELLS_INLINE void cells_survey_item(const cells_survey_job *job, int64_t i, doub
     cells_position_at(&job->positions, i, x);
     for (int a = 0; a < 3; a++) {
         const double f = cells_fraction(&job->lattice, x, a);
-        valid &= fabs(f) <
-                 (job->lattice.box.periodic[a] ? CELLS_MAX_BOXES_AWAY : CELLS_LARGEST_LENGTH);
+        valid &=
+            fabs(f) < (job->lattice.box.periodic[a] ? CELLS_MAX_BOXES_AWAY : CELLS_LARGEST_LENGTH);
         cells_raise(&most[CELLS_SURVEY_LOW + a], -f);
         cells_raise(&most[CELLS_SURVEY_HIGH + a], f);
         cells_raise(&most[CELLS_SURVEY_SIZE + a], fabs(x[a] - job->lattice.box.origin[a]));

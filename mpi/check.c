@@ -1,0 +1,61 @@
+/* The step's one reduction: whether the halo plan, and the lists built on it, still hold. */
+#include "mpi/survey.h"
+#include "src/drift.h"
+
+static cells_status test_drift(cells_domain *domain, const cells_particles *now,
+                               double radius_scale, double *exceeded)
+{
+    cells_context *ctx = domain->ctx;
+    const cells_halo *halo = &domain->halo;
+    const cells_particles *then = &halo->particles;
+    *exceeded = 1;
+    if (!halo->stamp.value || now->owned != then->owned)
+        return CELLS_OK;
+    const cells_reference reference = {.lattice = halo->lattice,
+                                       .positions = then->positions,
+                                       .radii = then->radii,
+                                       .count = then->owned,
+                                       .cutoff = domain->options.cutoff,
+                                       .skin = domain->options.skin,
+                                       .radius_scale = radius_scale};
+    TRY(cells_reserve(ctx, &domain->pinned, sizeof(int32_t)));
+    int32_t *flag = domain->pinned.data;
+    *flag = 0;
+    TRY(cells_test_drift(ctx, &reference, now, flag));
+    TRY(cells_synchronize(ctx));
+    *exceeded = *flag;
+    return CELLS_OK;
+}
+
+static cells_status check(cells_domain *domain, const char *call, const cells_particles *particles,
+                          double radius_scale, bool *answer)
+{
+    const double start = MPI_Wtime();
+    cells_ballot ballot = {{0}, {0}};
+    cells_survey survey = {0};
+    cells_status status = CELLS_OK;
+    if (!answer)
+        status = FAIL(domain->ctx, CELLS_ERROR_ARGUMENT, "%s needs a place for its answer", call);
+    THEN(status, cells_read_particles(domain, particles, &survey, &ballot));
+    THEN(status, test_drift(domain, &survey.particles, radius_scale, &ballot.maxima[0]));
+    status = cells_concur(domain, call, status, &ballot);
+    if (status == CELLS_OK && answer) {
+        *answer = ballot.maxima[0] > 0;
+        domain->box = survey.particles.box;
+        domain->lattice = survey.lattice;
+    }
+    return cells_timed(&domain->stats.check_seconds, start, status);
+}
+
+cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
+                                        bool *rebuild)
+{
+    return domain ? check(domain, __func__, particles, 1, rebuild) : CELLS_ERROR_ARGUMENT;
+}
+
+cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
+                                 bool *outgrown)
+{
+    return domain ? check(domain, __func__, particles, 1 + domain->options.radius_margin, outgrown)
+                  : CELLS_ERROR_ARGUMENT;
+}

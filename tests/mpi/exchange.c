@@ -1,0 +1,112 @@
+/* Forward and reverse exchanges. */
+#include "kernels/backend.h"
+#include "tests/mpi/world.h"
+
+#include <stdlib.h>
+
+static world world_with_halo(cells_context *ctx, double cutoff)
+{
+    world w = cube_world(ctx, 300, 5, 1);
+    w.options.cutoff = cutoff;
+    w.box.vectors[1][0] = 1.5;
+    open_world(&w, 1);
+    assert_ok(ctx, migrate(&w, NULL));
+    assert_ok(ctx, make_halo(&w));
+    return w;
+}
+
+/* The box's vectors are sums of few powers of two, so S H is exact in any order. */
+static void assert_ghosts_are_shifted_copies(const world *w)
+{
+    cells_particles planned = {.size = sizeof planned};
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &planned));
+    const int64_t count = w->owned + w->ghosts;
+    cells_image *images = to_host(w->ctx, planned.images, (size_t)count * sizeof *images);
+    particle *host = get_particles(w);
+    for (int64_t j = w->owned; j < count; j++) {
+        particle expected = w->all[host[j].id - FIRST_ID];
+        for (int c = 0; c < 3; c++) {
+            double shift = 0;
+            for (int a = 0; a < 3; a++)
+                shift += images[j].shift[a] * w->box.vectors[a][c];
+            expected.x[c] += shift;
+            expected.x32[c] = (float)(expected.x32[c] + shift);
+        }
+        assert_true(same_particle(&host[j], &expected));
+    }
+    free(host);
+    free(images);
+}
+
+static void ghosts_follow_their_owners_and_the_box(void **state)
+{
+    world w = world_with_halo(*state, 6);
+    assert_ghosts_are_shifted_copies(&w);
+    for (particle *p = w.all; p < w.all + w.total; p++)
+        set_position(&w, p, (double[]){p->x[0] + 0.01, p->x[1], p->x[2] * 1.05});
+    refresh_particles(&w);
+    w.box.vectors[2][2] = 5.25;
+    assert_ok(w.ctx, cells_domain_set_box(w.domain, &w.box));
+    const cells_field fields[] = {field_of(&w, FIELD_OTHER_POSITION), field_of(&w, FIELD_POSITION)};
+    assert_ok(w.ctx, cells_halo_forward_begin(w.domain, fields, 2));
+    assert_ok(w.ctx, cells_halo_forward_end(w.domain));
+    assert_ghosts_are_shifted_copies(&w);
+    close_world(&w);
+}
+
+static void owners_receive_the_sum_over_their_ghosts(void **state)
+{
+    world w = world_with_halo(*state, 3);
+    particle *host = get_particles(&w);
+    int *expected = zeroed((size_t)w.total, sizeof *expected);
+    for (int64_t j = 0; j < w.owned + w.ghosts; j++) {
+        host[j].tally = (int32_t)(j % 17) - w.rank;
+        host[j].radius = host[j].x32[2] = (float)host[j].tally / 4;
+        expected[host[j].id - FIRST_ID] += host[j].tally;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, expected, (int)w.total, MPI_INT, MPI_SUM, w.comm);
+    assert_ok(w.ctx,
+              cells_upload(w.ctx, w.mine, host, (size_t)(w.owned + w.ghosts) * sizeof *host));
+    const cells_field fields[] = {field_of(&w, FIELD_TALLY), field_of(&w, FIELD_OTHER_POSITION),
+                                  field_of(&w, FIELD_RADIUS)};
+    assert_ok(w.ctx, cells_halo_reverse(w.domain, fields, 3));
+    free(host);
+    host = get_particles(&w);
+    for (int64_t i = 0; i < w.owned; i++) {
+        const int sum = expected[host[i].id - FIRST_ID];
+        assert_int_equal(host[i].tally, sum);
+        assert_true(host[i].radius * 4 == sum && host[i].x32[2] == host[i].radius);
+    }
+    free(host);
+    free(expected);
+    close_world(&w);
+}
+
+static void a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation(void **state)
+{
+    world w = world_with_halo(*state, 1);
+    const cells_particles mine = particles_of(&w);
+    const cells_field fields[] = {field_of(&w, FIELD_POSITION), field_of(&w, FIELD_ID)};
+    const cells_domain_stats before = stats_of(&w);
+    const int64_t allocations = w.ctx->allocations;
+    bool rebuild;
+    assert_ok(w.ctx, cells_domain_needs_rebuild(w.domain, &mine, &rebuild));
+    assert_ok(w.ctx, cells_halo_forward(w.domain, fields, 2));
+    assert_ok(w.ctx, cells_halo_reverse(w.domain, fields, 2));
+    const cells_domain_stats after = stats_of(&w);
+    assert_int_equal(w.ctx->allocations, allocations);
+    assert_int_equal(after.reductions - before.reductions, 1);
+    assert_int_equal(after.messages - before.messages, 2 * after.peers);
+    assert_int_equal(sum_over(&w, after.bytes - before.bytes),
+                     sum_over(&w, after.ghosts - after.local_ghosts) * 2 * 32);
+    close_world(&w);
+}
+
+int test_exchange(void)
+{
+    const struct CMUnitTest tests[] = {
+        context_test(ghosts_follow_their_owners_and_the_box),
+        context_test(owners_receive_the_sum_over_their_ghosts),
+        context_test(a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation)};
+    return cmocka_run_group_tests_name("exchange", tests, NULL, NULL);
+}

@@ -1,0 +1,190 @@
+/* Halo plans, and the checks that tell when one has expired. */
+#include "tests/mpi/world.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool one_in(uint64_t *seed, int n)
+{
+    return random_below(seed, n) == 0;
+}
+
+/* Any rule, in a box that may be tilted, open, flat or thinner than the halo, and with particles
+ * that may be many boxes away. */
+static world random_world(cells_context *ctx, uint64_t *seed)
+{
+    const bool tiny = one_in(seed, 4), tilted = one_in(seed, 2), scattered = one_in(seed, 3);
+    world w = cube_world(ctx, random_below(seed, tiny ? 10 : 200), 1, random_bits(seed));
+    w.dimensions = one_in(seed, 4) ? 2 : 3;
+    w.single = one_in(seed, 2);
+    w.options.rule = (cells_rule)random_below(seed, 4);
+    w.options.cutoff = w.options.rule && one_in(seed, 2) ? 0 : random_between(seed, 0.3, 1.5);
+    w.options.skin = one_in(seed, 2) ? 0 : 0.2;
+    w.options.half = w.options.rule != CELLS_WITHIN_OWN_RADIUS && one_in(seed, 2);
+    w.box = (cells_box){0};
+    for (int a = 0; a < w.dimensions; a++) {
+        w.box.periodic[a] = !one_in(seed, 4);
+        w.box.origin[a] = random_between(seed, -20, 20);
+        w.box.vectors[a][a] = tiny ? random_between(seed, 0.5, 2) : random_between(seed, 2, 10);
+        for (int c = 0; c < a && tilted; c++)
+            w.box.vectors[a][c] = random_between(seed, -1, 1) * w.box.vectors[c][c];
+    }
+    for (particle *p = w.all; p < w.all + w.total; p++) {
+        double x[3] = {w.box.origin[0], w.box.origin[1], w.box.origin[2]};
+        for (int a = 0; a < 3; a++) {
+            const int64_t boxes = scattered && w.box.periodic[a] ? random_below(seed, 9) - 4 : 0;
+            for (int c = 0; c < 3; c++)
+                x[c] += (p->x[a] + (double)boxes) * w.box.vectors[a][c];
+        }
+        set_position(&w, p, x);
+        p->radius *= one_in(seed, 50) ? 3 : 1;
+    }
+    return w;
+}
+
+static void jiggle(world *w, uint64_t *seed, double most)
+{
+    for (particle *p = w->all; p < w->all + w->total; p++) {
+        for (int c = 0; c < 3; c++)
+            p->x[c] += random_between(seed, -most, most);
+        set_position(w, p, p->x);
+    }
+    refresh_particles(w);
+}
+
+static void random_halos_hold_every_pair(void **state)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 80; round++) {
+        world w = random_world(*state, &seed);
+        open_world(&w, round % 2 ? 1 : INT32_MAX);
+        const cells_particles mine = particles_of(&w);
+        if (round % 3 == 0)
+            assert_ok(w.ctx, cells_balance(w.domain, &mine, NULL, 0, NULL));
+        if (round % 5)
+            assert_ok(w.ctx, migrate(&w, NULL));
+        assert_ok(w.ctx, make_halo(&w));
+        assert_halo_complete(&w);
+
+        /* The particles leave their owners' boxes, and stay with their owners. */
+        jiggle(&w, &seed, round % 4 ? 0.3 : 3);
+        assert_ok(w.ctx, make_halo(&w));
+        assert_halo_complete(&w);
+        assert_none_lost(&w, NULL);
+        close_world(&w);
+    }
+}
+
+static void a_lattice_on_the_cuts_and_at_the_cutoff_is_exact(void **state)
+{
+    world w = cube_world(*state, 216, 0.6, 2);
+    w.options.cutoff = 0.2;
+    for (int k = 0; k < w.total; k++) {
+        const int site[3] = {k % 6, k / 6 % 6, k / 36};
+        set_position(&w, &w.all[k], (double[]){0.1 * site[0], 0.1 * site[1], 0.1 * site[2]});
+    }
+    open_world(&w, 1);
+    assert_ok(w.ctx, migrate(&w, NULL));
+    assert_ok(w.ctx, make_halo(&w));
+    assert_halo_complete(&w);
+    close_world(&w);
+}
+
+static int64_t all_ghosts(world *w)
+{
+    assert_ok(w->ctx, migrate(w, NULL));
+    assert_ok(w->ctx, make_halo(w));
+    return sum_over(w, w->ghosts);
+}
+
+static void one_large_particle_widens_only_its_own_surroundings(void **state)
+{
+    world w = cube_world(*state, 20000, 40, 3);
+    w.options.rule = CELLS_WITHIN_LARGER_RADIUS;
+    open_world(&w, INT32_MAX);
+    const int64_t plain = all_ghosts(&w);
+    set_position(&w, &w.all[0], (double[]){3, 10, 10});
+    w.all[0].radius = 6;
+    refresh_particles(&w);
+    /* A halo of width 6 for all would have at least seven times the ghosts. */
+    assert_in_range(all_ghosts(&w), plain, plain * 3 / 2);
+    close_world(&w);
+}
+
+static bool answer_of(const world *w,
+                      cells_status (*ask)(cells_domain *, const cells_particles *, bool *))
+{
+    const cells_particles mine = particles_of(w);
+    bool answer;
+    assert_ok(w->ctx, ask(w->domain, &mine, &answer));
+    return answer;
+}
+
+static void one_particle_past_half_the_skin_makes_all_rebuild(void **state)
+{
+    world w = cube_world(*state, 100, 8, 4);
+    w.options.skin = 0.4;
+    open_world(&w, 1);
+    assert_true(answer_of(&w, cells_domain_needs_rebuild));
+    all_ghosts(&w);
+    for (int step = 1; step <= 3; step++) {
+        w.all[7].x[1] += 0.09;
+        refresh_particles(&w);
+        assert_int_equal(answer_of(&w, cells_domain_needs_rebuild), step == 3);
+    }
+    all_ghosts(&w);
+    assert_false(answer_of(&w, cells_domain_needs_rebuild));
+    w.owned -= w.rank == 0;
+    assert_true(answer_of(&w, cells_domain_needs_rebuild));
+    close_world(&w);
+}
+
+static void radii_may_grow_by_their_margin(void **state)
+{
+    world w = cube_world(*state, 200, 7, 5);
+    w.options = (cells_domain_options){
+        .size = sizeof w.options, .rule = CELLS_WITHIN_SUM_OF_RADII, .radius_margin = 0.3};
+    open_world(&w, 1);
+    all_ghosts(&w);
+    for (int64_t k = 0; k < w.total; k++)
+        w.all[k].radius *= 1.29;
+    refresh_particles(&w);
+    assert_true(answer_of(&w, cells_domain_needs_rebuild));
+    assert_false(answer_of(&w, cells_halo_outgrown));
+    assert_halo_complete(&w);
+    w.all[3].radius *= 1.02;
+    refresh_particles(&w);
+    assert_true(answer_of(&w, cells_halo_outgrown));
+    close_world(&w);
+}
+
+static void a_shrinking_box_keeps_its_halo_until_the_check_says_otherwise(void **state)
+{
+    world w = cube_world(*state, 300, 6, 6);
+    w.options.skin = 0.3;
+    open_world(&w, 1);
+    all_ghosts(&w);
+    w.options.skin = 0; /* for the reference */
+    int steps = 0;
+    for (; !answer_of(&w, cells_domain_needs_rebuild); steps++) {
+        assert_halo_complete(&w);
+        w.box.vectors[0][0] *= 0.97;
+        for (int64_t k = 0; k < w.total; k++)
+            w.all[k].x[0] *= 0.97;
+        refresh_particles(&w);
+    }
+    assert_int_equal(steps, (int)ceil(log(1 / 1.3) / log(0.97)));
+    close_world(&w);
+}
+
+int test_halo(void)
+{
+    const struct CMUnitTest tests[] = {
+        context_test(random_halos_hold_every_pair),
+        context_test(a_lattice_on_the_cuts_and_at_the_cutoff_is_exact),
+        context_test(one_large_particle_widens_only_its_own_surroundings),
+        context_test(one_particle_past_half_the_skin_makes_all_rebuild),
+        context_test(radii_may_grow_by_their_margin),
+        context_test(a_shrinking_box_keeps_its_halo_until_the_check_says_otherwise)};
+    return cmocka_run_group_tests_name("halo", tests, NULL, NULL);
+}

@@ -1,0 +1,119 @@
+/* Pairs by brute force: over every image of the whole system, and over one rank's halo. */
+#include "src/box.h"
+#include "tests/mpi/world.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A set of entries (i, j, S), whatever their order. */
+typedef struct entry_set {
+    int64_t count;
+    uint64_t hash;
+} entry_set;
+
+static void add_entry(entry_set *set, int64_t i, int64_t j, const int32_t shift[3], int sign)
+{
+    const int64_t words[] = {i, j, sign * shift[0], sign * shift[1], sign * shift[2]};
+    uint64_t hash = 0;
+    for (int k = 0; k < 5; k++) {
+        hash += (uint64_t)words[k];
+        hash = random_bits(&hash);
+    }
+    set->count++;
+    set->hash += hash;
+}
+
+/* An entry of a half list stands for its mirror image too. */
+static void add_pair(entry_set *set, int64_t i, int64_t j, const int32_t shift[3])
+{
+    add_entry(set, i, j, shift, 1);
+    add_entry(set, j, i, shift, -1);
+}
+
+static double reach_of(const world *w, const particle *a, const particle *b)
+{
+    const double by_rule[] = {0, a->radius, fmax(a->radius, b->radius), a->radius + b->radius};
+    return fmax(w->options.cutoff, by_rule[w->options.rule]) + w->options.skin;
+}
+
+static bool within_reach(const world *w, const particle *a, const particle *b,
+                         const int32_t shift[3])
+{
+    const double reach = reach_of(w, a, b);
+    double d[3];
+    return (a != b || shift[0] || shift[1] || shift[2]) &&
+           cells_displacement(&w->box, a->x, b->x, shift, d) < reach * reach;
+}
+
+static void add_images(const world *w, const cells_lattice *lattice, const particle *a,
+                       const particle *b, entry_set *set)
+{
+    int32_t first[3] = {0}, last[3] = {0}, s[3];
+    for (int c = 0; c < 3; c++)
+        if (w->box.periodic[c]) {
+            const double apart =
+                cells_fraction(lattice, a->x, c) - cells_fraction(lattice, b->x, c);
+            const double width = reach_of(w, a, b) / lattice->thickness[c] + 0.01;
+            first[c] = (int32_t)ceil(apart - width);
+            last[c] = (int32_t)floor(apart + width);
+        }
+    for (s[0] = first[0]; s[0] <= last[0]; s[0]++)
+        for (s[1] = first[1]; s[1] <= last[1]; s[1]++)
+            for (s[2] = first[2]; s[2] <= last[2]; s[2]++)
+                if (within_reach(w, a, b, s))
+                    add_entry(set, a->id, b->id, s, 1);
+}
+
+/* The ranks share the rows. */
+static entry_set of_whole_system(const world *w)
+{
+    cells_lattice lattice;
+    assert_ok(w->ctx, cells_lattice_of(w->ctx, &w->box, w->dimensions, &lattice));
+    entry_set set = {0};
+    for (int64_t i = w->rank; i < w->total; i += w->ranks)
+        for (int64_t j = 0; j < w->total; j++)
+            add_images(w, &lattice, &w->all[i], &w->all[j], &set);
+    return set;
+}
+
+static void assert_same_sets(const world *w, entry_set found, entry_set expected)
+{
+    assert_int_equal(sum_over(w, found.count), sum_over(w, expected.count));
+    assert_int_equal(sum_over(w, (int64_t)found.hash), sum_over(w, (int64_t)expected.hash));
+}
+
+static void shift_between(const cells_image *images, int64_t i, int64_t j, int32_t shift[3])
+{
+    for (int c = 0; c < 3; c++)
+        shift[c] = images[j].shift[c] - images[i].shift[c];
+}
+
+void assert_halo_complete(const world *w)
+{
+    cells_particles planned = {.size = sizeof planned};
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &planned));
+    const int64_t count = w->owned + w->ghosts;
+    assert_int_equal(planned.owned + planned.ghosts, count);
+    cells_image *images = to_host(w->ctx, planned.images, (size_t)count * sizeof *images);
+    particle *host = get_particles(w);
+
+    entry_set full = {0}, half = {0};
+    for (int64_t i = 0; i < w->owned; i++)
+        for (int64_t j = 0; j < count; j++) {
+            const particle *a = &w->all[host[i].id - FIRST_ID], *b = &w->all[host[j].id - FIRST_ID];
+            int32_t shift[3];
+            shift_between(images, i, j, shift);
+            if (!within_reach(w, a, b, shift))
+                continue;
+            add_entry(&full, a->id, b->id, shift, 1);
+            if (j > i && !images[j].passive)
+                add_pair(&half, a->id, b->id, shift);
+        }
+    const entry_set expected = of_whole_system(w);
+    if (!w->options.half)
+        assert_same_sets(w, full, expected);
+    if (w->options.rule != CELLS_WITHIN_OWN_RADIUS)
+        assert_same_sets(w, half, expected);
+    free(host);
+    free(images);
+}

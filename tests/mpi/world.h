@@ -1,0 +1,100 @@
+/* What the domain's tests share. Every rank holds the same whole system on the host, as the
+ * reference, and its own share in the back end's memory. */
+#ifndef CELLS_TESTS_MPI_WORLD_H
+#define CELLS_TESTS_MPI_WORLD_H
+
+#include "tests/support/support.h"
+
+#include <cells/domain.h>
+
+/* IDs start past 2^32. */
+#define FIRST_ID (INT64_C(5) << 32)
+
+enum {
+    LABEL_BYTES = 13
+};
+
+/* An array of these gives fields of several widths, all strided. */
+typedef struct particle {
+    double x[3], radius;
+    int64_t id;
+    float x32[3]; /* the position in single precision */
+    int32_t tally;
+    unsigned char label[LABEL_BYTES];
+} particle;
+
+enum {
+    FIELD_POSITION,
+    FIELD_RADIUS,
+    FIELD_ID,
+    FIELD_OTHER_POSITION, /* in the precision that the world does not use */
+    FIELD_TALLY,
+    FIELD_LABEL,
+    FIELDS
+};
+
+typedef struct world {
+    cells_context *ctx;
+    MPI_Comm comm;
+    int rank, ranks;
+    cells_domain_options options;
+    cells_domain *domain;
+
+    cells_box box;
+    int dimensions;
+    bool single;
+    int64_t total;
+    particle *all; /* host; entry k has the ID FIRST_ID + k */
+
+    int64_t owned, ghosts, room;
+    particle *mine; /* in the back end's memory */
+} world;
+
+/* A world of `total` particles, evenly spread in a periodic cube, and as yet without a domain. */
+world cube_world(cells_context *ctx, int64_t total, double side, uint64_t seed);
+
+/* Sets both positions of a particle, so that they agree if the world is in single precision. */
+void set_position(const world *w, particle *p, const double x[3]);
+
+/* Creates the domain, and deals the particles out in turn to the first `holders` ranks. */
+void open_world(world *w, int holders);
+void close_world(world *w);
+
+/* Replaces this rank's particles, and fetches them with their ghosts, for free. */
+void put_particles(world *w, const particle *host, int64_t count);
+particle *get_particles(const world *w);
+
+/* Gives each owned particle the values that `all` has now. */
+void refresh_particles(world *w);
+
+void make_room(world *w, int64_t count);
+cells_field field_of(const world *w, int which);
+cells_particles particles_of(const world *w);
+
+/* Each plans, makes room and applies, with every field. */
+cells_status migrate(world *w, const int32_t *destinations);
+cells_status make_halo(world *w);
+
+cells_domain_stats stats_of(const world *w);
+int64_t sum_over(const world *w, int64_t value);
+
+/* Whether two particles have the same fields. */
+bool same_particle(const particle *a, const particle *b);
+
+/* Fails unless every particle, or each that is `alive`, is on one rank with its fields intact. */
+void assert_none_lost(const world *w, const bool *alive);
+
+/* Fails unless the halo gives every pair of the whole system that is within reach, by brute force:
+ * in a full list once from each side, and in a half list once. */
+void assert_halo_complete(const world *w);
+
+/* The suites; each returns how many of its tests have failed. */
+int test_allocations(void);
+int test_balance(void);
+int test_exchange(void);
+int test_failures(void);
+int test_halo(void);
+int test_migration(void);
+int test_sum(void);
+
+#endif
