@@ -56,8 +56,8 @@ static cells_status make_room(balancer *b)
     return CELLS_OK;
 }
 
-/* This rank's share of a histogram of `keys` bins. */
-static cells_status count_loads(balancer *b, bool windowed, int64_t keys, uint64_t **loads)
+/* This rank's share of a histogram of `keys` bins, in the domain's pinned memory. */
+static cells_status count_loads(balancer *b, bool windowed, int64_t keys)
 {
     cells_domain *domain = b->domain;
     cells_context *ctx = domain->ctx;
@@ -98,12 +98,13 @@ static cells_status count_loads(balancer *b, bool windowed, int64_t keys, uint64
         .bins = domain->words.data,
         .scratch = &ctx->scratch};
     TRY(ctx->backend->histogram_channels(ctx, &histogram));
-    return cells_fetch_words(domain, keys, loads);
+    return cells_fetch_words(domain, keys);
 }
 
 static cells_status sum_loads(balancer *b, bool windowed, int64_t keys, uint64_t **loads)
 {
-    TRY(cells_concur(b->domain, call, count_loads(b, windowed, keys, loads), NULL));
+    TRY(cells_concur(b->domain, call, count_loads(b, windowed, keys), NULL));
+    *loads = b->domain->pinned.data;
     return cells_sum_over_ranks(b->domain, *loads, keys);
 }
 

@@ -239,16 +239,16 @@ cells_status cells_clear_words(cells_domain *domain, int64_t count)
     return cells_fill(domain->ctx, domain->words.data, 0, bytes);
 }
 
-cells_status cells_fetch_words(cells_domain *domain, int64_t count, uint64_t **words)
+cells_status cells_fetch_words(cells_domain *domain, int64_t count)
 {
-    *words = domain->pinned.data;
-    return cells_download(domain->ctx, *words, domain->words.data, (size_t)count * sizeof **words);
+    return cells_download(domain->ctx, domain->pinned.data, domain->words.data,
+                          (size_t)count * sizeof(uint64_t));
 }
 
 cells_status cells_fetch_maxima(cells_domain *domain, int count, double *maxima)
 {
-    uint64_t *words;
-    TRY(cells_fetch_words(domain, count, &words));
+    TRY(cells_fetch_words(domain, count));
+    const uint64_t *words = domain->pinned.data;
     for (int k = 0; k < count; k++)
         maxima[k] = words[k] ? cells_ordered_value(words[k]) : -HUGE_VAL;
     return CELLS_OK;

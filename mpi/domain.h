@@ -100,8 +100,8 @@ cells_status cells_check_halo(const cells_domain *domain);
 /* Zeroes `count` words for a kernel's results, at `domain->words`. */
 cells_status cells_clear_words(cells_domain *domain, int64_t count);
 
-/* Waits for those words and points `*words` at them, in `domain->pinned`. */
-cells_status cells_fetch_words(cells_domain *domain, int64_t count, uint64_t **words);
+/* Waits for those words, and copies them to `domain->pinned`. */
+cells_status cells_fetch_words(cells_domain *domain, int64_t count);
 
 /* Fetches words that hold maxima. One that nothing has raised is -infinity. */
 cells_status cells_fetch_maxima(cells_domain *domain, int count, double *maxima);

@@ -14,7 +14,7 @@ enum {
 
 static bool mpi_takes_memory_of(const cells_context *ctx)
 {
-#if (defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
     return ctx->backend->kind == CELLS_BACKEND_CUDA && MPIX_Query_cuda_support();
 #else
     (void)ctx;

@@ -63,9 +63,8 @@ static cells_status sum_here(cells_domain *domain, cells_field values, int64_t c
                                            (int64_t *)domain->words.data + c * CELLS_SUM_WORDS};
         TRY(ctx->backend->sum_exactly(ctx, &job));
     }
-    uint64_t *fetched;
-    TRY(cells_fetch_words(domain, all, &fetched));
-    *words = (int64_t *)fetched;
+    TRY(cells_fetch_words(domain, all));
+    *words = domain->pinned.data;
     for (int32_t c = 0; c < values.components; c++)
         carry(*words + c * CELLS_SUM_WORDS);
     return CELLS_OK;

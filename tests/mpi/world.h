@@ -91,6 +91,7 @@ void assert_halo_complete(const world *w);
 /* The suites; each returns how many of its tests have failed. */
 int test_allocations(void);
 int test_balance(void);
+int test_costs(void);
 int test_exchange(void);
 int test_failures(void);
 int test_halo(void);
