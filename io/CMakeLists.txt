@@ -1,8 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c xyz/*.c)
 if(CELLS_HDF5)
   file(GLOB hdf5_sources CONFIGURE_DEPENDS hdf5/*.c writer/*.c)
-endif()
-if(hdf5_sources)
   list(FILTER sources EXCLUDE REGEX "without_hdf5.c$")
 endif()
 cells_add_library(cells_io io ${sources} ${hdf5_sources})

@@ -46,9 +46,21 @@ cells_status cells_reader_find_frame(cells_reader *reader, int64_t frames, int64
 /* The error for a file in no format that we read. */
 cells_status cells_reader_unknown_format(cells_reader *reader);
 
+/* The error for an attribute in a format that has none. */
+cells_status cells_reader_no_attributes(cells_reader *reader, const char *name);
+
 static inline bool cells_is_real(cells_type type)
 {
     return type == CELLS_F32 || type == CELLS_F64;
+}
+
+/* Sets value k of a packed host array of reals. */
+static inline void cells_store_real(const cells_field *to, int64_t k, double value)
+{
+    if (to->type == CELLS_F32)
+        ((float *)to->data)[k] = (float)value;
+    else
+        ((double *)to->data)[k] = value;
 }
 
 #endif

@@ -45,6 +45,12 @@ cells_status cells_reader_unknown_format(cells_reader *reader)
         reader->path);
 }
 
+cells_status cells_reader_no_attributes(cells_reader *reader, const char *name)
+{
+    return FAIL(reader->ctx, CELLS_ERROR_FILE, "%s has no attribute \"%s\": it is not H5MD",
+                reader->path, name);
+}
+
 /* HDF5's signature stands at 0, or after a user block of 512 bytes times a power of two. */
 static bool has_hdf5_signature(int descriptor)
 {
@@ -301,8 +307,7 @@ static cells_status attribute_here(cells_reader *reader, const char *name, const
     TRY(check_request(reader, name));
     TRY(cells_check_field(reader->ctx, name, to, 1));
     if (!reader->format->attribute)
-        return FAIL(reader->ctx, CELLS_ERROR_FILE, "%s has no attribute \"%s\": it is not H5MD",
-                    reader->path, name);
+        return cells_reader_no_attributes(reader, name);
     TRY(cells_reserve(reader->ctx, values, cells_entry_bytes(to)));
     return reader->format->attribute(reader, name,
                                      cells_packed(values->data, to->type, to->components));

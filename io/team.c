@@ -97,6 +97,15 @@ cells_status cells_team_max(const cells_team *team, int64_t *values, int count)
     return CELLS_OK;
 }
 
+cells_status cells_team_same(const cells_team *team, int64_t value, const char *what)
+{
+    int64_t extremes[] = {value, ~value};
+    TRY(cells_team_max(team, extremes, 2));
+    if (extremes[0] != ~extremes[1])
+        return FAIL(team->ctx, CELLS_ERROR_ARGUMENT, "the ranks disagree on %s", what);
+    return CELLS_OK;
+}
+
 static cells_status sum_up_to_here(const cells_team *team, int64_t *value)
 {
     IF_SEVERAL_RETURN(team, MPI_Scan(MPI_IN_PLACE, value, 1, MPI_INT64_T, MPI_SUM, team->comm));

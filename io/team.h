@@ -1,5 +1,5 @@
 /* The ranks that share a file. A team of one needs no MPI, so the rest of io/ is written once.
- * Every function but cells_share_start is collective, and all memory is the host's. */
+ * Every function that takes a team is collective, and all memory is the host's. */
 #ifndef CELLS_IO_TEAM_H
 #define CELLS_IO_TEAM_H
 
@@ -39,6 +39,23 @@ cells_status cells_team_broadcast(const cells_team *team, void *data, size_t byt
 /* Replaces each of `count` values by its sum, or its maximum, over the ranks. */
 cells_status cells_team_sum(const cells_team *team, int64_t *values, int count);
 cells_status cells_team_max(const cells_team *team, int64_t *values, int count);
+
+/* Fails on all ranks, naming `what`, unless all give the same value. */
+cells_status cells_team_same(const cells_team *team, int64_t value, const char *what);
+
+/* Folds a number or a text into a hash, so that one value can stand for many. */
+static inline uint64_t cells_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash + value + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    return hash ^ hash >> 29;
+}
+
+static inline uint64_t cells_mix_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = cells_mix(hash, (unsigned char)*text);
+    return hash;
+}
 
 /* The sum of `value` over the lower ranks. */
 cells_status cells_team_sum_below(const cells_team *team, int64_t value, int64_t *sum);

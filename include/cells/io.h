@@ -32,7 +32,7 @@ typedef struct cells_named_field {
 
 /** Values of the whole system, such as a thermostat's state. Those of rank 0 are written. */
 typedef struct cells_attribute {
-    const char *name; /**< 1 to 63 bytes, with no '/' */
+    const char *name; /**< 1 to 63 bytes, with no '/', and not "." */
     const void *data; /**< host */
     cells_type type;
     int32_t count;

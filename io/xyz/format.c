@@ -207,14 +207,6 @@ static cells_status describe(cells_reader *reader, const char *name, cells_field
     return CELLS_OK;
 }
 
-static void store_real(const cells_field *to, int64_t k, double value)
-{
-    if (to->type == CELLS_F32)
-        ((float *)to->data)[k] = (float)value;
-    else
-        ((double *)to->data)[k] = value;
-}
-
 static bool store_integer(const cells_field *to, int64_t k, int64_t value)
 {
     switch (to->type) {
@@ -229,7 +221,7 @@ static bool store_integer(const cells_field *to, int64_t k, int64_t value)
         ((int64_t *)to->data)[k] = value;
         return value >= 0 || to->type == CELLS_I64;
     default:
-        store_real(to, k, (double)value);
+        cells_store_real(to, k, (double)value);
         return true;
     }
 }
@@ -246,7 +238,7 @@ static bool convert(const cells_text *text, cells_word word, char kind, const ce
         return cells_parse_logical(word, &logical) && store_integer(to, k, logical);
     if (!cells_parse_real(text, word, &real))
         return false;
-    store_real(to, k, real);
+    cells_store_real(to, k, real);
     return true;
 }
 

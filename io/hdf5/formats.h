@@ -1,0 +1,29 @@
+/* The formats that are stored in HDF5. Each works inside a scope that format.c begins for it. */
+#ifndef CELLS_IO_HDF5_FORMATS_H
+#define CELLS_IO_HDF5_FORMATS_H
+
+#include "io/format.h"
+#include "io/hdf5/array.h"
+
+/* One call of a cells_format. */
+typedef struct cells_h5_call {
+    cells_h5 h;
+    cells_reader *reader;
+    hid_t file;
+    void *state; /* the dialect's own, which starts as zeros */
+} cells_h5_call;
+
+/* The members are those of cells_format. */
+typedef struct cells_h5_dialect {
+    size_t state_bytes;
+    cells_status (*open)(cells_h5_call *call);
+    cells_status (*count_frames)(cells_h5_call *call, int64_t *frames);
+    cells_status (*seek)(cells_h5_call *call, int64_t frame);
+    cells_status (*describe)(cells_h5_call *call, const char *name, cells_field *stored);
+    cells_status (*read)(cells_h5_call *call, const char *name, cells_field to);
+    cells_status (*attribute)(cells_h5_call *call, const char *name, cells_field to);
+} cells_h5_dialect;
+
+extern const cells_h5_dialect cells_h5md_dialect, cells_gadget_dialect;
+
+#endif

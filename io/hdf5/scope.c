@@ -1,0 +1,115 @@
+#include "io/hdf5/scope.h"
+
+#include <stdio.h>
+#include <string.h>
+
+cells_h5 cells_h5_begin(cells_context *ctx, const char *path)
+{
+    cells_h5 h = {.ctx = ctx, .path = path};
+    h.restore_printer = H5Eget_auto2(H5E_DEFAULT, &h.printer, &h.printer_data) >= 0;
+    if (h.restore_printer)
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    return h;
+}
+
+cells_status cells_h5_finish(cells_h5 *h, cells_status status)
+{
+    if (status != CELLS_OK)
+        h->status = status;
+    while (h->handle_count > 0)
+        cells_h5_check(h, "", H5Idec_ref(h->handles[--h->handle_count]));
+    if (h->restore_printer)
+        H5Eset_auto2(H5E_DEFAULT, h->printer, h->printer_data);
+    return h->status;
+}
+
+enum {
+    CAUSE_BYTES = 200
+};
+
+/* The deepest entry names the cause. If that is the system's, the rest of it is of no use. */
+static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *cause)
+{
+    static const char marker[] = "error message = '";
+    if (depth > 0 || !error->desc)
+        return 0;
+    const char *system = strstr(error->desc, marker);
+    const char *start = system ? system + strlen(marker) : error->desc;
+    snprintf(cause, CAUSE_BYTES, "%.*s", (int)strcspn(start, system ? "'" : "\n"), start);
+    return 0;
+}
+
+bool cells_h5_check(cells_h5 *h, const char *place, int64_t result)
+{
+    if (result < 0 && h->status == CELLS_OK) {
+        char cause[CAUSE_BYTES] = "no cause given";
+        H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, cause);
+        h->status = FAIL(h->ctx, CELLS_ERROR_FILE, "%s%s%s: HDF5 failed: %s", h->path,
+                         *place ? ", " : "", place, cause);
+    }
+    return h->status == CELLS_OK;
+}
+
+hid_t cells_h5_keep(cells_h5 *h, const char *place, hid_t handle)
+{
+    cells_h5_check(h, place, handle);
+    if (handle < 0)
+        return handle;
+    if (h->handle_count == sizeof h->handles / sizeof *h->handles) {
+        H5Idec_ref(handle);
+        h->status = FAIL(h->ctx, CELLS_ERROR_LIMIT, "%s: too many open HDF5 objects", h->path);
+        return H5I_INVALID_HID;
+    }
+    return h->handles[h->handle_count++] = handle;
+}
+
+bool cells_h5_exists(hid_t parent, const char *path)
+{
+    return H5Lexists(parent, path, H5P_DEFAULT) > 0; /* negative if a group on the way is missing */
+}
+
+hid_t cells_h5_access(cells_h5 *h)
+{
+    const hid_t access = cells_h5_keep(h, "", H5Pcreate(H5P_FILE_ACCESS));
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
+    cells_h5_check(h, "", H5Pset_file_locking(access, false, true));
+#endif
+    return access;
+}
+
+hid_t cells_h5_open(cells_h5 *h)
+{
+    const hid_t file = H5Fopen(h->path, H5F_ACC_RDONLY, cells_h5_access(h));
+    if (!cells_h5_check(h, "", file))
+        cells_set_message(h->ctx, "%s; is the file damaged or cut off?", h->ctx->message);
+    return file;
+}
+
+hid_t cells_h5_native(cells_type type)
+{
+    switch (type) {
+    case CELLS_F32:
+        return H5T_NATIVE_FLOAT;
+    case CELLS_F64:
+        return H5T_NATIVE_DOUBLE;
+    case CELLS_I32:
+        return H5T_NATIVE_INT32;
+    case CELLS_I64:
+        return H5T_NATIVE_INT64;
+    case CELLS_U32:
+        return H5T_NATIVE_UINT32;
+    case CELLS_U64:
+        return H5T_NATIVE_UINT64;
+    default:
+        return H5T_NATIVE_UINT8;
+    }
+}
+
+void cells_h5_close(cells_context *ctx, hid_t file)
+{
+    if (file <= 0)
+        return;
+    cells_h5 h = cells_h5_begin(ctx, "");
+    H5Fclose(file);
+    cells_h5_end(&h, CELLS_OK);
+}

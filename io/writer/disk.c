@@ -1,0 +1,186 @@
+#include "io/writer/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_SUFFIX = 64 /* ".frames/" and the name of a segment */
+};
+
+cells_status cells_disk_fail(const cells_disk *disk, const char *action, const char *path)
+{
+    return FAIL(disk->ctx, CELLS_ERROR_FILE, "cannot %s %s: %s", action, path, strerror(errno));
+}
+
+bool cells_disk_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+int64_t cells_disk_own_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur > INT64_MAX ? INT64_MAX
+                                                                         : (int64_t)limit.rlim_cur;
+}
+
+/* Through any symbolic links, so that the file is replaced and not a link to it. */
+static bool resolve(const char *path, char resolved[PATH_MAX])
+{
+    if (realpath(path, resolved))
+        return true;
+    char copy[PATH_MAX];
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    snprintf(copy, sizeof copy, "%s", path);
+    if (errno != ENOENT || !*name || !realpath(dirname(copy), resolved))
+        return false;
+    const size_t length = strlen(resolved);
+    snprintf(resolved + length, PATH_MAX - length, "/%s", name);
+    return true;
+}
+
+cells_status cells_disk_open(cells_disk *disk, const char *path)
+{
+    if (!resolve(path, disk->path))
+        return cells_disk_fail(disk, "write", path);
+    errno = ENAMETOOLONG;
+    if (snprintf(disk->partial, PATH_MAX, "%s.partial", disk->path) > PATH_MAX - LONGEST_SUFFIX)
+        return cells_disk_fail(disk, "write", path);
+    struct stat about;
+    if (stat(disk->path, &about) == 0 && !S_ISREG(about.st_mode))
+        return FAIL(disk->ctx, CELLS_ERROR_FILE, "cannot write %s: it is not a regular file", path);
+    if (cells_disk_exists(disk->path) && access(disk->path, W_OK))
+        return cells_disk_fail(disk, "write", path);
+    TRY(cells_disk_begin(disk, NULL, 0, 0));
+    cells_disk_discard(disk);
+    return CELLS_OK;
+}
+
+void cells_disk_discard(const cells_disk *disk)
+{
+    unlink(disk->partial);
+}
+
+/* Creates the partial file with its space reserved, and the permissions of the file before it. */
+static cells_status create(const cells_disk *disk, double bytes, int *descriptor)
+{
+    if (bytes >= (double)disk->limit && bytes > 0)
+        return FAIL(disk->ctx, CELLS_ERROR_FILE,
+                    "cannot write %s: it needs a file of %.0f bytes, and the limit on file size "
+                    "(ulimit -f) is %" PRId64,
+                    disk->path, bytes, disk->limit);
+    cells_disk_discard(disk); /* what a crash left may be a second name of the finished file */
+    *descriptor = open(disk->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (*descriptor < 0)
+        return cells_disk_fail(disk, "write", disk->path);
+    struct stat about;
+    if (stat(disk->path, &about) == 0)
+        fchmod(*descriptor, about.st_mode & 0777);
+
+    int error = 0;
+    while (bytes > 0 && (error = posix_fallocate(*descriptor, 0, (off_t)bytes)) == EINTR)
+        continue;
+    if (error == 0 || error == EOPNOTSUPP || error == EINVAL) /* or the file system cannot */
+        return CELLS_OK;
+    close(*descriptor);
+    cells_disk_discard(disk);
+    return FAIL(disk->ctx, CELLS_ERROR_FILE, "cannot reserve %.0f bytes for %s: %s", bytes,
+                disk->path, strerror(error));
+}
+
+static bool write_all(int descriptor, const char *data, size_t bytes)
+{
+    while (bytes > 0) {
+        const ssize_t written = write(descriptor, data, bytes);
+        if (written < 0 && errno != EINTR)
+            return false;
+        data += written > 0 ? written : 0;
+        bytes -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+static cells_status finish(const cells_disk *disk, int descriptor, bool written)
+{
+    cells_status status = written ? CELLS_OK : cells_disk_fail(disk, "write", disk->path);
+    if (close(descriptor) && written)
+        status = cells_disk_fail(disk, "write", disk->path);
+    if (status != CELLS_OK)
+        cells_disk_discard(disk);
+    return status;
+}
+
+cells_status cells_disk_begin(const cells_disk *disk, const void *data, size_t bytes, double more)
+{
+    int descriptor;
+    TRY(create(disk, (double)bytes + more, &descriptor));
+    return finish(disk, descriptor, write_all(descriptor, data, bytes));
+}
+
+static cells_status copy_from(const cells_disk *disk, int source, double more)
+{
+    int descriptor;
+    TRY(create(disk, (double)lseek(source, 0, SEEK_END) + more, &descriptor));
+    char block[1 << 16];
+    ssize_t got;
+    for (off_t at = 0; (got = pread(source, block, sizeof block, at)) > 0; at += got)
+        if (!write_all(descriptor, block, (size_t)got))
+            break;
+    return finish(disk, descriptor, got == 0);
+}
+
+cells_status cells_disk_begin_copy(const cells_disk *disk, const char *from, double more)
+{
+    const int source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return cells_disk_fail(disk, "read", from);
+    const cells_status status = copy_from(disk, source, more);
+    close(source);
+    return status;
+}
+
+cells_status cells_disk_sync(const cells_disk *disk, const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    /* Some file systems cannot sync a folder. */
+    const bool synced = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+    const cells_status status = synced ? CELLS_OK : cells_disk_fail(disk, "sync", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return status;
+}
+
+cells_status cells_disk_sync_name(const cells_disk *disk, const char *path)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return cells_disk_sync(disk, dirname(copy));
+}
+
+cells_status cells_disk_publish(const cells_disk *disk, const char *to, bool replace)
+{
+    if (!replace && link(disk->partial, to) == 0) {
+        cells_disk_discard(disk);
+        return CELLS_OK;
+    }
+    if (!replace && cells_disk_exists(to))
+        return FAIL(disk->ctx, CELLS_ERROR_FILE, "%s has appeared since the writer was opened", to);
+    return rename(disk->partial, to) ? cells_disk_fail(disk, "write", to) : CELLS_OK;
+}
+
+cells_status cells_disk_duplicate(const cells_disk *disk, const char *to)
+{
+    if (link(disk->path, to) == 0)
+        return CELLS_OK;
+    TRY(cells_disk_begin_copy(disk, disk->path, 0));
+    TRY(cells_disk_sync(disk, disk->partial));
+    return cells_disk_publish(disk, to, false);
+}

@@ -1,0 +1,177 @@
+/* Each frame is a grid of vertices, whose arrays are hyperslabs of its segment's datasets. */
+#include "io/writer/xdmf.h"
+#include "io/hdf5/own.h"
+#include "io/writer/history.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct grid {
+    FILE *out;
+    cells_h5 *h;
+    hid_t file;
+    const char *source; /* the segment, as seen from the side file */
+    int64_t slot, count;
+} grid;
+
+static void put_escaped(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        if (strchr("&<>\"", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
+}
+
+/* Two numbers, or three for an array with components. */
+static void put_numbers(const grid *g, const cells_h5_array *array, int64_t frames, int64_t rows,
+                        int64_t components)
+{
+    fprintf(g->out, "%" PRId64 " %" PRId64, frames, rows);
+    if (array->axes > 2)
+        fprintf(g->out, " %" PRId64, components);
+}
+
+static void put_slab(const grid *g, const cells_h5_array *array)
+{
+    static const char *const kinds[] = {
+        [CELLS_F32] = "Float", [CELLS_F64] = "Float", [CELLS_I32] = "Int",   [CELLS_I64] = "Int",
+        [CELLS_U32] = "UInt",  [CELLS_U64] = "Int",   [CELLS_BYTE] = "UChar"};
+    char type[64];
+    snprintf(type, sizeof type, "NumberType=\"%s\" Precision=\"%zu\"", kinds[array->type],
+             cells_type_size(array->type));
+    FILE *out = g->out;
+    fprintf(out, "<DataItem ItemType=\"HyperSlab\" %s Dimensions=\"%" PRId64, type, g->count);
+    if (array->axes > 2)
+        fprintf(out, " %" PRId64, array->extent[2]);
+    fprintf(out, "\">\n <DataItem Format=\"XML\" NumberType=\"Int\" Dimensions=\"3 %d\">",
+            array->axes);
+    put_numbers(g, array, g->slot, 0, 0);
+    fputs(array->axes > 2 ? " 1 1 1 " : " 1 1 ", out);
+    put_numbers(g, array, 1, g->count, array->extent[2]);
+    fprintf(out, "</DataItem>\n <DataItem Format=\"HDF\" %s Dimensions=\"", type);
+    put_numbers(g, array, array->extent[0], array->extent[1], array->extent[2]);
+    fputs("\">", out);
+    put_escaped(out, g->source);
+    fputc(':', out);
+    put_escaped(out, array->name);
+    fputs("</DataItem>\n</DataItem>", out);
+}
+
+static cells_status put_array(cells_h5 *h, const grid *g, const char *name)
+{
+    char group[CELLS_H5_NAME_BYTES];
+    snprintf(group, sizeof group, CELLS_H5_PARTICLES "/%s", name);
+    cells_h5_array array;
+    TRY(cells_h5_open_array(h, g->file, group, "value", &array));
+    if (!array.type || array.axes < 2 || array.axes > 3)
+        return cells_h5_wrong_shape(h, &array, "frames, particles and components");
+    const bool is_geometry = strcmp(name, "position") == 0;
+    if (is_geometry) {
+        fprintf(g->out, "<Geometry GeometryType=\"%s\">", array.extent[2] == 2 ? "XY" : "XYZ");
+    } else {
+        fputs("<Attribute Center=\"Node\" Name=\"", g->out);
+        put_escaped(g->out, name);
+        fprintf(g->out, "\" AttributeType=\"%s\">",
+                array.axes == 2        ? "Scalar"
+                : array.extent[2] == 3 ? "Vector"
+                                       : "Matrix");
+    }
+    put_slab(g, &array);
+    fputs(is_geometry ? "</Geometry>\n" : "</Attribute>\n", g->out);
+    return CELLS_OK;
+}
+
+static herr_t put_member(hid_t group, const char *name, const H5L_info_t *link, void *state)
+{
+    (void)group, (void)link;
+    const grid *g = state;
+    cells_h5 inner = cells_h5_begin(g->h->ctx, g->h->path);
+    g->h->status =
+        cells_h5_end(&inner, strcmp(name, "box") != 0 ? put_array(&inner, g, name) : CELLS_OK);
+    return g->h->status != CELLS_OK;
+}
+
+static cells_status put_frame(grid *g)
+{
+    double time;
+    TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_OWN, "count", g->slot,
+                             cells_packed(&g->count, CELLS_I64, 1)));
+    TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_PARTICLES, "position/time", g->slot,
+                             cells_packed(&time, CELLS_F64, 1)));
+    if (g->count == 0) /* XDMF has no empty grid */
+        return CELLS_OK;
+    fprintf(
+        g->out,
+        "<Grid Name=\"particles\" GridType=\"Uniform\">\n<Time Value=\"%.17g\"/>\n"
+        "<Topology TopologyType=\"Polyvertex\" NodesPerElement=\"1\" NumberOfElements=\"%" PRId64
+        "\"/>\n",
+        time, g->count);
+    cells_h5_check(g->h, CELLS_H5_PARTICLES,
+                   H5Literate_by_name(g->file, CELLS_H5_PARTICLES, H5_INDEX_NAME, H5_ITER_INC, NULL,
+                                      put_member, g, H5P_DEFAULT));
+    fputs("</Grid>\n", g->out);
+    return g->h->status;
+}
+
+static cells_status put_segment(FILE *out, const cells_disk *disk, int64_t series,
+                                const cells_segment *segment)
+{
+    char path[PATH_MAX];
+    cells_segment_path(disk, series, segment->first, path);
+    cells_h5 h = cells_h5_begin(disk->ctx, series == CELLS_NO_SERIES ? disk->path : path);
+    grid g = {out, &h, cells_h5_keep(&h, "", cells_h5_open(&h)),
+              .source = cells_relative_path(disk, h.path)};
+    for (; g.slot < segment->frames && h.status == CELLS_OK; g.slot++)
+        h.status = put_frame(&g);
+    return cells_h5_end(&h, CELLS_OK);
+}
+
+static cells_status put_document(FILE *out, const cells_disk *disk)
+{
+    fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
+          "<Grid Name=\"frames\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
+          out);
+    cells_history history = cells_history_empty("");
+    cells_status status = cells_history_read(disk, NULL, &history);
+    for (int64_t k = 0; k < history.segment_count && status == CELLS_OK; k++)
+        status = put_segment(out, disk, history.series, &history.segments[k]);
+    cells_release(disk->ctx, &history.table);
+    fputs("</Grid>\n</Domain></Xdmf>\n", out);
+    return status;
+}
+
+/* `*text` is for free, also after a failure. */
+static cells_status compose(const cells_disk *disk, char **text, size_t *bytes)
+{
+    const locale_t numbers = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    FILE *out = numbers ? open_memstream(text, bytes) : NULL;
+    cells_status status = CELLS_OK;
+    if (out) {
+        const locale_t before = uselocale(numbers);
+        status = put_document(out, disk);
+        uselocale(before);
+    }
+    if (numbers)
+        freelocale(numbers);
+    const bool failed = !out || ferror(out);
+    if ((out && fclose(out)) || failed)
+        return FAIL(disk->ctx, CELLS_ERROR_MEMORY, "out of memory for %s.xdmf", disk->path);
+    return status;
+}
+
+cells_status cells_xdmf_write(const cells_disk *disk)
+{
+    char *text = NULL, path[PATH_MAX + 8];
+    size_t bytes = 0;
+    cells_status status = compose(disk, &text, &bytes);
+    if (status == CELLS_OK)
+        status = cells_disk_begin(disk, text, bytes, 0);
+    free(text);
+    TRY(status);
+    snprintf(path, sizeof path, "%s.xdmf", disk->path);
+    return cells_disk_publish(disk, path, true);
+}

@@ -1,0 +1,22 @@
+add_library(test_io_support STATIC team.c sample.c)
+cells_configure(test_io_support)
+target_link_libraries(test_io_support PUBLIC test_support cells::io)
+if(CELLS_MPI)
+  target_link_libraries(test_io_support PUBLIC cells::mpi)
+endif()
+
+function(add_io_program target)
+  cells_add_test_program(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE test_io_support)
+endfunction()
+
+if(NOT CELLS_HDF5)
+  return()
+endif()
+
+add_io_program(test_snapshots snapshots.c)
+cells_add_test(snapshots BACKENDS cpu guarded cuda COMMAND test_snapshots alone)
+if(CELLS_MPI AND HDF5_IS_PARALLEL)
+  cells_add_test(snapshots BACKENDS cpu RANKS 2 4 COMMAND test_snapshots ranks)
+  cells_add_test(snapshots BACKENDS guarded cuda RANKS 3 COMMAND test_snapshots ranks)
+endif()
