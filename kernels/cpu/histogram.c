@@ -6,7 +6,8 @@
 
 enum {
     DIGIT_BINS = CELLS_DIGIT_BINS,
-    COPIES = 4 /* taken in turn, so that equal keys do not queue for one counter */
+    BATCH = 256, /* samples that stay in the cache while each channel takes its turn */
+    COPIES = 4   /* taken in turn, so that equal keys do not queue for one counter */
 };
 
 CELLS_SPECIALISED void count_digits(cells_histogram_job job, int key_bytes, int64_t begin,
@@ -44,17 +45,34 @@ cells_status cells_cpu_histogram(cells_context *ctx, const cells_histogram_job *
     return CELLS_OK;
 }
 
-static void count_samples(const cells_histogram_channels_job *job, int64_t begin, int64_t end,
-                          uint64_t *restrict bins)
+/* `type` is that of the samples, as a constant where speed matters. */
+CELLS_SPECIALISED void count_channel(const cells_histogram_channels_job *job, cells_type type,
+                                     cells_channel channel, int64_t begin, int64_t end,
+                                     uint64_t *restrict bins)
 {
+    cells_field samples = job->samples;
+    samples.type = type;
     for (int64_t i = begin; i < end; i++) {
-        const uint64_t weight = cells_weight_of(job, i);
-        int first = 0;
-        for (int c = 0; c < job->channel_count; c++) {
-            const int bin = cells_bin_of(&job->samples, i, &job->channels[c]);
-            if (bin >= 0)
-                bins[first + bin] += weight;
-            first += job->channels[c].bin_count;
+        const int bin = cells_bin_of(&samples, i, &channel);
+        if (bin >= 0)
+            bins[bin] += cells_weight_of(job, i);
+    }
+}
+
+static void count_samples(const cells_histogram_channels_job *job, int64_t begin, int64_t end,
+                          uint64_t *bins)
+{
+    const cells_type type = job->samples.type;
+    for (int64_t first = begin; first < end; first += BATCH) {
+        const int64_t stop = first + BATCH < end ? first + BATCH : end;
+        uint64_t *own = bins;
+        for (int c = 0; c < job->channel_count; own += job->channels[c++].bin_count) {
+            if (type == CELLS_F32)
+                count_channel(job, CELLS_F32, job->channels[c], first, stop, own);
+            else if (type == CELLS_F64)
+                count_channel(job, CELLS_F64, job->channels[c], first, stop, own);
+            else
+                count_channel(job, type, job->channels[c], first, stop, own);
         }
     }
 }

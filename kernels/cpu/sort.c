@@ -2,117 +2,82 @@
  * buckets that fit in a core's cache; one thread then sorts each bucket from its lowest digit up.
  * Nearly sorted keys stay near their place in both steps, so their memory streams, and most of them
  * never leave the core that read them. */
-#include "kernels/common/words.h"
-#include "kernels/cpu/shares.h"
-
-#include <string.h>
+#include "kernels/cpu/sort_pass.h"
 
 enum {
-    MAX_DIGIT_BITS = 11,
-    MAX_BINS = 1 << MAX_DIGIT_BITS,
-    INSERTION_PAIRS = 16,  /* up to here, counters cost more than comparisons */
-    CACHED_PAIRS = 1 << 14 /* up to here, every pass stays in the second-level cache */
+    INSERTION_PAIRS = 16,   /* up to here, counters cost more than comparisons */
+    CACHED_PAIRS = 1 << 15, /* up to here, every pass stays in the second-level cache */
+    MOST_PASSES = 3,        /* from the lowest digit up; wider keys are split again instead */
+    SPLIT_BITS = 9          /* more buckets than this are slow to fill from random keys */
 };
 
-/* The caller's two arrays, or scratch memory with each value beside its key. */
-typedef struct pairs {
-    char *keys, *values; /* no values: each pair's index, if the job has any */
-    size_t key_stride, value_stride;
-} pairs;
-
-/* A range of pairs whose keys agree from `end_bit` up. Passes write to `next` and `spare` in turn,
- * and one of those two is the job's output. */
-typedef struct part {
-    const pairs *now, *next, *spare;
-    int64_t begin, end;
-    int end_bit;
-} part;
+/* What one thread counts in a shared pass. */
+typedef struct share_counts {
+    bin_row streams[STREAMS], total;
+} share_counts;
 
 typedef struct sorter {
     const cells_context *ctx;
     int key_bytes, value_bytes, begin_bit;
+    int64_t count;
     pairs output;
-    uint32_t (*share_counts)[MAX_BINS];
+    share_counts *shares;
 } sorter;
 
-typedef struct digit {
-    int shift;
-    uint32_t bins;
-} digit;
+/* Calls `loop(part, layout, ...)` with the pass's layout as a constant. */
+#define WITH_TARGET(s, loop, p, key_bytes, value_bytes, ...)                                   \
+    ((p)->next == &(s)->output ? loop(p, (layout){key_bytes, value_bytes, false}, __VA_ARGS__) \
+                               : loop(p, (layout){key_bytes, value_bytes, true}, __VA_ARGS__))
+#define WITH_VALUES(s, loop, p, key_bytes, ...)                                   \
+    ((s)->value_bytes == 0   ? loop(p, (layout){key_bytes, 0, true}, __VA_ARGS__) \
+     : (s)->value_bytes == 4 ? WITH_TARGET(s, loop, p, key_bytes, 4, __VA_ARGS__) \
+                             : WITH_TARGET(s, loop, p, key_bytes, 8, __VA_ARGS__))
+#define WITH_LAYOUT(s, loop, p, ...)                               \
+    ((s)->key_bytes == 4 ? WITH_VALUES(s, loop, p, 4, __VA_ARGS__) \
+                         : WITH_VALUES(s, loop, p, 8, __VA_ARGS__))
 
-CELLS_SPECIALISED uint64_t load(const char *array, size_t stride, int bytes, int64_t k)
+static void count_share(const sorter *s, const part *p, digit d, share_counts *counts)
 {
-    uint32_t narrow;
-    uint64_t wide;
-    memcpy(bytes == 4 ? (void *)&narrow : (void *)&wide, array + (size_t)k * stride, (size_t)bytes);
-    return bytes == 4 ? narrow : wide;
-}
-
-CELLS_SPECIALISED void store(char *array, size_t stride, int bytes, int64_t k, uint64_t wide)
-{
-    const uint32_t narrow = (uint32_t)wide;
-    if (bytes == 4)
-        memcpy(array + (size_t)k * stride, &narrow, sizeof narrow);
-    else
-        memcpy(array + (size_t)k * stride, &wide, sizeof wide);
-}
-
-CELLS_SPECIALISED void move_value(pairs from, int64_t k, pairs to, int64_t place, int value_bytes)
-{
-    if (value_bytes)
-        store(to.values, to.value_stride, value_bytes, place,
-              from.values ? load(from.values, from.value_stride, value_bytes, k) : (uint64_t)k);
-}
-
-CELLS_SPECIALISED void count_keys(pairs from, int key_bytes, int64_t begin, int64_t end, digit d,
-                                  uint32_t *counts)
-{
-#pragma GCC unroll 4
-    for (int64_t k = begin; k < end; k++)
-        counts[load(from.keys, from.key_stride, key_bytes, k) >> d.shift & (d.bins - 1)]++;
-}
-
-static void count(const sorter *s, const part *p, digit d, uint32_t *counts)
-{
-    memset(counts, 0, d.bins * sizeof *counts);
     if (s->key_bytes == 4)
-        count_keys(*p->now, 4, p->begin, p->end, d, counts);
+        count_keys(p, 4, STREAMS, d, counts->streams);
     else
-        count_keys(*p->now, 8, p->begin, p->end, d, counts);
+        count_keys(p, 8, STREAMS, d, counts->streams);
+    memcpy(counts->total, counts->streams[0], d.bins * sizeof *counts->total);
+    for (int stream = 1; stream < STREAMS; stream++)
+        for (uint32_t bin = 0; bin < d.bins; bin++)
+            counts->total[bin] += counts->streams[stream][bin];
 }
 
-CELLS_SPECIALISED void scatter_pairs(const part *p, int key_bytes, int value_bytes, digit d,
-                                     uint32_t *places)
+/* Turns the counts of a share's streams into their first places. Each thread adds up all the
+ * shares itself: that vectorises, and saves a barrier. */
+static void place_share(const sorter *s, const part *p, digit d, int shares, int share)
 {
-    const pairs from = *p->now, to = *p->next;
-    const int64_t end = p->end;
-#pragma GCC unroll 2
-    for (int64_t k = p->begin; k < end; k++) {
-        const uint64_t key = load(from.keys, from.key_stride, key_bytes, k);
-        const uint32_t place = places[key >> d.shift & (d.bins - 1)]++;
-        store(to.keys, to.key_stride, key_bytes, place, key);
-        move_value(from, k, to, place, value_bytes);
+    bin_row earlier, sizes;
+    memset(sizes, 0, d.bins * sizeof *sizes);
+    memset(earlier, 0, d.bins * sizeof *earlier);
+    for (int other = 0; other < shares; other++)
+        for (uint32_t bin = 0; bin < d.bins; bin++) {
+            sizes[bin] += s->shares[other].total[bin];
+            earlier[bin] += other < share ? s->shares[other].total[bin] : 0;
+        }
+    uint32_t start = (uint32_t)p->begin;
+    for (uint32_t bin = 0; bin < d.bins; bin++) {
+        earlier[bin] += start;
+        start += sizes[bin];
+    }
+    for (int stream = 0; stream < STREAMS; stream++) {
+        uint32_t *row = s->shares[share].streams[stream];
+        for (uint32_t bin = 0; bin < d.bins; bin++) {
+            const uint32_t size = row[bin];
+            row[bin] = earlier[bin];
+            earlier[bin] += size;
+        }
     }
 }
 
-CELLS_SPECIALISED void scatter_keys(const sorter *s, const part *p, int key_bytes, digit d,
-                                    uint32_t *places)
+static void scatter_share(const sorter *s, const part *p, digit d, share_counts *places)
 {
-    if (s->value_bytes == 0)
-        scatter_pairs(p, key_bytes, 0, d, places);
-    else if (s->value_bytes == 4)
-        scatter_pairs(p, key_bytes, 4, d, places);
-    else
-        scatter_pairs(p, key_bytes, 8, d, places);
-}
-
-/* Moves each pair to the next place of its bin. `places` ends up holding the bins' ends. */
-static void scatter(const sorter *s, const part *p, digit d, uint32_t *places)
-{
-    if (s->key_bytes == 4)
-        scatter_keys(s, p, 4, d, places);
-    else
-        scatter_keys(s, p, 8, d, places);
+    WITH_LAYOUT(s, scatter_streams, p, d, places->streams);
 }
 
 static part after_pass(part p)
@@ -135,10 +100,9 @@ static void deliver(const sorter *s, const part *p)
         return;
     const pairs from = *p->now, to = s->output;
     const int key_bytes = s->key_bytes, value_bytes = s->value_bytes;
-    for (int64_t k = p->begin, end = p->end; k < end; k++) {
-        store(to.keys, to.key_stride, key_bytes, k, load(from.keys, from.key_stride, key_bytes, k));
-        move_value(from, k, to, k, value_bytes);
-    }
+    for (int64_t k = p->begin, end = p->end; k < end; k++)
+        store_pair(to, key_bytes, value_bytes, k, load(from.keys, from.key_stride, key_bytes, k),
+                   value_at(from, value_bytes, k));
 }
 
 static void sort_by_insertion(const sorter *s, part p)
@@ -149,67 +113,75 @@ static void sort_by_insertion(const sorter *s, part p)
     const uint64_t mask = UINT64_MAX >> (64 - (p.end_bit - s->begin_bit)) << s->begin_bit;
     for (int64_t k = p.begin + 1; k < p.end; k++) {
         const uint64_t key = load(out.keys, out.key_stride, key_bytes, k);
-        const uint64_t value = value_bytes ? load(out.values, out.value_stride, value_bytes, k) : 0;
+        const uint64_t value = value_at(out, value_bytes, k);
         int64_t place = k;
         for (; place > p.begin; place--) {
             const uint64_t other = load(out.keys, out.key_stride, key_bytes, place - 1);
             if ((other & mask) <= (key & mask))
                 break;
-            store(out.keys, out.key_stride, key_bytes, place, other);
-            move_value(out, place - 1, out, place, value_bytes);
+            store_pair(out, key_bytes, value_bytes, place, other,
+                       value_at(out, value_bytes, place - 1));
         }
-        store(out.keys, out.key_stride, key_bytes, place, key);
-        if (value_bytes)
-            store(out.values, out.value_stride, value_bytes, place, value);
+        store_pair(out, key_bytes, value_bytes, place, key, value);
     }
 }
 
-/* One thread's pass. Sets `ends` to the end of each bin, and returns where the pairs now are. */
-static part pass_alone(const sorter *s, part p, digit d, uint32_t *ends)
+/* A pass as one stream. Sets `ends` to the end of each bin, and returns where the pairs now are. */
+static part short_pass(const sorter *s, part p, digit d, bin_row *ends)
 {
-    count(s, &p, d, ends);
+    if (s->key_bytes == 4)
+        count_keys(&p, 4, 1, d, ends);
+    else
+        count_keys(&p, 8, 1, d, ends);
     uint32_t place = (uint32_t)p.begin;
+#pragma GCC unroll 4
     for (uint32_t bin = 0; bin < d.bins; bin++) {
-        const uint32_t size = ends[bin];
-        ends[bin] = place;
+        const uint32_t size = (*ends)[bin];
+        (*ends)[bin] = place;
         place += size;
     }
-    scatter(s, &p, d, ends);
+    const int64_t size = p.end - p.begin, ahead = p.end + size <= s->count ? size : 0;
+    WITH_LAYOUT(s, scatter_bucket, &p, d, *ends, ahead);
     return after_pass(p);
 }
 
+/* The same pass as several streams. Not inlined, to keep its counters out of the recursion. */
+__attribute__((noinline)) static part long_pass(const sorter *s, part p, digit d, bin_row *ends)
+{
+    share_counts counts;
+    sorter alone = *s;
+    alone.shares = &counts;
+    count_share(s, &p, d, &counts);
+    place_share(&alone, &p, d, 1, 0);
+    scatter_share(s, &p, d, &counts);
+    memcpy(ends, counts.streams[STREAMS - 1], d.bins * sizeof **ends);
+    return after_pass(p);
+}
+
+static part pass_alone(const sorter *s, part p, digit d, bin_row *ends)
+{
+    return p.end - p.begin < 16 * (int64_t)d.bins ? short_pass(s, p, d, ends)
+                                                  : long_pass(s, p, d, ends);
+}
+
 /* The same pass, by several threads. */
-static part pass_together(const sorter *s, part p, digit d, int shares, uint32_t *ends)
+static part pass_together(const sorter *s, part p, digit d, int shares, bin_row *ends)
 {
 #pragma omp parallel num_threads(shares)
     {
 #pragma omp for schedule(static)
         for (int share = 0; share < shares; share++) {
             const part own = share_of(p, shares, share);
-            count(s, &own, d, s->share_counts[share]);
+            count_share(s, &own, d, &s->shares[share]);
         }
 #pragma omp for schedule(static) nowait
         for (int share = 0; share < shares; share++) {
-            /* Each thread sums all the counts itself: that vectorises, and saves a barrier. */
-            uint32_t places[MAX_BINS], sizes[MAX_BINS];
-            memset(sizes, 0, d.bins * sizeof *sizes);
-            for (int other = 0; other < shares; other++) {
-                if (other == share)
-                    memcpy(places, sizes, d.bins * sizeof *sizes);
-                for (uint32_t bin = 0; bin < d.bins; bin++)
-                    sizes[bin] += s->share_counts[other][bin];
-            }
-            uint32_t start = (uint32_t)p.begin;
-            for (uint32_t bin = 0; bin < d.bins; bin++) {
-                places[bin] += start;
-                start += sizes[bin];
-            }
             const part own = share_of(p, shares, share);
-            scatter(s, &own, d, places);
-            if (share == shares - 1)
-                memcpy(ends, places, d.bins * sizeof *ends);
+            place_share(s, &p, d, shares, share);
+            scatter_share(s, &own, d, &s->shares[share]);
         }
     }
+    memcpy(ends, s->shares[shares - 1].streams[STREAMS - 1], d.bins * sizeof **ends);
     return after_pass(p);
 }
 
@@ -218,17 +190,33 @@ static int smaller(int a, int b)
     return a < b ? a : b;
 }
 
+static int bit_length(int64_t size)
+{
+    return 64 - __builtin_clzll((unsigned long long)size | 1);
+}
+
 /* The widest digit whose counters cost no more than the pairs themselves. */
 static int widest_digit(int64_t size)
 {
-    return smaller(65 - __builtin_clzll((unsigned long long)size), MAX_DIGIT_BITS);
+    return smaller(bit_length(size) + 1, MAX_DIGIT_BITS);
 }
 
-/* The digit that splits a part into buckets: all its bits if they fit, otherwise up to half. */
+static int passes_for(int bits, int64_t size)
+{
+    return (bits + widest_digit(size) - 1) / widest_digit(size);
+}
+
+/* The digit that splits a part into buckets: the widest, narrowed while that costs them no pass. */
 static digit top_digit(const sorter *s, const part *p)
 {
-    const int bits = p->end_bit - s->begin_bit, widest = widest_digit(p->end - p->begin);
-    const int width = bits <= widest ? bits : smaller(bits / 2, widest);
+    const int64_t size = p->end - p->begin;
+    const int bits = p->end_bit - s->begin_bit;
+    const int narrowest = smaller(SPLIT_BITS, smaller(bits, bit_length(size)) / 2);
+    int width = smaller(bits, widest_digit(size));
+    const int passes = passes_for(bits - width, size >> width);
+    while (passes <= MOST_PASSES && width > narrowest &&
+           passes_for(bits - width + 1, size >> (width - 1)) <= passes)
+        width--;
     return (digit){p->end_bit - width, UINT32_C(1) << width};
 }
 
@@ -252,19 +240,19 @@ static void sort_alone(const sorter *s, part p)
         sort_by_insertion(s, p);
         return;
     }
-    uint32_t ends[MAX_BINS];
-    int passes = (bits - 1) / widest_digit(size) + 1;
-    if (size <= CACHED_PAIRS && passes <= 3) {
+    bin_row ends;
+    int passes = passes_for(bits, size);
+    if (size <= CACHED_PAIRS && passes <= MOST_PASSES) {
         for (int shift = s->begin_bit; passes > 0; passes--) {
             const int width = (p.end_bit - shift) / passes;
-            p = pass_alone(s, p, (digit){shift, UINT32_C(1) << width}, ends);
+            p = pass_alone(s, p, (digit){shift, UINT32_C(1) << width}, &ends);
             shift += width;
         }
         deliver(s, &p);
         return;
     }
     const digit d = top_digit(s, &p);
-    p = pass_alone(s, p, d, ends);
+    p = pass_alone(s, p, d, &ends);
     for (uint32_t bin = 0; bin < d.bins; bin++)
         sort_alone(s, bucket_of(p, d, ends, bin));
 }
@@ -283,9 +271,9 @@ static void sort_together(const sorter *s, part p)
         sort_alone(s, p);
         return;
     }
-    uint32_t ends[MAX_BINS];
+    bin_row ends;
     const digit d = top_digit(s, &p);
-    p = pass_together(s, p, d, shares, ends);
+    p = pass_together(s, p, d, shares, &ends);
 
     /* A share takes the buckets that begin in it, which with nearly sorted keys it has just
      * written. */
@@ -318,7 +306,7 @@ cells_status cells_cpu_sort(cells_context *ctx, const cells_sort_job *job)
     const size_t key_bytes = (size_t)job->key_bytes, value_bytes = (size_t)job->value_bytes;
     const size_t pair_bytes = key_bytes + value_bytes;
     const int shares = cells_threads_for(ctx, job->count);
-    const size_t count_bytes = shares > 1 ? (size_t)shares * sizeof(uint32_t[MAX_BINS]) : 0;
+    const size_t count_bytes = shares > 1 ? (size_t)shares * sizeof(share_counts) : 0;
     TRY(cells_reserve(ctx, job->scratch, count_bytes + (size_t)job->count * pair_bytes));
 
     char *room = (char *)job->scratch->data + count_bytes;
@@ -329,7 +317,8 @@ cells_status cells_cpu_sort(cells_context *ctx, const cells_sort_job *job)
                       .value_bytes = job->value_bytes,
                       .begin_bit = job->begin_bit,
                       .output = {job->sorted_keys, job->sorted_values, key_bytes, value_bytes},
-                      .share_counts = job->scratch->data};
+                      .count = job->count,
+                      .shares = job->scratch->data};
     const bool in_place =
         job->keys == job->sorted_keys || (value_bytes && job->values == job->sorted_values);
     const bool direct = !in_place && job->end_bit - job->begin_bit <= widest_digit(job->count);
