@@ -4,7 +4,6 @@
  * anywhere.
  */
 #include "mpi/cuts.h"
-#include "src/box.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -36,10 +35,6 @@ static cells_status set_reach(planner *p)
     const cells_lattice *lattice = &p->survey.lattice;
     const double radius = p->survey.largest * (1 + options->radius_margin);
     const double reach = fmax(options->cutoff, 2 * radius) + options->skin;
-    double largest = p->survey.size + reach;
-    for (int a = 0; a < 3; a++)
-        if (lattice->box.periodic[a])
-            largest += sqrt(cells_dot(lattice->box.vectors[a], lattice->box.vectors[a]));
 
     p->job = (cells_find_ghosts_job){.from.lattice = *lattice,
                                      .rule = options->rule,
@@ -48,9 +43,10 @@ static cells_status set_reach(planner *p)
                                      .count = p->survey.particles.owned};
     for (int a = 0; a < 3; a++) {
         p->job.from.per_length[a] = 1 / lattice->thickness[a];
-        p->job.pad[a] = (options->skin + ROUNDING * largest) / lattice->thickness[a];
-        if (lattice->box.periodic[a] &&
-            !((reach + ROUNDING * largest) / lattice->thickness[a] < WIDEST_HALO))
+        const double rounding =
+            ROUNDING * (p->survey.magnitudes[a] + (p->survey.span + reach) / lattice->thickness[a]);
+        p->job.pad[a] = options->skin / lattice->thickness[a] + rounding;
+        if (lattice->box.periodic[a] && !(reach / lattice->thickness[a] + rounding < WIDEST_HALO))
             return FAIL(p->domain->ctx, CELLS_ERROR_LIMIT,
                         "the halo would span more than %.0f boxes along axis %d, which is %g thick",
                         WIDEST_HALO, a, lattice->thickness[a]);

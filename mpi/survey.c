@@ -113,6 +113,19 @@ cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, dou
     return CELLS_OK;
 }
 
+static void set_magnitudes(cells_survey *survey, const double *most)
+{
+    const cells_lattice *lattice = &survey->lattice;
+    for (int a = 0; a < 3; a++) {
+        const double *vector = lattice->box.vectors[a];
+        const double boxes = fmax(most[CELLS_SURVEY_LOW + a], most[CELLS_SURVEY_HIGH + a]);
+        if (lattice->box.periodic[a])
+            survey->span += (2 * boxes + 1) * sqrt(cells_dot(vector, vector));
+        for (int c = 0; c < 3; c++)
+            survey->magnitudes[a] += fabs(lattice->normals[a][c]) * most[CELLS_SURVEY_SIZE + c];
+    }
+}
+
 cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
                                const cells_particles *given, cells_survey *survey)
 {
@@ -128,13 +141,13 @@ cells_status cells_take_survey(cells_domain *domain, const char *call, cells_sta
     TRY(cells_concur(domain, call, status, &ballot));
 
     const bool any = most[CELLS_SURVEY_HIGH] > -HUGE_VAL;
-    survey->size = 0;
     for (int a = 0; a < 3; a++) {
         const bool periodic = survey->lattice.box.periodic[a];
         domain->low[a] = any && !periodic ? -most[CELLS_SURVEY_LOW + a] : 0;
         domain->high[a] = any && !periodic ? most[CELLS_SURVEY_HIGH + a] : periodic;
-        survey->size += any ? most[CELLS_SURVEY_SIZE + a] : 0;
     }
+    if (any)
+        set_magnitudes(survey, most);
     survey->largest = fmax(most[CELLS_SURVEY_LARGEST], 0);
     survey->smallest = survey->largest > 0 ? -most[CELLS_SURVEY_SMALLEST] : 0;
     survey->most_owned = most[OWNED];

@@ -16,7 +16,8 @@ typedef struct cells_survey {
     double slack[3]; /* see cells_tree */
 
     /* Over all ranks. */
-    double size;              /* no particle is further from the origin */
+    double magnitudes[3]; /* bounds the terms of each fraction, whose rounding is relative to it */
+    double span;          /* bounds the length of the periodic shift between any two particles */
     double smallest, largest; /* of the positive radii or weights; 0 if there are none */
     double most_owned;
 } cells_survey;

@@ -81,10 +81,12 @@ CELLS_INLINE bool cells_links_to(const cells_find_ghosts_job *job, const cells_c
     const double around_spheres = job->rule == CELLS_WITHIN_SUM_OF_RADII ? c->radius : 0;
     for (int a = 0; a < 3; a++) {
         const double points = cells_product(around_points, job->from.per_length[a]);
-        const double spheres = cells_product(around_spheres, job->from.per_length[a]);
         double below = points - extent->low[a], above = points + extent->high[a];
-        cells_raise(&below, spheres - extent->sphere_low[a]);
-        cells_raise(&above, spheres + extent->sphere_high[a]);
+        if (job->rule != CELLS_WITHIN_CUTOFF) {
+            const double spheres = cells_product(around_spheres, job->from.per_length[a]);
+            cells_raise(&below, spheres - extent->sphere_low[a]);
+            cells_raise(&above, spheres + extent->sphere_high[a]);
+        }
         const double least = -(below + job->pad[a]) - c->f[a], most = above + job->pad[a] - c->f[a];
         const bool periodic = job->from.lattice.box.periodic[a];
         first[a] = periodic ? cells_round_up(least) : least > 0;
@@ -111,13 +113,15 @@ CELLS_INLINE double cells_count_links(const cells_find_ghosts_job *job,
     double all = 1, pairing = receiver->pairs_unshifted != 0;
     bool has_zero = true;
     for (int a = 2; a >= 0; a--) {
-        const bool zero = first[a] <= 0 && last[a] >= 0;
-        const int32_t positive = last[a] <= 0 ? 0 : last[a] - (first[a] > 0 ? first[a] - 1 : 0);
-        pairing = positive * all + (zero ? pairing : 0);
+        const bool zero = (first[a] <= 0) & (last[a] >= 0);
+        if (job->half) {
+            const int32_t positive = last[a] <= 0 ? 0 : last[a] - (first[a] > 0 ? first[a] - 1 : 0);
+            pairing = positive * all + (zero ? pairing : 0);
+        }
         all *= last[a] - first[a] + 1;
         has_zero &= zero;
     }
-    return job->half ? pairing : all - (has_zero && receiver->is_self);
+    return job->half ? pairing : all - (has_zero & receiver->is_self);
 }
 
 CELLS_INLINE void cells_count_ghosts_item(const cells_find_ghosts_job *job, int64_t i)

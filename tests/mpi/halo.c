@@ -90,6 +90,19 @@ static void a_lattice_on_the_cuts_and_at_the_cutoff_is_exact(void **state)
     close_world(&w);
 }
 
+static void an_outlier_along_an_open_axis_leaves_the_periodic_halo_narrow(void **state)
+{
+    world w = cube_world(*state, 200, 6, 7);
+    w.box.periodic[2] = false;
+    w.all[0].x[2] = 1e30;
+    open_world(&w, 1);
+    assert_ok(w.ctx, migrate(&w, NULL));
+    assert_ok(w.ctx, make_halo(&w));
+    assert_halo_complete(&w);
+    assert_in_range(sum_over(&w, w.ghosts), 1, 2 * w.total);
+    close_world(&w);
+}
+
 static int64_t all_ghosts(world *w)
 {
     assert_ok(w->ctx, migrate(w, NULL));
@@ -182,6 +195,7 @@ int test_halo(void)
     const struct CMUnitTest tests[] = {
         context_test(random_halos_hold_every_pair),
         context_test(a_lattice_on_the_cuts_and_at_the_cutoff_is_exact),
+        context_test(an_outlier_along_an_open_axis_leaves_the_periodic_halo_narrow),
         context_test(one_large_particle_widens_only_its_own_surroundings),
         context_test(one_particle_past_half_the_skin_makes_all_rebuild),
         context_test(radii_may_grow_by_their_margin),
