@@ -3,7 +3,7 @@ pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 cells_add_program(cells_bench ${sources})
-target_link_libraries(cells_bench PRIVATE PkgConfig::popt)
+target_link_libraries(cells_bench PRIVATE cells::io PkgConfig::popt)
 
 # Peers. Each one that is found adds its source and defines BENCH_WITH_<PEER>.
 

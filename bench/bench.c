@@ -37,6 +37,12 @@ static int ascending(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+double bench_median(double *samples, int count)
+{
+    qsort(samples, (size_t)count, sizeof *samples, ascending);
+    return samples[count / 2];
+}
+
 double bench_time(const bench *b, bench_work work)
 {
     sample(b, work, 1);
@@ -46,8 +52,7 @@ double bench_time(const bench *b, bench_work work)
     double samples[MOST_SAMPLES];
     for (int k = 0; k < count; k++)
         samples[k] = sample(b, work, runs);
-    qsort(samples, (size_t)count, sizeof *samples, ascending);
-    return samples[count / 2];
+    return bench_median(samples, count);
 }
 
 void bench_table(const char *title)

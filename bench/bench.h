@@ -28,6 +28,9 @@ typedef struct bench_work {
  * to back, so that the wait for the stream at the end counts for little. */
 double bench_time(const bench *b, bench_work work);
 
+/* Sorts the samples, and returns the middle one. */
+double bench_median(double *samples, int count);
+
 /* Begins a table that compares our time with a peer's. */
 void bench_table(const char *title);
 
@@ -54,6 +57,7 @@ void bench_sort(const bench *b);
 void bench_scan(const bench *b);
 void bench_histogram(const bench *b);
 void bench_runs(const bench *b);
+void bench_files(const bench *b);
 
 #ifdef __cplusplus
 }

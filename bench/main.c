@@ -14,6 +14,9 @@ static const struct section {
     {"scan", "prefix sums, beside CUB", bench_scan},
     {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},
     {"runs", "run boundaries, beside CUB", bench_runs},
+#ifdef CELLS_WITH_HDF5
+    {"files", "a snapshot in the current folder, beside a plain write", bench_files},
+#endif
 };
 
 enum {

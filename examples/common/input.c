@@ -1,5 +1,6 @@
 #include "examples/common/input.h"
 
+#include <math.h>
 #include <string.h>
 
 static int64_t tile_count(const input *in)
@@ -31,7 +32,7 @@ input input_open(const program *p, const char *path, int64_t frame, int replicat
 {
     if (replicate < 1)
         program_fail("--replicate is %d, and must be at least 1", replicate);
-    input in = {.frame.size = sizeof in.frame, .host = *p, .ctx = p->ctx};
+    input in = {.frame.size = sizeof in.frame, .host = *p, .ctx = p->ctx, .path = path};
     const cells_context_options options = {.size = sizeof options, .threads = 1};
     const cells_status status = cells_context_create(&options, &in.host.ctx);
     program_check(&in.host, status);
@@ -70,6 +71,20 @@ static void shift_to_tile(const input *in, const double *positions, int64_t tile
     }
 }
 
+/* The library would refuse it too, but cannot say which row of the file it came from. */
+static void check_finite(const input *in, const char *name, const double *positions)
+{
+    const int64_t values = in->frame.count * in->frame.dimensions;
+    int64_t k = 0;
+    while (k < values && isfinite(positions[k]))
+        k++;
+    const int64_t row = k < values ? in->frame.first + k / in->frame.dimensions : in->frame.total;
+    const double first = -program_greatest(-(double)row);
+    if (first < (double)in->frame.total)
+        program_fail("%s: particle %.0f, counting from 0, has a non-finite %s (NaN or infinity)",
+                     in->path, first, name);
+}
+
 static void read_positions(const input *in, const char *name, cells_field to, void *host)
 {
     const int dimensions = in->frame.dimensions;
@@ -78,6 +93,7 @@ static void read_positions(const input *in, const char *name, cells_field to, vo
     double *stored = program_allocate(&in->host, in->frame.count * dimensions, sizeof *stored);
     program_check(&in->host,
                   cells_reader_read(in->reader, name, cells_packed(stored, CELLS_F64, dimensions)));
+    check_finite(in, name, stored);
     for (int64_t tile = 0; tile < tile_count(in) && in->count; tile++) {
         shift_to_tile(in, stored, tile, cells_packed(host, to.type, to.components));
         upload_tile(in, to.data, tile, host, to.stride);

@@ -17,6 +17,7 @@ typedef struct input {
 
     program host; /* the program, with a context on the CPU */
     cells_context *ctx;
+    const char *path;
     int tiles[3];
 } input;
 

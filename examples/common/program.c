@@ -106,6 +106,8 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
             (cells_backend)program_choose("--backend", backend, backends, CELLS_BACKEND_BEST),
         .isa = (cells_isa)program_choose("--isa", isa, isas, CELLS_ISA_BEST),
         .threads = threads ? threads : share_of_cores(ranks_on_node)};
+    if (chosen.threads > 0) /* for the program's own loops */
+        omp_set_num_threads(chosen.threads);
     const cells_status status = ranks_create_context(&chosen, &p.ctx);
     program_check(&p, status);
     p.backend = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA ? "cuda" : "cpu";

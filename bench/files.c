@@ -1,0 +1,116 @@
+/* Writing IDs, positions and velocities, beside write and fsync of the same bytes. A disk's speed
+ * drifts, so the ways of writing take turns. */
+#include "bench/bench.h"
+
+#include <cells/io.h>
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PARTICLES = 2048000,
+    PARTICLE_BYTES = sizeof(int64_t) + 6 * sizeof(double),
+    MOST_TURNS = 9
+};
+
+typedef enum way {
+    PLAIN,
+    UNORDERED,
+    ORDERED,
+    WAYS
+} way;
+
+typedef struct state {
+    const bench *b;
+    char path[64];
+    int64_t count;
+    int64_t *host, *ids; /* the positions and the velocities follow the IDs */
+} state;
+
+static void write_plain(const state *s)
+{
+    const size_t bytes = (size_t)s->count * PARTICLE_BYTES;
+    if (s->b->on_gpu)
+        bench_check(s->b, cells_download(s->b->ctx, s->host, s->ids, bytes));
+    const int file = open(s->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    if (file < 0 || write(file, s->host, bytes) != (ssize_t)bytes || fsync(file) || close(file))
+        bench_fail("cannot write %s", s->path);
+}
+
+static void write_snapshot(const state *s, bool unordered)
+{
+    const cells_named_field velocity = {"velocity",
+                                        cells_packed(s->ids + 4 * s->count, CELLS_F64, 3), NULL};
+    const cells_frame frame = {.size = sizeof frame,
+                               .box = cells_periodic_box(1, 1, 1),
+                               .count = s->count,
+                               .positions = cells_packed(s->ids + s->count, CELLS_F64, 3),
+                               .ids = cells_packed(s->ids, CELLS_I64, 1),
+                               .fields = &velocity,
+                               .field_count = 1};
+    const cells_writer_options options = {.size = sizeof options, .unordered = unordered};
+    bench_check(s->b, cells_write_snapshot(s->b->ctx, s->path, &options, &frame));
+}
+
+static double time_once(const state *s, way w)
+{
+    struct timespec begin, end;
+    clock_gettime(CLOCK_MONOTONIC, &begin);
+    if (w == PLAIN)
+        write_plain(s);
+    else
+        write_snapshot(s, w == UNORDERED);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    unlink(s->path);
+    return 1e3 * (double)(end.tv_sec - begin.tv_sec) + 1e-6 * (double)(end.tv_nsec - begin.tv_nsec);
+}
+
+/* Shuffled IDs, and noise that no file system can compress. */
+static void fill(int64_t *host, int64_t count)
+{
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t place = bench_random(&seed) % (i + 1);
+        host[i] = i;
+        host[i] = host[place];
+        host[place] = i;
+    }
+    for (int64_t k = count; k < 7 * count; k++)
+        memcpy(&host[k], &(double){bench_random(&seed) / 4294967311.0}, sizeof(double));
+}
+
+static void measure(const bench *b, int64_t count, int turns, double medians[WAYS])
+{
+    const size_t bytes = (size_t)count * PARTICLE_BYTES;
+    state s = {.b = b, .count = count, .host = bench_host_array(bytes)};
+    snprintf(s.path, sizeof s.path, "cells_bench-%d.h5", (int)getpid());
+    fill(s.host, count);
+    s.ids = bench_array(b, s.host, bytes);
+    double ms[WAYS][MOST_TURNS];
+    for (int turn = 0; turn < turns; turn++)
+        for (int k = 0; k < WAYS; k++)
+            ms[(turn + k) % WAYS][turn] = time_once(&s, (way)((turn + k) % WAYS));
+    for (int w = 0; w < WAYS; w++)
+        medians[w] = bench_median(ms[w], turns);
+    cells_free(b->ctx, s.ids);
+    free(s.host);
+}
+
+void bench_files(const bench *b)
+{
+    const char *plain = b->on_gpu ? "download, write and fsync" : "write and fsync";
+    double small[WAYS], large[WAYS];
+    measure(b, PARTICLES, MOST_TURNS, small);
+    measure(b, 10 * PARTICLES, 3, large);
+    bench_table("A snapshot of 56 bytes a particle, from one rank");
+    bench_row("2,048,000 particles, unordered", small[UNORDERED], plain, small[PLAIN], 1.5);
+    bench_row("2,048,000, shuffled, in ID order", small[ORDERED], plain, small[PLAIN], 0);
+    bench_row("20,480,000, unordered", large[UNORDERED], plain, large[PLAIN], 0);
+    bench_row("20,480,000, unordered", large[UNORDERED], "a tenth of them", small[UNORDERED], 12);
+    bench_row("20,480,000, shuffled, in ID order", large[ORDERED], "a tenth of them",
+              small[ORDERED], 0);
+}

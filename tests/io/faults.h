@@ -1,0 +1,18 @@
+/* Makes one of this process's calls that change the disk go wrong, in cells, HDF5 or MPI alike. */
+#ifndef CELLS_TESTS_IO_FAULTS_H
+#define CELLS_TESTS_IO_FAULTS_H
+
+#include <stdbool.h>
+
+typedef enum fault {
+    FAULT_KILL,     /* SIGKILL; a write gets halfway */
+    FAULT_FULL_DISK /* ENOSPC, from a call that asks for new space or syncs */
+} fault;
+
+/* Calls count from 0. */
+void arrange_fault(fault kind, int call);
+
+/* Returns whether the fault has happened. */
+bool cancel_fault(void);
+
+#endif

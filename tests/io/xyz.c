@@ -1,0 +1,173 @@
+/* Extended XYZ as people save it, and as it gets damaged. */
+#include "tests/io/fuzz_xyz.h"
+#include "tests/io/team.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LATTICE "Lattice=\"4 0 0 1 5 0 0 0 6\""
+#define COLUMNS "Properties=species:S:1:pos:R:3:velo:R:3"
+#define HEADER LATTICE " " COLUMNS " pbc=\"T F T\""
+#define ROW_0 "Ar 0.5 150 -0.025 1 2 3"
+#define ROW_1 "Ar 1e-100 2 3 4 5 6"
+#define CLEAN "2\n" HEADER "\n" ROW_0 "\n" ROW_1 "\n"
+
+static const char frames[] = CLEAN "3\nstep=7 time=0.5 Origin=\"1 2 3\" note='a \\' b=c' flag "
+                                   "Properties=id:I:1:name:S:2:fixed:L:1:pos:R:3\n"
+                                   "5000000000 a b T 1 2 3\n2 c d F 4 5 6\n3 e f true 7 8 9\n"
+                                   "0\n\n"
+                                   "1\nit's free text\nH 7 8 9";
+
+static cells_reader *open_text(cells_context *ctx, const char *text)
+{
+    cells_reader *reader;
+    put_file("in.xyz", text);
+    assert_ok(ctx, cells_reader_open(ctx, "in.xyz", world.comm, &reader));
+    return reader;
+}
+
+/* `all` holds the rows of every rank. */
+static void expect_field(cells_context *ctx, cells_reader *reader, const cells_frame_info *info,
+                         const char *name, int components, const double *all)
+{
+    const size_t bytes = (size_t)(info->count * components) * sizeof *all;
+    void *to;
+    assert_ok(ctx, cells_allocate(ctx, bytes, &to));
+    assert_ok(ctx, cells_reader_read(reader, name, cells_packed(to, CELLS_F64, components)));
+    double *found = to_host(ctx, to, bytes);
+    assert_memory_equal(found, all + info->first * components, bytes);
+    free(found);
+    cells_free(ctx, to);
+}
+
+static void other_spellings_read_like_a_clean_file(void **state)
+{
+    cells_context *ctx = *state;
+    const char *const texts[] = {
+        CLEAN,
+        "2\r\n" HEADER "\r\n" ROW_0 "\r\n" ROW_1 "\r\n",
+        "2\r" HEADER "\r" ROW_0 "\r" ROW_1,
+        "\xEF\xBB\xBF" CLEAN "\n \t\n\r\n",
+        "\n  2 \n" HEADER " \n\n\tAr\t0.5\t150  -0.025 1 2 3\t\n \n" ROW_1 "\n",
+        "2\nLATTICE = \"4 0 0 1 5 0 0 0 6\"\tproperties=Species:s:1:POS:r:3:Velo:r:3 PBC=\"t f "
+        "TRUE\"\n" ROW_0 "\n" ROW_1,
+        "2\nLattice=[[4, 0, 0], [1, 5, 0], [0, 0, 6]] " COLUMNS " pbc=[T, F, T] flag\n" ROW_0
+        "\n" ROW_1,
+        "2\nLattice=\"4D0 0 0 1. 0.5d+1 0 0 0 6\" " COLUMNS " pbc=\"T F T\"\n"
+        "Ar +.5 1.5D+02 -2.5d-2 1 2 3\nAr 1.0-100 2 3 4 5 6",
+    };
+    const cells_box box = {.vectors = {{4, 0, 0}, {1, 5, 0}, {0, 0, 6}},
+                           .periodic = {true, false, true}};
+    for (size_t k = 0; k < sizeof texts / sizeof *texts; k++) {
+        cells_reader *reader = open_text(ctx, texts[k]);
+        cells_frame_info info = {.size = sizeof info};
+        assert_ok(ctx, cells_reader_seek(reader, CELLS_LAST_FRAME, &info));
+        assert_true(info.frame == 0 && info.total == 2);
+        assert_memory_equal(&info.box, &box, offsetof(cells_box, periodic) + sizeof box.periodic);
+        expect_field(ctx, reader, &info, "position", 3, (double[]){0.5, 150, -0.025, 1e-100, 2, 3});
+        expect_field(ctx, reader, &info, "velocity", 3, (double[]){1, 2, 3, 4, 5, 6});
+        cells_reader_close(reader);
+    }
+}
+
+static void frames_may_differ_in_size_and_columns(void **state)
+{
+    cells_context *ctx = *state;
+    cells_reader *reader = open_text(ctx, frames);
+    cells_frame_info info = {.size = sizeof info};
+    int64_t count;
+    assert_ok(ctx, cells_reader_count_frames(reader, &count));
+    assert_int_equal(count, 4);
+
+    assert_ok(ctx, cells_reader_seek(reader, 1, &info));
+    assert_true(info.step == 7 && info.time == 0.5 && info.box.origin[2] == 3 &&
+                !info.box.periodic[0]);
+    expect_field(ctx, reader, &info, "position", 3, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 9});
+    expect_field(ctx, reader, &info, "id", 1, (double[]){5e9, 2, 3});
+    expect_field(ctx, reader, &info, "fixed", 1, (double[]){1, 0, 1});
+    assert_false(cells_reader_has(reader, "velocity", NULL, NULL));
+    assert_false(cells_reader_has(reader, "name", NULL, NULL));
+
+    assert_ok(ctx, cells_reader_seek(reader, CELLS_LAST_FRAME, &info));
+    expect_field(ctx, reader, &info, "position", 3, (double[]){7, 8, 9});
+    assert_ok(ctx, cells_reader_seek(reader, 2, &info));
+    assert_int_equal(info.total, 0);
+    assert_fails(ctx, cells_reader_seek(reader, 4, &info), CELLS_ERROR_FILE, "its last is 3");
+    assert_fails(ctx, cells_reader_read(reader, "id", cells_packed(NULL, CELLS_I64, 1)),
+                 CELLS_ERROR_STALE, "choose a frame");
+    cells_reader_close(reader);
+}
+
+static cells_status read_positions(cells_context *ctx, const char *path)
+{
+    cells_reader *reader;
+    cells_frame_info info = {.size = sizeof info};
+    void *to = to_backend(ctx, (double[9]){0}, sizeof(double[9]));
+    cells_status status = cells_reader_open(ctx, path, world.comm, &reader);
+    if (status == CELLS_OK)
+        status = cells_reader_seek(reader, 0, &info);
+    if (status == CELLS_OK)
+        status = cells_reader_read(reader, "position", cells_packed(to, CELLS_F64, 3));
+    cells_reader_close(reader);
+    cells_free(ctx, to);
+    return status;
+}
+
+static void damage_is_named_with_its_line_on_every_rank(void **state)
+{
+    cells_context *ctx = *state;
+    const char *const cases[][2] = {
+        {"", "in.xyz is empty"},
+        {"ITEM: TIMESTEP\n0\n", "ase convert"},
+        {"1000000000000\n\nH 0 0 0\n", "line 1: the frame claims 1000000000000 particles"},
+        {"3\n" HEADER "\n" ROW_0 "\n" ROW_1 "\n", "line 4: the file ends after 2 of the frame's 3"},
+        {"1\n" HEADER "\n" ROW_0 "\n" ROW_1 "\n", "line 4: expected the next frame"},
+        {"2\n" HEADER "\n" ROW_0 "\nAr 1 2 3",
+         "line 4: expected 7 columns (species, pos, velo), found 4"},
+        {"2\n" HEADER "\n" ROW_0 "\nAr 1 2,5 3 4 5 6",
+         "line 4: expected a number in column 3 (pos), found `2,5`"},
+        {"1\n\nH 1e999 0 0", "line 3: expected a number"},
+        {"1\nLattice=\"1 2 3\"\nH 0 0 0", "line 2: expected 9 numbers"},
+        {"1\npbc=\"T T T\"\nH 0 0 0", "line 2: pbc is `T T T`, but there is no Lattice"},
+        {"1\n" LATTICE " pbc=\"T T\"\nH 0 0 0", "line 2: expected three of T and F"},
+        {"1\n" LATTICE " " LATTICE "\nH 0 0 0", "line 2: Lattice is given twice"},
+        {"1\nProperties=species:S:1:pos:R:2\nH 0 0", "line 2: in Properties, pos must be R:3"},
+    };
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        put_file("in.xyz", cases[k][0]);
+        assert_fails(ctx, read_positions(ctx, "in.xyz"), CELLS_ERROR_FILE, cases[k][1]);
+    }
+    assert_fails(ctx, read_positions(ctx, "none.xyz"), CELLS_ERROR_FILE, "none.xyz: No such file");
+    assert_fails(ctx, read_positions(ctx, "."), CELLS_ERROR_FILE, "not a regular file");
+}
+
+static void mutated_files_are_read_or_refused(void **state)
+{
+    (void)state;
+    static const char letters[] = "0123456789 \t\r\n\"'[]{}=:\\.-+eDRISLTF";
+    uint64_t seed = (uint64_t)world.rank;
+    for (int trial = 0; trial < 2000; trial++) {
+        uint8_t text[sizeof frames];
+        memcpy(text, frames, sizeof text);
+        for (int64_t changes = random_below(&seed, 4); changes >= 0; changes--)
+            text[random_below(&seed, sizeof text)] =
+                (uint8_t)letters[random_below(&seed, sizeof letters)];
+        const int64_t cut = trial % 2 ? 0 : random_below(&seed, sizeof text);
+        assert_int_equal(LLVMFuzzerTestOneInput(text, sizeof text - 1 - (size_t)cut), 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    choose_backend(argc, argv);
+    start_team(strcmp(argv[1], "ranks") == 0);
+    const struct CMUnitTest tests[] = {
+        folder_test(other_spellings_read_like_a_clean_file),
+        folder_test(frames_may_differ_in_size_and_columns),
+        folder_test(damage_is_named_with_its_line_on_every_rank),
+        folder_test(mutated_files_are_read_or_refused),
+    };
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    finish_team();
+    return failures;
+}

@@ -1,0 +1,30 @@
+# Tests in Python, which check files and programs with other people's libraries. One whose modules
+# are missing reports that it is skipped.
+include_guard(GLOBAL)
+
+function(cells_python_has_modules result python)
+  execute_process(COMMAND ${python} -c "import h5py" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_program(CELLS_TEST_PYTHON python3 VALIDATOR cells_python_has_modules)
+find_program(CELLS_TEST_PYTHON python3)
+
+# cells_add_python_test(name script [LABELS ...] [ARGUMENTS ...]): see harness.py for the arguments.
+function(cells_add_python_test name script)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS;ARGUMENTS")
+  if(NOT CELLS_TEST_PYTHON)
+    return()
+  endif()
+  if(CELLS_MPI)
+    list(APPEND arg_ARGUMENTS --mpiexec ${MPIEXEC_EXECUTABLE})
+  endif()
+  add_test(NAME ${name} COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}
+           --build ${PROJECT_BINARY_DIR} ${arg_ARGUMENTS})
+  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support OMP_WAIT_POLICY=passive
+      ${CELLS_MPI_TEST_ENVIRONMENT})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}" TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
