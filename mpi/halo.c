@@ -369,6 +369,10 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
     THEN(status, plan(&p));
     if (status == CELLS_OK && ghosts) {
         cells_stamp_renew(domain->ctx, &halo->stamp);
+        halo->stamp.cutoff = domain->options.cutoff;
+        halo->stamp.skin = domain->options.skin;
+        halo->stamp.rule = domain->options.rule;
+        halo->stamp.half = domain->options.half;
         halo->lattice = p.survey.lattice;
         *ghosts = halo->particles.ghosts;
     } else {

@@ -110,6 +110,14 @@ cells_status cells_check_integers(cells_context *ctx, const char *name, const ce
     return CELLS_OK;
 }
 
+cells_status cells_check_types(cells_context *ctx, const cells_field *types, int64_t count)
+{
+    TRY(cells_check_integers(ctx, "types", types, 1, count));
+    if (types->type != CELLS_I32)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "types must be CELLS_I32");
+    return CELLS_OK;
+}
+
 cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int64_t i,
                                double values[3])
 {

@@ -41,6 +41,9 @@ cells_status cells_check_reals(cells_context *ctx, const char *name, const cells
 cells_status cells_check_integers(cells_context *ctx, const char *name, const cells_field *field,
                                   int components, int64_t count);
 
+/* CELLS_I32, with one component. */
+cells_status cells_check_types(cells_context *ctx, const cells_field *types, int64_t count);
+
 /* Copies the first components of entry i, 3 at most, of a floating-point field to the host. */
 cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int64_t i,
                                double values[3]);

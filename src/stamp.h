@@ -10,6 +10,11 @@ typedef struct cells_stamp {
     struct cells_stamp *next;
     uint64_t value;
 
+    /* The lists that the halo serves: the members of cells_domain_options. */
+    double cutoff, skin;
+    cells_rule rule;
+    bool half;
+
     /* The outcome of the last list build on these particles, for the domain's next collective
      * check to report and clear. */
     cells_status failure;

@@ -31,6 +31,14 @@ CELLS_INLINE void cells_copy_field_item(const cells_copy_field_job *job, int64_t
                              cells_address(&job->from, from, c, size), size);
 }
 
+/* The nearest float. Without `volatile`, GCC 12 drops such a conversion there and back when it
+ * vectorises two of them. */
+CELLS_INLINE double cells_as_float(double value)
+{
+    const volatile float rounded = (float)value;
+    return rounded;
+}
+
 /* Rounding can leave a wrapped coordinate on a face. Where the box is upright along axis a, so that
  * callers compare coordinates with its faces, this brings it back to the lower one. */
 CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, int a, double *boxes)
@@ -70,7 +78,7 @@ CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
     const int32_t shift[3] = {(int32_t)boxes[0], (int32_t)boxes[1], (int32_t)boxes[2]};
     for (int c = 0; c < job->positions.components; c++) {
         double wrapped = x[c] - cells_shift_along(box, shift, c);
-        wrapped = single ? (float)wrapped : wrapped;
+        wrapped = single ? cells_as_float(wrapped) : wrapped;
         if (box->periodic[c])
             wrapped = cells_onto_lower_face(job, wrapped, c, &boxes[c]);
         if (wrapped != x[c] && single)

@@ -1,7 +1,161 @@
-/* Operations of binning and the neighbour search. */
+/* Operations of binning and the neighbour search, in the order in which a rebuild runs them. They
+ * report through one tally, so that the host waits only at the end. */
 #ifndef CELLS_OPS_SEARCH_H
 #define CELLS_OPS_SEARCH_H
 
-#define CELLS_SEARCH_OPS(X)
+#include "kernels/ops/memory.h"
+
+#include <cells/detail/grid.h>
+
+/* What binning measures. Each is a maximum, so the lower bounds are negated. */
+enum {
+    CELLS_BOUND_HIGH = 0, /* along each of the chart's axes */
+    CELLS_BOUND_LOW = 3,
+    CELLS_BOUND_SIZE = 6, /* as cells_from_origin returns it */
+    CELLS_BOUND_RADIUS,
+    CELLS_BOUND_SMALL_RADIUS, /* the smallest that is not 0 */
+    CELLS_BOUNDS
+};
+
+enum {
+    CELLS_FAULT_ACTIVE,
+    CELLS_FAULT_POSITION,
+    CELLS_FAULT_RADIUS,
+    CELLS_FAULT_TYPE,
+    CELLS_FAULTS
+};
+
+enum {
+    CELLS_TILE = 32,            /* rows that are interleaved, and that one warp searches */
+    CELLS_LONGEST_ROW = 1 << 30 /* entries */
+};
+
+/* All zero between rebuilds. */
+typedef struct cells_tally {
+    uint64_t faults[CELLS_FAULTS]; /* see cells_note_index */
+    uint64_t entries, longest;
+    uint64_t slots;                       /* that the entries need, with padding */
+    uint64_t candidates, most_candidates; /* that tiles have tested; a hint, which may stay 0 */
+    uint32_t bounds[CELLS_BOUNDS];        /* the upper halves of cells_ordered_bits */
+    int32_t halted;                       /* by a fault, or by a bound past what was admitted */
+} cells_tally;
+
+/* Checks and measures `count` subjects and, unless `points` is NULL, places them. */
+typedef struct cells_make_keys_job {
+    cells_chart chart;
+    double admitted[CELLS_BOUNDS];
+    cells_subjects subjects;
+    int64_t count;
+    int64_t owned;          /* the rest go into the second layer */
+    int64_t particle_count; /* which `subjects.active` picks from */
+    int32_t type_count;
+    bool hide_passive;
+    int curve_bits, curve_shift; /* if not 0, keys follow a Hilbert curve of so many bits a side */
+    cells_point *points;
+    void *keys;
+    int key_bytes;
+    cells_tally *tally;
+} cells_make_keys_job;
+
+/* Puts the points, and any radii, into `order`. Expands the compact table to `dense`, if that is
+ * not NULL, and zeroes the search's ledger. */
+typedef struct cells_arrange_job {
+    const int32_t *order;
+    const cells_point *unsorted;
+    cells_point *points;
+    int64_t count;
+
+    cells_subjects subjects;
+    int64_t radius_count; /* entries of `subjects.radii` */
+    double scale;
+    float *radii;
+
+    const uint32_t *keys;
+    const int32_t *starts, *key_count;
+    int32_t *dense;
+    int64_t cells; /* `dense` has one entry more */
+
+    uint64_t *ledger;
+    int64_t ledger_words;
+} cells_arrange_job;
+
+/* One level of the tree: `count` nodes over `below` points, or over so many `children`. */
+typedef struct cells_bound_nodes_job {
+    const cells_point *points;
+    const float *radii;
+    const cells_node *children;
+    int64_t below;
+    cells_node *nodes;
+    int64_t count;
+} cells_bound_nodes_job;
+
+/* The arrays behind a cells_rows. */
+typedef struct cells_row_arrays {
+    int32_t stride;
+    int32_t *counts;
+    int64_t *offsets; /* NULL for counts alone */
+    int64_t room;     /* slots in each of the arrays below */
+    int32_t *neighbours;
+    int32_t (*shifts)[3];
+    double *distances;
+    double (*vectors)[3];
+} cells_row_arrays;
+
+/* Finds the rows of `count` sorted points, unless the tally is halted. Always tallies them, and
+ * writes those that have room. May give up once there are more than `most_entries`, or once a row
+ * is longer than CELLS_LONGEST_ROW. */
+typedef struct cells_search_job {
+    cells_grid grid;
+    cells_subjects subjects;
+    const cells_point *points;
+    const float *radii;
+    int64_t count;
+    bool of_grid;    /* `points` is the grid's own */
+    bool check_each; /* a distance does not settle a pair: see cells_refine */
+    cells_row_arrays rows;
+    uint64_t most_entries;
+    uint64_t mean_candidates, most_candidates; /* of the search before; they steer only speed */
+    cells_tally *tally;
+    uint64_t *ledger; /* cells_ledger_words(count) zeroed words, which it uses up */
+    cells_buffer *scratch;
+} cells_search_job;
+
+static inline int64_t cells_ledger_words(int64_t rows)
+{
+    return rows / (CELLS_TILE - 1) + 8 * CELLS_TILE;
+}
+
+typedef struct cells_report {
+    cells_tally last;
+    cells_tally failure; /* the latest that failed, if `has_failed` */
+    int32_t has_failed;
+} cells_report;
+
+/* Moves the tally to the pinned report. If it is halted or the rows lacked room, sets `*failed`
+ * and empties them; otherwise clears `*failed`. */
+typedef struct cells_conclude_job {
+    cells_tally *tally;
+    cells_report *report;
+    int32_t *failed;
+    cells_row_arrays rows;
+    int64_t count;
+} cells_conclude_job;
+
+/* Orders each row by ID, then by shift, then by index. */
+typedef struct cells_sort_rows_job {
+    cells_row_arrays rows;
+    const int32_t *order;
+    int64_t count;
+    cells_field ids;
+    const cells_image *images;
+} cells_sort_rows_job;
+
+#define CELLS_SEARCH_OPS(X)               \
+    X(make_keys, cells_make_keys_job)     \
+    X(arrange, cells_arrange_job)         \
+    X(bound_nodes, cells_bound_nodes_job) \
+    X(search, cells_search_job)           \
+    X(conclude, cells_conclude_job)       \
+    X(sort_rows, cells_sort_rows_job)
 
 #endif

@@ -132,3 +132,9 @@ double random_between(uint64_t *seed, double low, double high)
 {
     return low + (high - low) * ((double)(random_bits(seed) >> 11) * 0x1p-53);
 }
+
+double as_float(double value)
+{
+    const volatile float rounded = (float)value;
+    return rounded;
+}

@@ -48,6 +48,9 @@ uint64_t random_bits(uint64_t *seed);
 int64_t random_below(uint64_t *seed, int64_t bound);
 double random_between(uint64_t *seed, double low, double high);
 
+/* The nearest float. GCC 12 drops a plain conversion there and back when it vectorises it. */
+double as_float(double value);
+
 /* On the guarded back end, makes one allocation fail after `successes` more have worked; a
  * negative number cancels that. Returns whether the failure arranged before is still to come. */
 bool fail_allocation_after(cells_context *ctx, int64_t successes);

@@ -1,0 +1,131 @@
+/* Deciding one pair exactly, from the caller's coordinates. */
+#ifndef CELLS_DETAIL_PAIR_H
+#define CELLS_DETAIL_PAIR_H
+
+#include <cells/detail/grid.h>
+
+/* A neighbour j of a particle or point i. */
+typedef struct cells_pair {
+    int32_t j;
+    int32_t shift[3];        /* as in cells_rows */
+    double vector[3];        /* from i to j */
+    double distance_squared; /* its squared length */
+} cells_pair;
+
+/* The centre of a row. */
+typedef struct cells_centre {
+    double x[3], radius;
+    int32_t shift[3]; /* of its image, with a domain */
+    int32_t particle; /* -1 for a stranger */
+    int32_t type;
+} cells_centre;
+
+CELLS_INLINE cells_centre cells_centre_of(const cells_subjects *subjects, int32_t k)
+{
+    const int32_t i = subjects->active ? subjects->active[k] : k;
+    cells_centre centre = {{0, 0, 0}, 0, {0, 0, 0}, subjects->strangers ? -1 : i, 0};
+    cells_position_at(&subjects->positions, i, centre.x);
+    if (subjects->radii.data)
+        centre.radius = cells_real_at(&subjects->radii, subjects->radii_by_entry ? k : i, 0);
+    if (subjects->types.data)
+        centre.type = (int32_t)cells_integer_at(&subjects->types, i, 0);
+    for (int a = 0; a < 3 && subjects->images; a++)
+        centre.shift[a] = subjects->images[i].shift[a];
+    return centre;
+}
+
+/* Sets where the centre's image is, seen from the box's origin. Returns the size of the numbers
+ * that went into that, which is not finite if they are not. */
+CELLS_INLINE double cells_from_origin(const cells_chart *chart, const cells_centre *centre,
+                                      double from_origin[3])
+{
+    const bool shifted = centre->shift[0] | centre->shift[1] | centre->shift[2];
+    double size = 0;
+    for (int a = 0; a < 3; a++) {
+        from_origin[a] = centre->x[a] - chart->box.origin[a];
+        size += fabs(from_origin[a]);
+        if (shifted) {
+            const double shift = cells_shift_along(&chart->box, centre->shift, a);
+            from_origin[a] += shift;
+            size += fabs(shift);
+        }
+    }
+    return size;
+}
+
+/* The r of the contract: 0 for types that never pair. */
+CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int32_t type, int32_t j)
+{
+    if (grid->type_count) {
+        const double cutoff = grid->type_cutoffs[(int64_t)type * grid->type_count +
+                                                 cells_integer_at(&grid->particles.types, j, 0)];
+        return cutoff > 0 ? cutoff + grid->skin : 0;
+    }
+    if (grid->rule == CELLS_WITHIN_CUTOFF)
+        return grid->cutoff + grid->skin;
+    if (grid->rule == CELLS_WITHIN_OWN_RADIUS)
+        return radius + grid->skin;
+    const double other = cells_real_at(&grid->particles.radii, j, 0);
+    if (grid->rule == CELLS_WITHIN_SUM_OF_RADII)
+        return (radius + other) + grid->skin;
+    return (radius > other ? radius : other) + grid->skin;
+}
+
+/* Whether particle i's row leaves j out at any distance. */
+CELLS_INLINE bool cells_omits(const cells_grid *grid, int32_t i, int32_t j)
+{
+    const cells_subjects *particles = &grid->particles;
+    if (grid->half && particles->images && j >= grid->owned && particles->images[j].passive)
+        return true;
+    if (i >= particles->excluding)
+        return false;
+    const int64_t id = cells_integer_at(&particles->ids, j, 0);
+    bool named = false;
+    for (int c = 0; c < particles->exclusions.components; c++)
+        named |= cells_integer_at(&particles->exclusions, i, c) == id;
+    return named;
+}
+
+/* The shift of the image of `to` that the search saw at about `seen` units from `from`. */
+CELLS_INLINE void cells_find_shift(const cells_chart *chart, const double from[3],
+                                   const double to[3], const float seen[3], int32_t shift[3])
+{
+    const double direct[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
+    const double unit = 1 / chart->scale;
+    double n[3] = {0, 0, 0};
+    for (int a = 2; a >= 0; a--) {
+        double rest = seen[a] * unit - cells_on_axis(chart, direct[0], direct[1], direct[2], a);
+        for (int later = a + 1; later < 3; later++)
+            rest -= n[later] * chart->lattice[later][a];
+        n[a] = rint(rest * chart->per_period[a]);
+    }
+    for (int a = 0; a < 3; a++)
+        shift[a] = (int32_t)(n[0] * chart->basis[0][a] + n[1] * chart->basis[1][a] +
+                             n[2] * chart->basis[2][a]);
+}
+
+/* Fills in the pair of `centre` and the image of j at `seen`, and tells whether it is in reach. */
+CELLS_INLINE bool cells_decide(const cells_grid *grid, const cells_centre *centre, int32_t j,
+                               const float seen[3], cells_pair *pair)
+{
+    const cells_image *images = grid->particles.images;
+    double x[3];
+    int32_t shift[3];
+    cells_position_at(&grid->particles.positions, j, x);
+    if (!images)
+        cells_find_shift(&grid->chart, centre->x, x, seen, shift);
+    for (int a = 0; a < 3; a++) {
+        if (images)
+            shift[a] = images[j].shift[a] - centre->shift[a];
+        /* The caller's copies of ghosts are shifted already. */
+        pair->shift[a] = shift[a] - (images && j >= grid->owned ? images[j].shift[a] : 0) +
+                         (centre->particle >= grid->owned ? centre->shift[a] : 0);
+    }
+    pair->j = j;
+    pair->distance_squared = cells_displacement(&grid->chart.box, centre->x, x, shift, pair->vector);
+    const double cutoff = cells_pair_cutoff(grid, centre->radius, centre->type, j);
+    return pair->distance_squared < cells_product(cutoff, cutoff) &&
+           (j != centre->particle || (shift[0] | shift[1] | shift[2]) != 0);
+}
+
+#endif

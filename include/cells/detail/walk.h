@@ -1,0 +1,211 @@
+/* Which points can be within reach of a box: runs of consecutive points, each in some image. */
+#ifndef CELLS_DETAIL_WALK_H
+#define CELLS_DETAIL_WALK_H
+
+#include <cells/detail/grid.h>
+
+/* The bounds of some row centres, and how far around them to look. */
+typedef struct cells_vicinity {
+    int32_t low[3], high[3];
+    float radius; /* the largest of the centres' own */
+    int32_t reach;
+} cells_vicinity;
+
+/* The cells that remain along one axis, through the periodic images. */
+typedef struct cells_span {
+    int32_t image, cell, last_image, last_cell;
+} cells_span;
+
+typedef struct cells_run {
+    int32_t begin, end;
+    int32_t offset[3]; /* add it to the points */
+    int32_t side;      /* 0 in the home image; opposite images have opposite signs */
+} cells_run;
+
+CELLS_INLINE void cells_set_reach(const cells_grid *grid, cells_vicinity *vicinity)
+{
+    const float other = grid->levels ? grid->nodes[grid->level_starts[grid->levels - 1]].radius : 0;
+    vicinity->reach = (int32_t)cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, other)) + 1;
+}
+
+CELLS_INLINE bool cells_remains(const cells_span *span)
+{
+    return span->image < span->last_image ||
+           (span->image == span->last_image && span->cell <= span->last_cell);
+}
+
+/* The cells along `axis` that are in reach of the vicinity, in an image moved by `offset`. */
+CELLS_INLINE cells_span cells_cover(const cells_chart *chart, const cells_vicinity *vicinity, int axis,
+                                    int32_t offset)
+{
+    int32_t low = vicinity->low[axis] - vicinity->reach - offset;
+    int32_t high = vicinity->high[axis] + vicinity->reach - offset;
+    const int32_t side = chart->sides[axis];
+    cells_span span = {0, 0, 0, 0};
+    if (chart->steps[axis][axis]) {
+        for (; low < 0; low += side)
+            span.image--;
+        for (; low >= side; low -= side)
+            span.image++;
+        for (; high < 0; high += side)
+            span.last_image--;
+        for (; high >= side; high -= side)
+            span.last_image++;
+    } else if (high < 0 || low >= side) {
+        span.last_image = -1;
+    }
+    span.cell = cells_cell(chart, cells_inside(chart, low, axis), axis);
+    span.last_cell = cells_cell(chart, cells_inside(chart, high, axis), axis);
+    return span;
+}
+
+CELLS_INLINE void cells_skip_cells(const cells_chart *chart, int axis, cells_span *span, int count)
+{
+    for (span->cell += count; span->cell >= chart->cells[axis]; span->cell -= chart->cells[axis])
+        span->image++;
+}
+
+CELLS_INLINE void cells_skip_images(cells_span *span, int count)
+{
+    span->image += count;
+    span->cell = count ? 0 : span->cell;
+}
+
+CELLS_INLINE cells_span cells_cover_y(const cells_chart *chart, const cells_vicinity *vicinity,
+                                      const cells_span *z)
+{
+    return cells_cover(chart, vicinity, 1, z->image * chart->steps[2][1]);
+}
+
+CELLS_INLINE cells_span cells_cover_x(const cells_chart *chart, const cells_vicinity *vicinity,
+                                      const cells_span *y, const cells_span *z)
+{
+    return cells_cover(chart, vicinity, 0,
+                       z->image * chart->steps[2][0] + y->image * chart->steps[1][0]);
+}
+
+CELLS_INLINE int32_t cells_start(const cells_grid *grid, uint64_t key)
+{
+    if (!grid->keys)
+        return grid->starts[key];
+    return grid->starts[cells_lower_bound(grid->keys, grid->key_bytes, *grid->key_count, key)];
+}
+
+/* The points of the pencil at y and z, within what remains of x's image; with a tree, all. */
+CELLS_INLINE cells_run cells_run_at(const cells_grid *grid, int32_t layer, const cells_span *x,
+                                    const cells_span *y, const cells_span *z)
+{
+    const cells_chart *chart = &grid->chart;
+    const int32_t(*steps)[3] = chart->steps;
+    const int32_t side = z->image ? z->image : y->image ? y->image : x->image;
+    cells_run run = {0,
+                     (int32_t)(grid->owned + grid->ghosts),
+                     {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
+                      z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
+                     side};
+    if (!grid->levels) {
+        const int32_t last = x->image == x->last_image ? x->last_cell : chart->cells[0] - 1;
+        const uint64_t one = cells_key(chart, layer, x->cell, y->cell, z->cell);
+        const uint64_t other = cells_key(chart, layer, last, y->cell, z->cell);
+        run.begin = cells_start(grid, one < other ? one : other);
+        run.end = cells_start(grid, (one < other ? other : one) + 1);
+    }
+    return run;
+}
+
+CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_vicinity *vicinity,
+                                const cells_node *node, const int32_t offset[3])
+{
+    float squared = 0;
+    for (int a = 0; a < 3; a++) {
+        const float gap = (float)cells_most(0, cells_most(node->low[a] + offset[a] - vicinity->high[a],
+                                                          vicinity->low[a] - offset[a] - node->high[a]));
+        squared += gap * gap;
+    }
+    const float beyond = cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, node->radius));
+    return squared < beyond * beyond;
+}
+
+/* One thread's way through the runs. */
+typedef struct cells_walk {
+    cells_vicinity vicinity;
+    cells_span x, y, z;
+    int32_t layer;
+    int32_t level, node; /* next in the tree; `level` is past the root when an image is done */
+    cells_run run;
+} cells_walk;
+
+CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_vicinity *vicinity)
+{
+    const cells_span none = {0, 0, -1, 0};
+    const cells_run empty = {0, 0, {0, 0, 0}, 0};
+    walk->vicinity = *vicinity;
+    walk->x = walk->y = walk->z = none;
+    walk->layer = -1;
+    walk->level = CELLS_MAX_LEVELS;
+    walk->node = 0;
+    walk->run = empty;
+}
+
+CELLS_INLINE bool cells_next_pencil(const cells_grid *grid, cells_walk *walk)
+{
+    const cells_chart *chart = &grid->chart;
+    cells_skip_images(&walk->x, 1);
+    while (!cells_remains(&walk->x)) {
+        cells_skip_cells(chart, 1, &walk->y, 1);
+        while (!cells_remains(&walk->y)) {
+            cells_skip_cells(chart, 2, &walk->z, 1);
+            while (!cells_remains(&walk->z)) {
+                if (++walk->layer >= grid->layers)
+                    return false;
+                walk->z = cells_cover(chart, &walk->vicinity, 2, 0);
+            }
+            walk->y = cells_cover_y(chart, &walk->vicinity, &walk->z);
+        }
+        walk->x = cells_cover_x(chart, &walk->vicinity, &walk->y, &walk->z);
+    }
+    walk->run = cells_run_at(grid, walk->layer, &walk->x, &walk->y, &walk->z);
+    return true;
+}
+
+CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
+{
+    const int32_t *starts = grid->level_starts;
+    int32_t level = walk->level, node = walk->node;
+    while (level < grid->levels) {
+        const bool touches =
+            cells_touches(grid, &walk->vicinity, &grid->nodes[starts[level] + node], walk->run.offset);
+        if (touches && level > 0) {
+            level--, node *= CELLS_FAN_OUT;
+            continue;
+        }
+        const int32_t visited = node;
+        while (level < grid->levels &&
+               ((node + 1) % CELLS_FAN_OUT == 0 || starts[level] + node + 1 == starts[level + 1]))
+            level++, node /= CELLS_FAN_OUT;
+        node++;
+        if (touches) {
+            walk->level = level, walk->node = node;
+            walk->run.begin = visited * CELLS_FAN_OUT;
+            walk->run.end = cells_least(walk->run.begin + CELLS_FAN_OUT,
+                                        (int32_t)(grid->owned + grid->ghosts));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Moves `walk->run` on, or returns false at the end. */
+CELLS_INLINE bool cells_next_run(const cells_grid *grid, cells_walk *walk)
+{
+    while (!cells_next_leaf(grid, walk)) {
+        if (!cells_next_pencil(grid, walk))
+            return false;
+        if (!grid->levels)
+            break;
+        walk->level = grid->levels - 1, walk->node = 0;
+    }
+    return true;
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* Neighbours without a list, in the caller's own C loop or CUDA kernel:
+ *
+ *     cells_iterator it;
+ *     for (cells_around(&it, grid, i); cells_next(&it);)
+ *         density += kernel(it.pair.distance_squared) * mass[it.pair.j];
+ *
+ * The pairs are exactly those of row i under the list's options, in no particular order. The
+ * particles count as they were at the last build. These functions read the back end's memory, so
+ * with CUDA they are for device code, which takes the cells_grid by value. */
+#ifndef CELLS_ITERATOR_H
+#define CELLS_ITERATOR_H
+
+#include <cells/detail/pair.h>
+#include <cells/detail/walk.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct cells_iterator {
+    /** The neighbour that cells_next has found: `j`, `shift`, `vector` and `distance_squared`. */
+    cells_pair pair;
+
+    const cells_grid *grid;
+    cells_centre centre;
+    cells_walk walk;
+} cells_iterator;
+
+/** Serves cells_list_grid, which tells it the layout that the caller was compiled with. */
+cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
+                                         const cells_grid **grid);
+
+/** Points `*grid` at the binned particles of the last build, which needs the `queries` option or
+ *  CELLS_ROWS_NONE. It belongs to the list, and lasts until its next build, query or ordering.
+ *  Loops are fastest over the particles `grid->order[t]`, for t below `grid->owned`. */
+static inline cells_status cells_list_grid(const cells_list *list, const cells_grid **grid)
+{
+    return cells_list_grid_with_layout(list, CELLS_GRID_LAYOUT, grid);
+}
+
+CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid)
+{
+    const cells_chart *chart = &grid->chart;
+    const cells_centre *centre = &it->centre;
+    double x[3];
+    const bool valid = cells_from_origin(chart, centre, x) <= chart->farthest &&
+                       centre->radius >= 0 && centre->radius <= chart->largest_radius &&
+                       centre->type >= 0 && centre->type < cells_most(grid->type_count, 1);
+    double along[3];
+    for (int a = 0; a < 3; a++)
+        along[a] = cells_on_axis(chart, x[0], x[1], x[2], a);
+    const cells_point point = cells_locate(chart, along[0], along[1], along[2]);
+    cells_vicinity vicinity = {{point.at[0], point.at[1], point.at[2]},
+                           {point.at[0], point.at[1], point.at[2]},
+                           valid ? (float)(centre->radius * chart->scale) : 0,
+                           0};
+    cells_set_reach(grid, &vicinity);
+    it->grid = grid;
+    cells_begin_walk(&it->walk, &vicinity);
+    if (!valid)
+        it->walk.layer = grid->layers;
+    return valid;
+}
+
+/** Starts on the neighbours of particle i, which may be a ghost unless the list is half. */
+CELLS_INLINE void cells_around(cells_iterator *it, const cells_grid *grid, int32_t i)
+{
+    it->centre = cells_centre_of(&grid->particles, i);
+    cells_around_centre(it, grid);
+}
+
+/** As cells_around, with another radius for i. Returns false, and finds nothing, if the radius is
+ *  not valid or is too large for this grid; up to 4 times the build's largest never is. */
+CELLS_INLINE bool cells_around_with_radius(cells_iterator *it, const cells_grid *grid, int32_t i,
+                                           double radius)
+{
+    it->centre = cells_centre_of(&grid->particles, i);
+    it->centre.radius = radius;
+    return cells_around_centre(it, grid);
+}
+
+/** Starts on the particles around any point. `radius` and `type` are 0 where the list uses none.
+ *  Returns false, and finds nothing, if an argument is not valid or is too large for this grid.
+ *  A point up to 16 times as far from the origin as the box and the particles reach never is. */
+CELLS_INLINE bool cells_around_point(cells_iterator *it, const cells_grid *grid, const double x[3],
+                                     double radius, int32_t type)
+{
+    const cells_centre centre = {{x[0], x[1], x[2]}, radius, {0, 0, 0}, -1, type};
+    it->centre = centre;
+    return cells_around_centre(it, grid);
+}
+
+/* Of two owned particles the lower index has the pair, and of two opposite images one. */
+CELLS_INLINE bool cells_in_this_half(const cells_pair *pair, int32_t i)
+{
+    const int32_t *s = pair->shift;
+    return pair->j != i ? pair->j > i : (s[2] ? s[2] : s[1] ? s[1] : s[0]) > 0;
+}
+
+/** Puts the next neighbour into `it->pair`, or returns false if there is none left. */
+CELLS_INLINE bool cells_next(cells_iterator *it)
+{
+    const cells_grid *grid = it->grid;
+    const int32_t i = it->centre.particle;
+    const cells_vicinity *vicinity = &it->walk.vicinity;
+    cells_run *run = &it->walk.run;
+    for (;;) {
+        while (run->begin >= run->end)
+            if (!cells_next_run(grid, &it->walk))
+                return false;
+        const int32_t t = run->begin++;
+        const cells_point point = grid->points[t];
+        const float seen[3] = {(float)(point.at[0] + run->offset[0] - vicinity->low[0]),
+                               (float)(point.at[1] + run->offset[1] - vicinity->low[1]),
+                               (float)(point.at[2] + run->offset[2] - vicinity->low[2])};
+        const float beyond = cells_beyond(
+            &grid->chart, cells_reach(grid, vicinity->radius, grid->radii ? grid->radii[t] : 0));
+        if (seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2] >= beyond * beyond ||
+            (grid->half && point.index < i) || (i >= 0 && cells_omits(grid, i, point.index)))
+            continue;
+        if (cells_decide(grid, &it->centre, point.index, seen, &it->pair) &&
+            (!grid->half || cells_in_this_half(&it->pair, i)))
+            return true;
+    }
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,184 @@
+/* One particle's or node's share of binning. */
+#ifndef CELLS_COMMON_BINNING_H
+#define CELLS_COMMON_BINNING_H
+
+#include "kernels/backend.h"
+#include "kernels/common/atomic.h"
+
+#include <cells/detail/pair.h>
+
+/* Squares of coordinates and radii below this do not overflow. */
+#define CELLS_HUGE 1e120
+
+CELLS_INLINE double cells_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+/* Notes what is wrong with subject k, if anything. Otherwise sets where it is, and raises the
+ * bounds on size and radius. */
+CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
+                                     double from_origin[3], double bounds[CELLS_BOUNDS])
+{
+    const int32_t *active = job->subjects.active;
+    int fault = CELLS_FAULT_ACTIVE;
+    if (!active || (active[k] >= 0 && active[k] < job->particle_count)) {
+        const cells_centre centre = cells_centre_of(&job->subjects, (int32_t)k);
+        const double size = cells_from_origin(&job->chart, &centre, from_origin);
+        const double radius = centre.radius;
+        if (!(size < CELLS_HUGE)) {
+            fault = CELLS_FAULT_POSITION;
+        } else if (!(radius >= 0 && radius < CELLS_HUGE)) {
+            fault = CELLS_FAULT_RADIUS;
+        } else if (job->type_count && (centre.type < 0 || centre.type >= job->type_count)) {
+            fault = CELLS_FAULT_TYPE;
+        } else {
+            bounds[CELLS_BOUND_SIZE] = cells_larger(size, bounds[CELLS_BOUND_SIZE]);
+            bounds[CELLS_BOUND_RADIUS] = cells_larger(radius, bounds[CELLS_BOUND_RADIUS]);
+            if (radius > 0 && -radius > bounds[CELLS_BOUND_SMALL_RADIUS])
+                bounds[CELLS_BOUND_SMALL_RADIUS] = -radius;
+            return true;
+        }
+    }
+    cells_note_index(&job->tally->faults[fault], k);
+    cells_raise_flag(&job->tally->halted);
+    from_origin[0] = from_origin[1] = from_origin[2] = 0;
+    return false;
+}
+
+/* Halts the rebuild if a bound is past what its plan admits, and gives the bound's word. */
+CELLS_INLINE uint32_t cells_bound_word(const cells_make_keys_job *job, int which, double bound)
+{
+    if (bound > job->admitted[which])
+        cells_raise_flag(&job->tally->halted);
+    return (uint32_t)(cells_ordered_bits(bound + 0.0) >> 32);
+}
+
+CELLS_INLINE uint64_t cells_cell_key(const cells_chart *chart, int32_t layer, int32_t x, int32_t y,
+                                     int32_t z)
+{
+    return cells_key(chart, layer, cells_cell(chart, cells_inside(chart, x, 0), 0),
+                     cells_cell(chart, cells_inside(chart, y, 1), 1),
+                     cells_cell(chart, cells_inside(chart, z, 2), 2));
+}
+
+/* Reflects the low bits of x if `other` has the next bit, and exchanges them with its if not. */
+CELLS_INLINE void cells_turn(uint32_t *x, uint32_t *other, int bit)
+{
+    const uint32_t low = (1U << bit) - 1, reflect = 0U - (*other >> bit & 1);
+    const uint32_t differ = (*x ^ *other) & low & ~reflect;
+    *x ^= (low & reflect) | differ;
+    *other ^= differ;
+}
+
+/* Puts two zeros between each of 21 bits. */
+CELLS_INLINE uint64_t cells_spread(uint64_t bits)
+{
+    bits = (bits | bits << 32) & 0x001F00000000FFFF;
+    bits = (bits | bits << 16) & 0x001F0000FF0000FF;
+    bits = (bits | bits << 8) & 0x100F00F00F00F00F;
+    bits = (bits | bits << 4) & 0x10C30C30C30C30C3;
+    return (bits | bits << 2) & 0x1249249249249249;
+}
+
+/* The place on a Hilbert curve, by Skilling's method: undo each level's turns, interleave, and
+ * read the result as a Gray code. Unlike a Morton curve it never jumps, so any 32 consecutive
+ * points lie close together. */
+CELLS_INLINE uint64_t cells_curve_key(const cells_make_keys_job *job, int32_t layer,
+                                      int32_t at_x, int32_t at_y, int32_t at_z)
+{
+    uint32_t x = (uint32_t)cells_inside(&job->chart, at_x, 0) >> job->curve_shift;
+    uint32_t y = (uint32_t)cells_inside(&job->chart, at_y, 1) >> job->curve_shift;
+    uint32_t z = (uint32_t)cells_inside(&job->chart, at_z, 2) >> job->curve_shift;
+    for (int bit = job->curve_bits - 1; bit > 0; bit--) {
+        x ^= x >> bit & 1 ? (1U << bit) - 1 : 0;
+        cells_turn(&x, &y, bit);
+        cells_turn(&x, &z, bit);
+    }
+    uint64_t key = cells_spread(x) << 2 | cells_spread(y) << 1 | cells_spread(z);
+    for (int step = 1; step < 64; step *= 2)
+        key ^= key >> step;
+    return key | (uint64_t)layer << 3 * job->curve_bits;
+}
+
+CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)
+{
+    return job->hide_passive && k >= job->owned && job->subjects.images[k].passive;
+}
+
+CELLS_INLINE void cells_set_key(void *keys, int key_bytes, int64_t k, uint64_t key)
+{
+    if (key_bytes == 4)
+        ((uint32_t *)keys)[k] = (uint32_t)key;
+    else
+        ((uint64_t *)keys)[k] = key;
+}
+
+/* Points are aligned to their size, which their type cannot say in both C and C++. */
+CELLS_INLINE cells_point cells_load_point(const cells_point *points, int64_t t)
+{
+#ifdef __CUDA_ARCH__
+    const int4 words = ((const int4 *)points)[t];
+    return {{words.x, words.y, words.z}, words.w};
+#else
+    return points[t];
+#endif
+}
+
+CELLS_INLINE void cells_store_point(cells_point *points, int64_t t, cells_point point)
+{
+#ifdef __CUDA_ARCH__
+    ((int4 *)points)[t] = make_int4(point.at[0], point.at[1], point.at[2], point.index);
+#else
+    points[t] = point;
+#endif
+}
+
+CELLS_INLINE void cells_arrange_point(const cells_arrange_job *job, int64_t t)
+{
+    const int32_t k = job->order[t];
+    cells_store_point(job->points, t, cells_load_point(job->unsorted, k));
+    if (job->radii) {
+        const cells_subjects *subjects = &job->subjects;
+        const int32_t i = subjects->active && !subjects->radii_by_entry ? subjects->active[k] : k;
+        const bool valid = i >= 0 && i < job->radius_count;
+        const double radius = valid ? cells_real_at(&subjects->radii, i, 0) * job->scale : 0;
+        job->radii[t] = radius >= 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
+    }
+}
+
+/* The dense table's cells that start where run u of the compact one does: from `*first` up to the
+ * result. The run after the last stands for the end of the points. */
+CELLS_INLINE int64_t cells_cells_before_run(const cells_arrange_job *job, int64_t u, int32_t runs,
+                                            int64_t *first)
+{
+    *first = u > 0 ? (int64_t)job->keys[u - 1] + 1 : 0;
+    return (u < runs ? (int64_t)job->keys[u] : job->cells) + 1;
+}
+
+CELLS_INLINE void cells_bound_nodes_item(const cells_bound_nodes_job *job, int64_t n)
+{
+    const int32_t far = -CELLS_NOWHERE;
+    cells_node all = {{far, far, far}, 0, {-far, -far, -far}, 0};
+    for (int64_t k = n * CELLS_FAN_OUT; k < (n + 1) * CELLS_FAN_OUT && k < job->below; k++) {
+        cells_node part;
+        if (job->children) {
+            part = job->children[k];
+        } else {
+            const cells_point point = cells_load_point(job->points, k);
+            if (point.at[0] == CELLS_NOWHERE)
+                continue;
+            part.radius = job->radii[k];
+            for (int a = 0; a < 3; a++)
+                part.low[a] = part.high[a] = point.at[a];
+        }
+        all.radius = part.radius > all.radius ? part.radius : all.radius;
+        for (int a = 0; a < 3; a++) {
+            all.low[a] = cells_least(all.low[a], part.low[a]);
+            all.high[a] = cells_most(all.high[a], part.high[a]);
+        }
+    }
+    job->nodes[n] = all;
+}
+
+#endif

@@ -1,0 +1,152 @@
+/* What the two searches share. Both take a group of consecutive row centres, stage the candidates
+ * near its bounding box as floats relative to its middle, and test all against all. The few pairs
+ * that floats cannot settle come to cells_refine. */
+#ifndef CELLS_COMMON_SEARCH_H
+#define CELLS_COMMON_SEARCH_H
+
+#include "kernels/common/binning.h"
+
+#include <cells/detail/walk.h>
+
+/* A group ends at a centre this many reaches from its first: across a void, the box would take in
+ * many pencils and floats would lose digits. A build's Hilbert order leaves no such voids. */
+#define CELLS_GROUP_REACHES 8.0F
+
+typedef struct cells_group {
+    cells_vicinity vicinity;
+    int32_t begin, end; /* among the job's points */
+    int32_t middle[3];
+    float half[3]; /* of the box's sides */
+    float slack;   /* the chart's, and what staging as floats adds */
+} cells_group;
+
+CELLS_INLINE int32_t cells_group_width(const cells_search_job *job, float first_radius)
+{
+    const float width = CELLS_GROUP_REACHES * cells_reach(&job->grid, first_radius, 0);
+    const bool any = (job->of_grid && job->grid.levels) || width > CELLS_LONGEST_SIDE;
+    return any ? 2 * CELLS_LONGEST_SIDE : (int32_t)width;
+}
+
+CELLS_INLINE bool cells_joins(const cells_point *first, const cells_point *point, int32_t width)
+{
+    bool close = true;
+    for (int a = 0; a < 3; a++)
+        close &= point->at[a] - first->at[a] <= width && first->at[a] - point->at[a] <= width;
+    return close;
+}
+
+/* Completes a group whose range, bounds and radius are set. */
+CELLS_INLINE void cells_close_group(const cells_grid *grid, cells_group *group)
+{
+    cells_set_reach(grid, &group->vicinity);
+    for (int a = 0; a < 3; a++) {
+        const int32_t half = (group->vicinity.high[a] - group->vicinity.low[a] + 1) / 2;
+        group->middle[a] = group->vicinity.low[a] + half;
+        group->half[a] = (float)half;
+    }
+    group->slack = grid->chart.slack + 0x1p-21F * (group->half[0] + group->half[1] + group->half[2]);
+}
+
+/* How far a staged distance near `reach` can be from the exact one, given its group's slack. */
+CELLS_INLINE float cells_margin(const cells_grid *grid, float slack, float reach)
+{
+    return grid->chart.tolerance * reach + slack;
+}
+
+/* With one cutoff, both searches expand |c - q|^2 - r^2 into products. This is how far that can be
+ * from the exact value, if its arithmetic errs by `rounding` times (|c| + |q|)^2. */
+CELLS_INLINE float cells_band(const cells_grid *grid, const cells_group *group, float rounding)
+{
+    const float *half = group->half;
+    const float margin = cells_margin(grid, group->slack, grid->base);
+    const float size =
+        2 * sqrtf(half[0] * half[0] + half[1] * half[1] + half[2] * half[2]) + grid->base + margin;
+    return rounding * size * size + margin * (2 * grid->base + margin);
+}
+
+/* A group of the grid's own points stages them first, apart from the runs. A half list then takes
+ * the later points of the home image, all of the images on one side, and all ghosts. */
+CELLS_INLINE int32_t cells_first_to_stage(const cells_search_job *job, const cells_group *group,
+                                          int32_t side)
+{
+    if (!job->grid.half || side > 0)
+        return 0;
+    return side < 0 ? (int32_t)job->grid.owned : group->end;
+}
+
+/* Whether row k lists the image of j that was staged at `seen` from it. `reach` is the pair's,
+ * before any types. */
+CELLS_INLINE bool cells_refine(const cells_search_job *job, float slack, int32_t k,
+                               int32_t j, const float seen[3], float reach)
+{
+    const cells_grid *grid = &job->grid;
+    const cells_subjects *subjects = &job->subjects;
+    const int32_t i = subjects->active ? subjects->active[k] : k;
+    if (!subjects->strangers && cells_omits(grid, i, j))
+        return false;
+    if (grid->type_count) {
+        const int32_t type = (int32_t)cells_integer_at(&subjects->types, i, 0);
+        reach = (float)(cells_pair_cutoff(grid, 0, type, j) * grid->chart.scale);
+    }
+    const float squared = seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2];
+    const float margin = cells_margin(grid, slack, reach);
+    const float outer = reach + margin, inner = reach - margin;
+    if (squared >= outer * outer)
+        return false;
+    if (inner > 0 && squared < inner * inner && j != i && !grid->chart.folded)
+        return true;
+    const cells_centre centre = cells_centre_of(subjects, k);
+    cells_pair pair;
+    return cells_decide(grid, &centre, j, seen, &pair);
+}
+
+CELLS_INLINE bool cells_has_details(const cells_row_arrays *rows)
+{
+    return rows->shifts || rows->distances || rows->vectors;
+}
+
+/* Writes a listed pair, with all that was asked for, to a slot of the rows. */
+CELLS_INLINE void cells_write_details(const cells_search_job *job, const cells_centre *centre,
+                                      int32_t j, const float seen[3], int64_t slot)
+{
+    const cells_row_arrays *rows = &job->rows;
+    cells_pair pair;
+    cells_decide(&job->grid, centre, j, seen, &pair);
+    rows->neighbours[slot] = j;
+    if (rows->distances)
+        rows->distances[slot] = sqrt(pair.distance_squared);
+    for (int a = 0; a < 3; a++) {
+        if (rows->shifts)
+            rows->shifts[slot][a] = pair.shift[a];
+        if (rows->vectors)
+            rows->vectors[slot][a] = pair.vector[a];
+    }
+}
+
+CELLS_INLINE bool cells_has_failed(const cells_conclude_job *job)
+{
+    const cells_tally *tally = job->tally;
+    return tally->halted || tally->longest > CELLS_LONGEST_ROW ||
+           tally->slots > (uint64_t)job->rows.room;
+}
+
+CELLS_INLINE void cells_hand_in_tally(const cells_conclude_job *job, bool failed)
+{
+    const cells_tally tally = *job->tally;
+    job->report->last = tally;
+    if (failed) {
+        job->report->failure = tally;
+        job->report->has_failed = 1;
+    }
+    *job->failed = failed;
+    memset(job->tally, 0, sizeof tally);
+}
+
+CELLS_INLINE void cells_empty_row(const cells_row_arrays *rows, int64_t k)
+{
+    rows->counts[k] = 0;
+    if (rows->offsets)
+        rows->offsets[k] = 0;
+}
+
+#endif

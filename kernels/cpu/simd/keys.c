@@ -1,0 +1,100 @@
+/* Places a block of subjects in short loops, which the compiler vectorises. */
+#include "kernels/common/binning.h"
+#include "kernels/cpu/simd.h"
+
+typedef double block[CELLS_KEY_BLOCK];
+
+/* The usual case, positions alone, without a branch. Returns false if one may not be valid. */
+static bool read_positions(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+                           double *bounds)
+{
+    const cells_field positions = job->subjects.positions;
+    for (int a = 0; a < 3; a++) {
+        const double origin = job->chart.box.origin[a];
+        if (a < positions.components)
+            for (int k = 0; k < count; k++)
+                x[a][k] = cells_real_at(&positions, begin + k, a) - origin;
+        else
+            for (int k = 0; k < count; k++)
+                x[a][k] = -origin;
+    }
+    double most = 0, sum = 0;
+#pragma omp simd reduction(max : most) reduction(+ : sum)
+    for (int k = 0; k < count; k++) {
+        const double size = fabs(x[0][k]) + fabs(x[1][k]) + fabs(x[2][k]);
+        most = cells_larger(size, most);
+        sum += size;
+    }
+    if (!(sum < CELLS_HUGE))
+        return false;
+    bounds[CELLS_BOUND_SIZE] = cells_larger(most, bounds[CELLS_BOUND_SIZE]);
+    return true;
+}
+
+static void read_subjects(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+                          double *bounds)
+{
+    const cells_subjects *subjects = &job->subjects;
+    const bool plain =
+        !subjects->active && !subjects->images && !subjects->radii.data && !subjects->types.data;
+    if (plain && read_positions(job, begin, count, x, bounds))
+        return;
+    for (int k = 0; k < count; k++) {
+        double from_origin[3];
+        cells_read_subject(job, begin + k, from_origin, bounds);
+        for (int a = 0; a < 3; a++)
+            x[a][k] = from_origin[a];
+    }
+}
+
+static void rotate(const cells_chart *chart, int count, block x[3], block along[3], double *bounds)
+{
+    for (int a = 0; a < 3; a++) {
+        double high = bounds[CELLS_BOUND_HIGH + a], low = bounds[CELLS_BOUND_LOW + a];
+#pragma omp simd reduction(max : high, low)
+        for (int k = 0; k < count; k++) {
+            const double value = cells_on_axis(chart, x[0][k], x[1][k], x[2][k], a);
+            along[a][k] = value;
+            high = cells_larger(value, high);
+            low = cells_larger(-value, low);
+        }
+        bounds[CELLS_BOUND_HIGH + a] = high, bounds[CELLS_BOUND_LOW + a] = low;
+    }
+}
+
+void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t begin, int count,
+                                      double *bounds)
+{
+    const cells_chart chart = job->chart;
+    block x[3], along[3];
+    read_subjects(job, begin, count, x, bounds);
+    rotate(&chart, count, x, along, bounds);
+    if (!job->points)
+        return;
+
+    int32_t at[3][CELLS_KEY_BLOCK];
+    uint64_t keys[CELLS_KEY_BLOCK];
+    const int32_t first = (int32_t)begin, owned = (int32_t)job->owned;
+    for (int k = 0; k < count; k++) {
+        const cells_point point = cells_locate(&chart, along[0][k], along[1][k], along[2][k]);
+        for (int a = 0; a < 3; a++)
+            at[a][k] = point.at[a];
+    }
+    if (job->curve_bits)
+        for (int k = 0; k < count; k++)
+            keys[k] = cells_curve_key(job, first + k >= owned, at[0][k], at[1][k], at[2][k]);
+    else
+        for (int k = 0; k < count; k++)
+            keys[k] = cells_cell_key(&chart, first + k >= owned, at[0][k], at[1][k], at[2][k]);
+
+    cells_point *points = job->points + begin;
+    for (int k = 0; k < count; k++)
+        points[k] = (cells_point){{at[0][k], at[1][k], at[2][k]}, first + k};
+    for (int k = 0; k < count && job->hide_passive; k++)
+        if (cells_is_hidden(job, begin + k))
+            points[k].at[0] = CELLS_NOWHERE;
+    void *to = job->keys;
+    const int key_bytes = job->key_bytes;
+    for (int k = 0; k < count; k++)
+        cells_set_key(to, key_bytes, begin + k, keys[k]);
+}

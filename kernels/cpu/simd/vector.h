@@ -1,0 +1,229 @@
+/* The few vector operations that the compiler's own vector types lack, for each instruction set. */
+#ifndef CELLS_CPU_SIMD_VECTOR_H
+#define CELLS_CPU_SIMD_VECTOR_H
+
+#include <cells/detail/grid.h>
+
+#include <string.h>
+
+#if defined(CELLS_SIMD_AVX512)
+#include <immintrin.h>
+#define LANES 16
+#elif defined(CELLS_SIMD_AVX2)
+#include <immintrin.h>
+#define LANES 8
+#else
+#define LANES 4
+#endif
+
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+
+/* Consecutive points, one in each lane. */
+typedef struct point_lanes {
+    ints at[3], index;
+} point_lanes;
+
+static inline ints load_ints(const void *from)
+{
+    ints lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+static inline floats load_floats(const float *from)
+{
+    return (floats)load_ints(from);
+}
+
+static inline void store_ints(void *to, ints lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+static inline floats all(float value)
+{
+    return value - (floats){0};
+}
+
+/* Lanes past the end of an array hold anything, and may overflow. */
+static inline ints wrapping_sum(ints a, int32_t b)
+{
+    typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+    return (ints)((words)a + (uint32_t)b);
+}
+
+static inline floats magnitude(floats a)
+{
+    return (floats)((ints)a & INT32_MAX);
+}
+
+/* Each instruction set has:
+ *   fused(a, b, c)            a * b + c, rounded once or twice
+ *   larger(a, b)              of floats
+ *   lesser(a, b)              of integers
+ *   negative(a)               a bit for each lane whose sign is set
+ *   pack(to, a, mask)         stores the lanes in `mask` side by side, then anything up to LANES
+ *   population(mask)
+ *   load_points(from) */
+
+#if defined(CELLS_SIMD_AVX512)
+
+static inline floats fused(floats a, floats b, floats c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+static inline floats larger(floats a, floats b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+static inline ints lesser(ints a, ints b)
+{
+    return (ints)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+static inline unsigned negative(floats a)
+{
+    return _mm512_movepi32_mask((__m512i)a);
+}
+
+/* In a register: compressing straight to memory is microcoded on Zen 4. */
+static inline void pack(void *to, ints a, unsigned mask)
+{
+    store_ints(to, (ints)_mm512_mask_compress_epi32((__m512i)a, (__mmask16)mask, (__m512i)a));
+}
+
+static inline ints pick(ints a, ints which, ints b)
+{
+    return (ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)which, (__m512i)b);
+}
+
+static inline point_lanes load_points(const cells_point *from)
+{
+    const ints front = {0, 4, 8, 12, 16, 20, 24, 28, 1, 5, 9, 13, 17, 21, 25, 29};
+    const ints lower = {0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
+    const ints a = load_ints(from), b = load_ints(from + 4);
+    const ints c = load_ints(from + 8), d = load_ints(from + 12);
+    const ints xy[2] = {pick(a, front, b), pick(c, front, d)};
+    const ints zi[2] = {pick(a, front + 2, b), pick(c, front + 2, d)};
+    return (point_lanes){
+        {pick(xy[0], lower, xy[1]), pick(xy[0], lower + 8, xy[1]), pick(zi[0], lower, zi[1])},
+        pick(zi[0], lower + 8, zi[1])};
+}
+
+#elif defined(CELLS_SIMD_AVX2)
+
+static inline floats fused(floats a, floats b, floats c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+static inline floats larger(floats a, floats b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+static inline ints lesser(ints a, ints b)
+{
+    return (ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+static inline unsigned negative(floats a)
+{
+    return (unsigned)_mm256_movemask_ps(a);
+}
+
+/* For each mask, the numbers of its lanes, a byte each: lane l goes to the byte that counts the
+ * lanes below it. */
+#define ONES(m) ((((m)*0x08040201ULL >> 3) & 0x11111111ULL) % 15)
+#define LANE(m, l) (((m) >> (l)&1) * ((uint64_t)(l) << 8 * ONES((m) & ((1U << (l)) - 1))))
+#define MASK(m) \
+    (LANE(m, 1) | LANE(m, 2) | LANE(m, 3) | LANE(m, 4) | LANE(m, 5) | LANE(m, 6) | LANE(m, 7))
+#define MASKS_4(m) MASK(m), MASK((m) + 1), MASK((m) + 2), MASK((m) + 3)
+#define MASKS_16(m) MASKS_4(m), MASKS_4((m) + 4), MASKS_4((m) + 8), MASKS_4((m) + 12)
+#define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
+static const uint64_t lanes_of[256] = {MASKS_64(0U), MASKS_64(64U), MASKS_64(128U), MASKS_64(192U)};
+
+static inline void pack(void *to, ints a, unsigned mask)
+{
+    const __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&lanes_of[mask]));
+    store_ints(to, (ints)_mm256_permutevar8x32_epi32((__m256i)a, lanes));
+}
+
+static inline point_lanes load_points(const cells_point *from)
+{
+    const __m128i *point = (const __m128i *)from;
+    __m256i pairs[4];
+    for (int k = 0; k < 4; k++)
+        pairs[k] = _mm256_loadu2_m128i(point + k + 4, point + k);
+    const __m256i xy0 = _mm256_unpacklo_epi32(pairs[0], pairs[1]);
+    const __m256i zi0 = _mm256_unpackhi_epi32(pairs[0], pairs[1]);
+    const __m256i xy1 = _mm256_unpacklo_epi32(pairs[2], pairs[3]);
+    const __m256i zi1 = _mm256_unpackhi_epi32(pairs[2], pairs[3]);
+    return (point_lanes){{(ints)_mm256_unpacklo_epi64(xy0, xy1),
+                          (ints)_mm256_unpackhi_epi64(xy0, xy1),
+                          (ints)_mm256_unpacklo_epi64(zi0, zi1)},
+                         (ints)_mm256_unpackhi_epi64(zi0, zi1)};
+}
+
+#else
+
+static inline floats fused(floats a, floats b, floats c)
+{
+    return a * b + c;
+}
+
+static inline floats larger(floats a, floats b)
+{
+    const ints first = a > b;
+    return (floats)(((ints)a & first) | ((ints)b & ~first));
+}
+
+static inline ints lesser(ints a, ints b)
+{
+    const ints first = a < b;
+    return (a & first) | (b & ~first);
+}
+
+static inline unsigned negative(floats a)
+{
+    ints bits = (ints)a >> 31 & (ints){1, 2, 4, 8};
+    bits |= __builtin_shufflevector(bits, bits, 2, 3, 0, 1);
+    bits |= __builtin_shufflevector(bits, bits, 1, 0, 3, 2);
+    return (unsigned)bits[0];
+}
+
+static inline int population(unsigned mask)
+{
+    return (int)(0x4332322132212110 >> 4 * mask & 7);
+}
+
+static inline void pack(void *to, ints a, unsigned mask)
+{
+    for (int lane = 0; lane < LANES; lane++) {
+        const int32_t value = a[lane];
+        memcpy((char *)to + 4 * population(mask & ((1U << lane) - 1)), &value, sizeof value);
+    }
+}
+
+static inline point_lanes load_points(const cells_point *from)
+{
+    point_lanes lanes;
+    for (int a = 0; a < 3; a++)
+        lanes.at[a] = (ints){from[0].at[a], from[1].at[a], from[2].at[a], from[3].at[a]};
+    lanes.index = (ints){from[0].index, from[1].index, from[2].index, from[3].index};
+    return lanes;
+}
+
+#endif
+
+#if LANES > 4
+static inline int population(unsigned mask)
+{
+    return __builtin_popcount(mask);
+}
+#endif
+
+#endif

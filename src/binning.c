@@ -1,0 +1,224 @@
+/* Binning: keys, the sort, and then the cell table or the tree. */
+#include "kernels/common/atomic.h"
+#include "src/list.h"
+
+/* A vector load may run this far past the last point. */
+#define SPARE_POINTS 16
+
+static cells_status clear_tally(cells_list *list)
+{
+    if (!list->tally_is_clear)
+        TRY(cells_fill(list->ctx, &cells_control_of(list)->tally, 0, sizeof(cells_tally)));
+    list->tally_is_clear = false;
+    return CELLS_OK;
+}
+
+cells_status cells_conclude(cells_list *list, bool rows)
+{
+    cells_control *control = cells_control_of(list);
+    cells_conclude_job job = {&control->tally, cells_report_of(list), &control->failed, {0}, 0};
+    if (rows) {
+        job.rows = list->arrays;
+        job.count = list->rows.count;
+    }
+    TRY(list->ctx->backend->conclude(list->ctx, &job));
+    list->tally_is_clear = true;
+    return CELLS_OK;
+}
+
+cells_status cells_await_bounds(cells_list *list, const cells_bins *bins,
+                                double bounds[CELLS_BOUNDS])
+{
+    TRY(cells_synchronize(list->ctx));
+    const cells_tally *tally = &cells_report_of(list)->last;
+    TRY(cells_explain_faults(list, bins, tally));
+    for (int b = 0; b < CELLS_BOUNDS; b++)
+        bounds[b] =
+            bins->count ? cells_ordered_value((uint64_t)tally->bounds[b] << 32 | UINT32_MAX) : 0;
+    return CELLS_OK;
+}
+
+/* A job that only measures. */
+static cells_make_keys_job measuring(const cells_list *list, const cells_bins *bins)
+{
+    cells_make_keys_job job = {.chart = list->problem.orientation.chart,
+                               .subjects = bins->subjects,
+                               .count = bins->count,
+                               .owned = bins->owned,
+                               .particle_count = list->particles.count,
+                               .type_count = bins->subjects.types.data ? list->options.type_count : 0,
+                               .tally = &cells_control_of(list)->tally};
+    for (int b = 0; b < CELLS_BOUNDS; b++)
+        job.admitted[b] = INFINITY;
+    return job;
+}
+
+cells_status cells_measure(cells_list *list, double bounds[CELLS_BOUNDS])
+{
+    const cells_make_keys_job job = measuring(list, &list->particles);
+    TRY(clear_tally(list));
+    TRY(list->ctx->backend->make_keys(list->ctx, &job));
+    TRY(cells_conclude(list, false));
+    return cells_await_bounds(list, &list->particles, bounds);
+}
+
+/* Sets the number of levels of a tree over `count` points, and where each level starts. */
+static void count_levels(cells_grid *grid, int64_t count)
+{
+    do {
+        count = count > CELLS_FAN_OUT ? (count + CELLS_FAN_OUT - 1) / CELLS_FAN_OUT : 1;
+        grid->level_starts[grid->levels + 1] = grid->level_starts[grid->levels] + (int32_t)count;
+        grid->levels++;
+    } while (count > 1);
+}
+
+static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
+{
+    const cells_plan *plan = &list->plan;
+    const cells_grid *grid = &list->grid;
+    const int64_t count = bins->count + SPARE_POINTS;
+    cells_carver carver = {memory, 0};
+    bins->unsorted = cells_carve(&carver, count, sizeof(cells_point));
+    bins->points = cells_carve(&carver, count, sizeof(cells_point));
+    bins->keys = cells_carve(&carver, count, (size_t)plan->key_bytes);
+    bins->order = cells_carve(&carver, count, sizeof(int32_t));
+    bins->radii = cells_carve(&carver, count, grid->levels ? sizeof(float) : 0);
+    if (bins == &list->queries)
+        return carver.used;
+    const int64_t runs = plan->dense_cells && plan->dense_cells < count ? plan->dense_cells : count;
+    const bool table = !grid->levels;
+    bins->unique_keys = cells_carve(&carver, runs, table ? (size_t)plan->key_bytes : 0);
+    bins->starts = cells_carve(&carver, runs + 1, table ? sizeof(int32_t) : 0);
+    bins->key_count = cells_carve(&carver, 1, sizeof(int32_t));
+    bins->dense = cells_carve(&carver, plan->dense_cells + 1, plan->dense_cells ? 4 : 0);
+    bins->nodes =
+        cells_carve(&carver, grid->level_starts[grid->levels], table ? 0 : sizeof(cells_node));
+    return carver.used;
+}
+
+static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_keys_job *job)
+{
+    cells_context *ctx = list->ctx;
+    const cells_plan *plan = &list->plan;
+    TRY(cells_reserve(ctx, &bins->memory, carve_bins(list, bins, NULL)));
+    carve_bins(list, bins, bins->memory.data);
+    job->chart = plan->chart;
+    job->curve_bits = plan->curve_bits;
+    job->curve_shift = plan->curve_shift;
+    job->points = bins->unsorted;
+    job->keys = bins->keys;
+    job->key_bytes = plan->key_bytes;
+    TRY(clear_tally(list));
+    TRY(ctx->backend->make_keys(ctx, job));
+    return ctx->backend->sort(ctx, &(cells_sort_job){.keys = bins->keys,
+                                                     .sorted_keys = bins->keys,
+                                                     .sorted_values = bins->order,
+                                                     .key_bytes = plan->key_bytes,
+                                                     .value_bytes = sizeof(int32_t),
+                                                     .end_bit = plan->key_bits,
+                                                     .count = bins->count,
+                                                     .scratch = &list->scratch});
+}
+
+static cells_status arrange(cells_list *list, const cells_bins *bins)
+{
+    const bool of_particles = bins->subjects.active && !bins->subjects.radii_by_entry;
+    return list->ctx->backend->arrange(
+        list->ctx,
+        &(cells_arrange_job){.order = bins->order,
+                             .unsorted = bins->unsorted,
+                             .points = bins->points,
+                             .count = bins->count,
+                             .subjects = bins->subjects,
+                             .radius_count = of_particles ? list->particles.count : bins->count,
+                             .scale = list->plan.chart.scale,
+                             .radii = bins->radii,
+                             .keys = bins->unique_keys,
+                             .starts = bins->starts,
+                             .key_count = bins->key_count,
+                             .dense = bins->dense,
+                             .cells = list->plan.dense_cells,
+                             .ledger = list->ledger,
+                             .ledger_words = list->ledger ? cells_ledger_words(list->rows.count) : 0});
+}
+
+static cells_status make_table(cells_list *list)
+{
+    const cells_bins *bins = &list->particles;
+    cells_grid *grid = &list->grid;
+    grid->starts = bins->dense ? bins->dense : bins->starts;
+    grid->keys = bins->dense ? NULL : bins->unique_keys;
+    grid->key_count = bins->key_count;
+    grid->key_bytes = list->plan.key_bytes;
+    TRY(list->ctx->backend->construct_index_unique(
+        list->ctx, &(cells_index_unique_job){.keys = bins->keys,
+                                             .key_bytes = grid->key_bytes,
+                                             .count = bins->count,
+                                             .unique_keys = bins->unique_keys,
+                                             .starts = bins->starts,
+                                             .unique_count = bins->key_count,
+                                             .scratch = &list->scratch}));
+    return arrange(list, bins);
+}
+
+static cells_status make_tree(cells_list *list)
+{
+    const cells_bins *bins = &list->particles;
+    cells_grid *grid = &list->grid;
+    grid->radii = bins->radii;
+    grid->nodes = bins->nodes;
+    TRY(arrange(list, bins));
+    cells_bound_nodes_job job = {.points = bins->points, .radii = bins->radii, .count = bins->count};
+    for (int level = 0; level < grid->levels; level++) {
+        job.children = job.nodes;
+        job.below = job.count;
+        job.nodes = bins->nodes + grid->level_starts[level];
+        job.count = grid->level_starts[level + 1] - grid->level_starts[level];
+        TRY(list->ctx->backend->bound_nodes(list->ctx, &job));
+    }
+    return CELLS_OK;
+}
+
+static cells_grid grid_without_arrays(const cells_list *list)
+{
+    const cells_list_options *options = &list->options;
+    cells_grid grid = {.owned = list->problem.owned,
+                       .ghosts = list->problem.ghosts,
+                       .chart = list->plan.chart,
+                       .particles = list->particles.subjects,
+                       .rule = options->rule,
+                       .half = options->half,
+                       .type_count = options->type_count,
+                       .type_cutoffs = cells_control_of(list)->type_cutoffs,
+                       .cutoff = options->cutoff,
+                       .skin = options->skin,
+                       .add_other = options->rule == CELLS_WITHIN_SUM_OF_RADII ? 1.0F : 0.0F,
+                       .other_alone = options->rule == CELLS_WITHIN_LARGER_RADIUS ? 1.0F : 0.0F,
+                       .base = (float)((options->cutoff + options->skin) * list->plan.chart.scale),
+                       .layers = list->plan.layers};
+    if (options->rule != CELLS_WITHIN_CUTOFF)
+        count_levels(&grid, list->particles.count);
+    return grid;
+}
+
+cells_status cells_bin_particles(cells_list *list)
+{
+    cells_bins *bins = &list->particles;
+    cells_make_keys_job job = measuring(list, bins);
+    memcpy(job.admitted, list->plan.limits.bounds, sizeof job.admitted);
+    job.hide_passive = list->options.half && !list->options.queries && bins->subjects.images;
+    list->grid = grid_without_arrays(list);
+    TRY(sort_by_key(list, bins, &job));
+    list->grid.order = bins->order;
+    list->grid.points = bins->points;
+    return list->grid.levels ? make_tree(list) : make_table(list);
+}
+
+cells_status cells_bin_queries(cells_list *list)
+{
+    cells_make_keys_job job = measuring(list, &list->queries);
+    job.admitted[CELLS_BOUND_SIZE] = list->plan.limits.bounds[CELLS_BOUND_SIZE];
+    job.admitted[CELLS_BOUND_RADIUS] = list->plan.limits.own_radius;
+    TRY(sort_by_key(list, &list->queries, &job));
+    return arrange(list, &list->queries);
+}

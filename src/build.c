@@ -1,0 +1,169 @@
+/* Building a list: waiting for it, not waiting for it, or only as far as the cell order. */
+#include "src/list.h"
+#include "src/stamp.h"
+
+#include <inttypes.h>
+
+static cells_status take_particles(cells_list *list, const cells_particles *particles, bool ordering)
+{
+    cells_lattice lattice;
+    cells_bins *bins = &list->particles;
+    list->built = list->enqueued = list->has_rows = false;
+    TRY(cells_read_particles(list, particles, ordering, &list->problem, &lattice, &bins->subjects));
+    bins->owned = list->problem.owned;
+    bins->count = bins->owned + list->problem.ghosts;
+    list->stamp = particles->stamp;
+    return ordering ? CELLS_OK : cells_keep_copies(list, &lattice);
+}
+
+/* In a box that is periodic throughout, a ball holds at least the particles of every whole box in
+ * it. That refuses a hopeless list without searching for it. */
+static cells_status check_images(const cells_list *list)
+{
+    const cells_chart *chart = &list->problem.orientation.chart;
+    const double sides[3] = {chart->lattice[0][0], chart->lattice[1][1], chart->lattice[2][2]};
+    const double inner = list->options.cutoff - sqrt(cells_dot(sides, sides));
+    if (list->problem.orientation.periods < 3 || inner <= 0 || list->options.type_count ||
+        !list->arrays.offsets || list->particles.subjects.exclusions.data)
+        return CELLS_OK;
+    const double boxes = 4.18 * (inner / sides[0]) * (inner / sides[1]) * (inner / sides[2]);
+    const double entries = boxes * (double)list->particles.count * (double)list->rows.count / 2;
+    if (4 * entries > (double)list->ctx->memory_limit && inner < 100 * sides[0])
+        return FAIL(list->ctx, CELLS_ERROR_MEMORY,
+                    "the list needs room for %.3g entries or more: out of memory", entries);
+    return CELLS_OK;
+}
+
+/* Bins and searches within the limits that the last input had, and again if this one has others. */
+static cells_status bin_and_search(cells_list *list, cells_guess *guess)
+{
+    cells_context *ctx = list->ctx;
+    cells_limits limits;
+    if (!guess->known ||
+        cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits) != CELLS_OK) {
+        TRY(cells_measure(list, guess->bounds));
+        TRY(cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits));
+    }
+    guess->known = false;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        cells_make_plan(&list->problem, &limits, &list->plan);
+        TRY(cells_bin_particles(list));
+        TRY(cells_enqueue_rows(list, &list->particles));
+        TRY(cells_await_bounds(list, &list->particles, guess->bounds));
+        TRY(cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits));
+        guess->known = cells_same_limits(&limits, &list->plan.limits);
+        if (guess->known)
+            return CELLS_OK;
+    }
+    return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the particles changed while the list was built");
+}
+
+static cells_status build(cells_list *list, const cells_particles *particles)
+{
+    TRY(take_particles(list, particles, false));
+    const cells_bins *bins = &list->particles;
+    TRY(cells_prepare_rows(list, list->options.layout,
+                           list->options.ghost_rows ? bins->count : bins->owned));
+    TRY(check_images(list));
+    TRY(bin_and_search(list, &list->build_guess));
+    return cells_finish_rows(list, bins);
+}
+
+cells_status cells_list_build(cells_list *list, const cells_particles *particles)
+{
+    if (!list)
+        return CELLS_ERROR_ARGUMENT;
+    cells_particles own = {0};
+    cells_status status = cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own);
+    if (status == CELLS_OK)
+        status = build(list, &own);
+    list->built = status == CELLS_OK;
+    cells_stamp *stamp = own.stamp ? cells_stamp_find(list->ctx, own.stamp) : NULL;
+    if (stamp && status != CELLS_OK) {
+        stamp->failure = status;
+        memcpy(stamp->message, list->ctx->message, sizeof stamp->message);
+    }
+    return status;
+}
+
+cells_status cells_list_order(cells_list *list, const cells_particles *particles,
+                              const int32_t **order)
+{
+    REQUIRE(cells_context_of(list), order);
+    cells_particles own;
+    TRY(cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own));
+    TRY(take_particles(list, &own, true));
+    TRY(cells_prepare_rows(list, CELLS_ROWS_NONE, 0));
+    TRY(bin_and_search(list, &list->order_guess));
+    *order = list->particles.order;
+    return CELLS_OK;
+}
+
+static bool same_shape(const cells_field *a, const cells_field *b)
+{
+    return a->type == b->type && a->components == b->components;
+}
+
+/* Whether particles can take the place of the last build's without a new plan or more memory. */
+static bool fits_last_build(const cells_list *list, const cells_problem *problem,
+                            const cells_subjects *now)
+{
+    const cells_box *box = &problem->orientation.chart.box, *old_box = &list->plan.chart.box;
+    const cells_subjects *old = &list->particles.subjects;
+    bool same = problem->owned == list->problem.owned && problem->ghosts == list->problem.ghosts &&
+                same_shape(&now->positions, &old->positions) &&
+                same_shape(&now->radii, &old->radii) && same_shape(&now->ids, &old->ids) &&
+                same_shape(&now->exclusions, &old->exclusions) && !now->images == !old->images;
+    for (int a = 0; a < 3; a++) {
+        same &= box->origin[a] == old_box->origin[a] && box->periodic[a] == old_box->periodic[a];
+        for (int c = 0; c < 3; c++)
+            same &= box->vectors[a][c] == old_box->vectors[a][c];
+    }
+    return same;
+}
+
+cells_status cells_list_enqueue(cells_list *list, const cells_particles *particles)
+{
+    if (!list)
+        return CELLS_ERROR_ARGUMENT;
+    cells_particles own;
+    cells_problem problem;
+    cells_lattice lattice;
+    cells_subjects subjects;
+    TRY(cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own));
+    TRY(cells_check_built(list));
+    TRY(cells_read_particles(list, &own, false, &problem, &lattice, &subjects));
+    if (list->rows_are_queries || !fits_last_build(list, &problem, &subjects))
+        return FAIL(list->ctx, CELLS_ERROR_STALE,
+                    "cells_list_enqueue needs the counts, box and kinds of field of the last "
+                    "cells_list_build, and no query since");
+    list->built = false;
+    list->particles.subjects = subjects;
+    TRY(cells_keep_copies(list, &lattice));
+    TRY(cells_bin_particles(list));
+    TRY(cells_enqueue_rows(list, &list->particles));
+    list->built = list->enqueued = true;
+    return CELLS_OK;
+}
+
+cells_status cells_list_check(cells_list *list)
+{
+    if (!list)
+        return CELLS_ERROR_ARGUMENT;
+    cells_context *ctx = list->ctx;
+    cells_report *report = cells_report_of(list);
+    TRY(cells_check_built(list));
+    TRY(cells_synchronize(ctx));
+    list->rows.entries = (int64_t)report->last.entries;
+    list->rows.longest = (int32_t)report->last.longest;
+    if (!report->has_failed)
+        return CELLS_OK;
+    list->built = false;
+    if (report->failure.halted)
+        return FAIL(ctx, CELLS_ERROR_STALE,
+                    "an enqueued rebuild met a particle that is not valid or has left its grid; "
+                    "cells_list_build names the one or makes a new grid");
+    return FAIL(ctx, CELLS_ERROR_STALE,
+                "an enqueued rebuild outgrew its room of %" PRId64 " entries; call cells_list_build",
+                list->arrays.room);
+}

@@ -1,0 +1,151 @@
+/* The list handle, and the steps that builds and queries share. */
+#ifndef CELLS_SRC_LIST_H
+#define CELLS_SRC_LIST_H
+
+#include "src/check.h"
+#include "src/drift.h"
+#include "src/plan.h"
+
+#include <string.h>
+
+/* Subjects in cell order: the particles, or the queries. Every array lies in `memory`, and none is
+ * shared with the context, so that a captured rebuild can be replayed at any time. */
+typedef struct cells_bins {
+    cells_subjects subjects;
+    int64_t count, owned;
+    cells_buffer memory;
+    cells_point *unsorted, *points;
+    void *keys;
+    int32_t *order;
+    float *radii;
+
+    /* For the particles only. */
+    void *unique_keys;
+    int32_t *starts, *key_count, *dense;
+    cells_node *nodes;
+} cells_bins;
+
+/* The bounds of the last input of one kind, which the next one probably shares. */
+typedef struct cells_guess {
+    double bounds[CELLS_BOUNDS];
+    bool known;
+} cells_guess;
+
+/* In the back end's memory, and in pinned memory. */
+typedef struct cells_control {
+    cells_tally tally;
+    int32_t failed;
+    double type_cutoffs[];
+} cells_control;
+
+typedef struct cells_mailbox {
+    cells_report report;
+    int32_t drifted;
+} cells_mailbox;
+
+struct cells_list {
+    cells_context *ctx;
+    cells_list_options options; /* `cutoff` is the largest, or 0 with radii */
+    cells_buffer control, mailbox, scratch;
+    bool tally_is_clear;
+
+    /* The last build. */
+    bool built, enqueued;
+    uint64_t stamp;
+    cells_problem problem;
+    cells_plan plan;
+    cells_guess build_guess, order_guess;
+    cells_bins particles, queries;
+    cells_grid grid;
+    cells_buffer copies;
+    cells_reference reference;
+
+    /* The last rows: its own, or a query's. */
+    bool has_rows, rows_are_queries;
+    cells_buffer row_memory, entry_memory;
+    cells_row_arrays arrays;
+    uint64_t *ledger;
+    uint64_t mean_candidates, most_candidates;
+    cells_rows rows;
+};
+
+static inline cells_context *cells_context_of(const cells_list *list)
+{
+    return list ? list->ctx : NULL;
+}
+
+static inline cells_control *cells_control_of(const cells_list *list)
+{
+    return list->control.data;
+}
+
+static inline cells_report *cells_report_of(const cells_list *list)
+{
+    return &((cells_mailbox *)list->mailbox.data)->report;
+}
+
+/* Hands out the parts of one buffer: once from NULL, to add up their sizes, and again for real. */
+typedef struct cells_carver {
+    char *memory;
+    size_t used;
+} cells_carver;
+
+static inline void *cells_carve(cells_carver *carver, int64_t count, size_t size)
+{
+    void *part = carver->memory && size ? carver->memory + carver->used : NULL;
+    carver->used += cells_aligned((size_t)count * size);
+    return part;
+}
+
+/* ---- list.c */
+
+/* Fails unless the last build succeeded and its domain, if any, has made no plan since. */
+cells_status cells_check_built(const cells_list *list);
+
+/* ---- input.c */
+
+/* Checks a caller's particles against the options, and describes them. For an ordering, only the
+ * owned particles' positions and radii count. */
+cells_status cells_read_particles(const cells_list *list, const cells_particles *particles,
+                                  bool ordering, cells_problem *problem, cells_lattice *lattice,
+                                  cells_subjects *subjects);
+
+/* Copies what the rebuild check and queries will need, and points the grid at the copies. */
+cells_status cells_keep_copies(cells_list *list, const cells_lattice *lattice);
+
+/* The error for the first fault in a tally, or CELLS_OK if there is none. */
+cells_status cells_explain_faults(const cells_list *list, const cells_bins *bins,
+                                  const cells_tally *tally);
+
+/* ---- binning.c. Nothing here waits unless it says so. */
+
+/* Waits, and then sets the bounds of `bins` from the tally, or explains its faults. */
+cells_status cells_await_bounds(cells_list *list, const cells_bins *bins,
+                                double bounds[CELLS_BOUNDS]);
+
+/* Checks and measures the particles without a plan, and waits. */
+cells_status cells_measure(cells_list *list, double bounds[CELLS_BOUNDS]);
+
+/* Bins the particles by the plan, and sets the grid. */
+cells_status cells_bin_particles(cells_list *list);
+
+/* Puts the queries into the same order. */
+cells_status cells_bin_queries(cells_list *list);
+
+/* Moves the tally to the report. With `rows`, a failure empties the list's. */
+cells_status cells_conclude(cells_list *list, bool rows);
+
+/* ---- rows.c */
+
+cells_status cells_check_layout(cells_context *ctx, cells_layout layout);
+
+/* Makes room for `count` rows, and for entries as it is. */
+cells_status cells_prepare_rows(cells_list *list, cells_layout layout, int64_t count);
+
+/* Enqueues the search for the rows of `bins`, and its conclusion. */
+cells_status cells_enqueue_rows(cells_list *list, const cells_bins *bins);
+
+/* Once that has been awaited: searches again if the entries lacked room, and sets the view. */
+cells_status cells_finish_rows(cells_list *list, const cells_bins *bins);
+
+#endif

@@ -1,0 +1,122 @@
+/* The contract, spelled out: every pair, in every image that could be near. It shares no code with
+ * the library. */
+#include "tests/list/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void add_entry(entries *list, entry added)
+{
+    if (list->count == list->room) {
+        list->room = 2 * list->room + 64;
+        list->at = realloc(list->at, list->room * sizeof added);
+        if (!list->at)
+            abort();
+    }
+    list->at[list->count++] = added;
+}
+
+static double times(double a, double b)
+{
+    const volatile double product = a * b;
+    return product;
+}
+
+static double cutoff_of(const test_system *s, double radius, int32_t type, int32_t j)
+{
+    const cells_list_options *o = &s->options;
+    if (o->type_count && s->type_cutoffs[type * TYPES + s->types[j]] == 0)
+        return 0;
+    const double by_rule[] = {o->type_count ? s->type_cutoffs[type * TYPES + s->types[j]] : o->cutoff,
+                              radius, fmax(radius, s->radii[j]), radius + s->radii[j]};
+    return by_rule[o->rule] + o->skin;
+}
+
+static void try_pair(const test_system *s, int32_t i, const double x[3], double cutoff, entry e,
+                     entries *found)
+{
+    const double(*h)[3] = s->box.vectors;
+    double *d = e.vector;
+    for (int c = 0; c < 3; c++)
+        d[c] = (s->x[e.j][c] - x[c]) + ((times(e.shift[0], h[0][c]) + times(e.shift[1], h[1][c])) +
+                                        times(e.shift[2], h[2][c]));
+    const double squared = (times(d[0], d[0]) + times(d[1], d[1])) + times(d[2], d[2]);
+    if (squared >= cutoff * cutoff || (i == e.j && !e.shift[0] && !e.shift[1] && !e.shift[2]))
+        return;
+    e.distance = sqrt(squared);
+    for (int a = 0; a < 3 && s->imaged; a++)
+        e.shift[a] = (e.j < s->owned ? s->images[e.j].shift[a] : 0) -
+                     (i >= 0 && i < s->owned ? s->images[i].shift[a] : 0);
+    add_entry(found, e);
+}
+
+/* The rows of the inverse's transpose, by cross products. */
+static void reciprocal(const double v[3][3], double normals[3][3], double lengths[3])
+{
+    for (int a = 0; a < 3; a++) {
+        const double *p = v[(a + 1) % 3], *q = v[(a + 2) % 3];
+        double *n = normals[a];
+        for (int c = 0; c < 3; c++)
+            n[c] = p[(c + 1) % 3] * q[(c + 2) % 3] - p[(c + 2) % 3] * q[(c + 1) % 3];
+        const double volume = n[0] * v[a][0] + n[1] * v[a][1] + n[2] * v[a][2];
+        for (int c = 0; c < 3; c++)
+            n[c] /= volume;
+        lengths[a] = sqrt(n[0] * n[0] + n[1] * n[1] + n[2] * n[2]);
+    }
+}
+
+static bool is_left_out(const test_system *s, int32_t i, int32_t j)
+{
+    const bool covered = i >= 0 && s->excluding && (i < s->owned || s->options.ghost_rows);
+    return covered && (s->exclusions[i][0] == s->ids[j] || s->exclusions[i][1] == s->ids[j]);
+}
+
+void brute_row(const test_system *s, int32_t row, int32_t i, const double x[3], double radius,
+               int32_t type, entries *found)
+{
+    double normals[3][3], lengths[3];
+    reciprocal(s->plain, normals, lengths);
+    for (int32_t j = 0; j < s->owned + s->ghosts; j++) {
+        if (is_left_out(s, i, j))
+            continue;
+        const double cutoff = cutoff_of(s, radius, type, j);
+        entry e = {.i = row, .j = j};
+        if (s->imaged) {
+            for (int a = 0; a < 3; a++)
+                e.shift[a] = s->images[j].shift[a] - (i >= 0 ? s->images[i].shift[a] : 0);
+            try_pair(s, i, x, cutoff, e, found);
+            continue;
+        }
+        int32_t low[3] = {0, 0, 0}, high[3] = {0, 0, 0}, n[3];
+        for (int a = 0; a < 3; a++) {
+            double f = 0;
+            for (int c = 0; c < 3; c++)
+                f += (x[c] - s->x[j][c]) * normals[a][c];
+            if (s->box.periodic[a]) {
+                low[a] = (int32_t)ceil(f - cutoff * lengths[a] - 0.01);
+                high[a] = (int32_t)floor(f + cutoff * lengths[a] + 0.01);
+            }
+        }
+        for (n[0] = low[0]; n[0] <= high[0]; n[0]++)
+            for (n[1] = low[1]; n[1] <= high[1]; n[1]++)
+                for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
+                    for (int a = 0; a < 3; a++)
+                        e.shift[a] = n[0] * s->to_plain[0][a] + n[1] * s->to_plain[1][a] +
+                                     n[2] * s->to_plain[2][a];
+                    try_pair(s, i, x, cutoff, e, found);
+                }
+    }
+}
+
+entries brute_force(const test_system *s)
+{
+    entries found = {0};
+    for (int32_t i = 0; i < s->owned + (s->options.ghost_rows ? s->ghosts : 0); i++)
+        brute_row(s, i, i, s->x[i], s->radii[i], s->types[i], &found);
+    size_t kept = 0;
+    for (size_t k = 0; k < found.count; k++)
+        if (!(s->options.half && s->imaged && s->images[found.at[k].j].passive))
+            found.at[kept++] = found.at[k];
+    found.count = kept;
+    return found;
+}
