@@ -36,7 +36,7 @@ static cells_status check(cells_domain *domain, const char *call, const cells_pa
     cells_status status = CELLS_OK;
     if (!answer)
         status = FAIL(domain->ctx, CELLS_ERROR_ARGUMENT, "%s needs a place for its answer", call);
-    THEN(status, cells_read_particles(domain, particles, &survey, &ballot));
+    THEN(status, cells_start_survey(domain, particles, &survey, &ballot));
     THEN(status, test_drift(domain, &survey.particles, radius_scale, &ballot.maxima[0]));
     status = cells_concur(domain, call, status, &ballot);
     if (status == CELLS_OK && answer) {

@@ -23,8 +23,8 @@ static void set_slack(cells_survey *survey)
     }
 }
 
-cells_status cells_read_particles(cells_domain *domain, const cells_particles *given,
-                                  cells_survey *survey, cells_ballot *ballot)
+cells_status cells_start_survey(cells_domain *domain, const cells_particles *given,
+                                cells_survey *survey, cells_ballot *ballot)
 {
     cells_context *ctx = domain->ctx;
     cells_particles *p = &survey->particles;
@@ -135,7 +135,7 @@ cells_status cells_take_survey(cells_domain *domain, const char *call, cells_sta
     _Static_assert((int)OWNED < (int)CELLS_BALLOT_MAXIMA, "a ballot holds a survey");
     cells_ballot ballot = {{0}, {0}};
     double *most = ballot.maxima;
-    THEN(status, cells_read_particles(domain, given, survey, &ballot));
+    THEN(status, cells_start_survey(domain, given, survey, &ballot));
     THEN(status, cells_inspect(domain, survey, most));
     most[OWNED] = (double)survey->particles.owned;
     TRY(cells_concur(domain, call, status, &ballot));

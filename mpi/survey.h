@@ -24,8 +24,8 @@ typedef struct cells_survey {
 
 /* Checks the caller's description of its particles, and enters it in a ballot. Sets `particles`,
  * `lattice` and `slack`. */
-cells_status cells_read_particles(cells_domain *domain, const cells_particles *given,
-                                  cells_survey *survey, cells_ballot *ballot);
+cells_status cells_start_survey(cells_domain *domain, const cells_particles *given,
+                                cells_survey *survey, cells_ballot *ballot);
 
 /* Checks and bounds this rank's particles. `maxima` receives CELLS_SURVEY_MAXIMA numbers. */
 cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima);
