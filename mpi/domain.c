@@ -176,6 +176,7 @@ void cells_domain_destroy(cells_domain *domain)
         return;
     cells_finish_messages(domain, &domain->halo.peers);
     cells_stamp_retire(domain->ctx, &domain->halo.stamp);
+    cells_list_destroy(domain->migration.order);
     release_buffers(domain);
     MPI_Comm_free(&domain->comm);
     cells_host_free(domain->ctx, domain);

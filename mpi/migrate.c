@@ -109,6 +109,25 @@ static cells_status stage(cells_domain *domain, int f)
                         cells_column_view(domain, f, CELLS_RECEIVED), NULL, m->peers.received);
 }
 
+/* Stages field f, which holds the positions, and finds their cell order. */
+static cells_status find_order(cells_domain *domain, int f, const int32_t **order)
+{
+    cells_migration *m = &domain->migration;
+    if (!m->order || m->order_size != m->cell_size) {
+        const cells_list_options options = {
+            .size = sizeof options, .cutoff = m->cell_size, .layout = CELLS_ROWS_COUNTS};
+        cells_list_destroy(m->order);
+        m->order_size = m->cell_size;
+        TRY(cells_list_create(domain->ctx, &options, &m->order));
+    }
+    TRY(stage(domain, f));
+    const cells_particles staged = {.size = sizeof staged,
+                                    .owned = m->staying + m->peers.received,
+                                    .box = domain->box,
+                                    .positions = stage_of(domain, cells_column_field(domain, f))};
+    return cells_list_order(m->order, &staged, order);
+}
+
 /* Writes the fields back, from field `first` on and round. With an order, that one is staged. */
 static cells_status commit(cells_domain *domain, int first, const int32_t *order)
 {
@@ -151,6 +170,8 @@ cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int 
         positions++;
     const bool orders = positions < field_count && domain->migration.cell_size > 0;
     const int32_t *order = NULL;
+    if (orders)
+        THEN(status, find_order(domain, positions, &order));
     status = cells_concur(domain, __func__, status, NULL);
     THEN(status, cells_defer(domain, commit(domain, positions, order)));
     return cells_timed(orders ? &stats->order_seconds : &stats->migrate_seconds, arrived, status);

@@ -3,9 +3,26 @@ if(NOT CELLS_MPI)
 endif()
 
 cells_add_test_program(test_domain
-  main.c world.c pairs.c balance.c costs.c exchange.c failures.c halo.c migration.c sum.c)
+  main.c world.c pairs.c balance.c costs.c exchange.c failures.c halo.c lists.c migration.c sum.c)
 target_link_libraries(test_domain PRIVATE cells::mpi)
 cells_add_test(domain BACKENDS cpu RANKS 1 2 3 4 7 COMMAND test_domain all)
 cells_add_test(domain BACKENDS guarded cuda RANKS 1 3 COMMAND test_domain all)
 cells_add_test(balance BACKENDS cpu RANKS 16 COMMAND test_domain balance)
 cells_add_test(costs BACKENDS cpu RANKS 8 27 64 COMMAND test_domain costs)
+
+if(CELLS_PROGRAMS)
+  set(liquid ${CELLS_TEST_DATA}/lj-liquid-32k.xyz)
+  set(cases crystal reproducible errors)
+  if(CELLS_HDF5 AND HDF5_IS_PARALLEL)
+    list(APPEND cases restart)
+  endif()
+  if(EXISTS ${liquid})
+    list(APPEND cases lammps)
+  endif()
+  foreach(case IN LISTS cases)
+    cells_add_test(demo_${case} BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
+      ${case} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:cells_demo> ${liquid})
+    set_property(TEST demo_${case}.cpu demo_${case}.cuda
+      APPEND PROPERTY ENVIRONMENT ${CELLS_MPI_TEST_ENVIRONMENT})
+  endforeach()
+endif()

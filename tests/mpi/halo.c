@@ -70,6 +70,7 @@ static void random_halos_hold_every_pair(void **state)
         jiggle(&w, &seed, round % 4 ? 0.3 : 3);
         assert_ok(w.ctx, make_halo(&w));
         assert_halo_complete(&w);
+        assert_lists_complete(&w);
         assert_none_lost(&w, NULL);
         close_world(&w);
     }
@@ -95,6 +96,7 @@ static void an_outlier_along_an_open_axis_leaves_the_periodic_halo_narrow(void *
     world w = cube_world(*state, 200, 6, 7);
     w.box.periodic[2] = false;
     w.all[0].x[2] = 1e30;
+    w.options.keep_order = true; /* no list reaches so far */
     open_world(&w, 1);
     assert_ok(w.ctx, migrate(&w, NULL));
     assert_ok(w.ctx, make_halo(&w));

@@ -13,7 +13,8 @@ int main(int argc, char **argv)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     int failures = strcmp(argv[1], "costs") == 0 ? test_costs() : test_balance();
     if (strcmp(argv[1], "all") == 0)
-        failures += test_migration() + test_halo() + test_exchange() + test_sum() + test_failures();
+        failures += test_migration() + test_halo() + test_lists() + test_exchange() + test_sum() +
+                    test_failures();
     if (strcmp(argv[argc - 1], "guarded") == 0) /* no other back end fails on request */
         failures += test_allocations();
     MPI_Finalize();

@@ -117,3 +117,63 @@ void assert_halo_complete(const world *w)
     free(host);
     free(images);
 }
+
+cells_list *build_list(const world *w, cells_list_options options)
+{
+    options.size = sizeof options;
+    options.cutoff = w->options.cutoff;
+    options.skin = w->options.skin;
+    options.rule = w->options.rule;
+    cells_particles planned = {.size = sizeof planned};
+    cells_list *list;
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &planned));
+    assert_ok(w->ctx, cells_list_create(w->ctx, &options, &list));
+    assert_ok(w->ctx, cells_list_build(list, &planned));
+    return list;
+}
+
+/* A row's shift is relative to the caller's ghosts, which hold their own already. */
+static entry_set of_list(const world *w, bool half)
+{
+    cells_list *list = build_list(w, (cells_list_options){.half = half, .shifts = true});
+    const cells_rows *rows;
+    cells_particles planned = {.size = sizeof planned};
+    assert_ok(w->ctx, cells_list_view(list, &rows));
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &planned));
+    const size_t owned = (size_t)w->owned, entries = (size_t)rows->entries;
+    cells_image *images =
+        to_host(w->ctx, planned.images, (owned + (size_t)w->ghosts) * sizeof *images);
+    int32_t *counts = to_host(w->ctx, rows->counts, owned * sizeof *counts);
+    int64_t *offsets = to_host(w->ctx, rows->offsets, owned * sizeof *offsets);
+    int32_t *neighbours = to_host(w->ctx, rows->neighbours, entries * sizeof *neighbours);
+    int32_t(*shifts)[3] = to_host(w->ctx, rows->shifts, entries * sizeof *shifts);
+    particle *host = get_particles(w);
+
+    entry_set set = {0};
+    for (int64_t i = 0; i < w->owned; i++)
+        for (int64_t e = offsets[i]; e < offsets[i] + counts[i]; e++) {
+            const int32_t j = neighbours[e];
+            for (int c = 0; c < 3 && j >= w->owned; c++)
+                shifts[e][c] += images[j].shift[c];
+            if (half)
+                add_pair(&set, host[i].id, host[j].id, shifts[e]);
+            else
+                add_entry(&set, host[i].id, host[j].id, shifts[e], 1);
+        }
+    void *copies[] = {images, counts, offsets, neighbours, shifts, host};
+    for (size_t k = 0; k < sizeof copies / sizeof *copies; k++)
+        free(copies[k]);
+    cells_list_destroy(list);
+    return set;
+}
+
+void assert_lists_complete(const world *w)
+{
+    world as_listed = *w; /* with radii, only a halo has a least width */
+    as_listed.options.cutoff = w->options.rule == CELLS_WITHIN_CUTOFF ? w->options.cutoff : 0;
+    const entry_set expected = of_whole_system(&as_listed);
+    if (!w->options.half)
+        assert_same_sets(w, of_list(w, false), expected);
+    if (w->options.rule != CELLS_WITHIN_OWN_RADIUS)
+        assert_same_sets(w, of_list(w, true), expected);
+}

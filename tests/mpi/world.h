@@ -88,6 +88,12 @@ void assert_none_lost(const world *w, const bool *alive);
  * in a full list once from each side, and in a half list once. */
 void assert_halo_complete(const world *w);
 
+/* A list on the halo, with the reach of the domain and otherwise these options. */
+cells_list *build_list(const world *w, cells_list_options options);
+
+/* As assert_halo_complete, for the rows of such lists. */
+void assert_lists_complete(const world *w);
+
 /* The suites; each returns how many of its tests have failed. */
 int test_allocations(void);
 int test_balance(void);
@@ -95,6 +101,7 @@ int test_costs(void);
 int test_exchange(void);
 int test_failures(void);
 int test_halo(void);
+int test_lists(void);
 int test_migration(void);
 int test_sum(void);
 

@@ -1,0 +1,18 @@
+if(NOT CELLS_MPI)
+  message(STATUS "cells_demo needs MPI, and is left out")
+  return()
+endif()
+
+cells_add_program(cells_demo main.c atoms.c start.c results.c)
+target_link_libraries(cells_demo PRIVATE example_common OpenMP::OpenMP_C)
+if(CELLS_CUDA)
+  target_sources(cells_demo PRIVATE step_gpu.cu)
+endif()
+
+foreach(real float double)
+  add_library(demo_step_${real} OBJECT step_cpu.c)
+  cells_configure(demo_step_${real})
+  target_compile_definitions(demo_step_${real} PRIVATE REAL=${real} STEP=step_cpu_${real})
+  target_link_libraries(demo_step_${real} PRIVATE cells::cells OpenMP::OpenMP_C)
+  target_link_libraries(cells_demo PRIVATE demo_step_${real})
+endforeach()

@@ -1,0 +1,55 @@
+/* This rank's atoms, in the back end's memory: how they start, grow and are reported. */
+#ifndef CELLS_DEMO_ATOMS_H
+#define CELLS_DEMO_ATOMS_H
+
+#include "examples/common/program.h"
+
+#include <cells/domain.h>
+#include <cells/io.h>
+
+/* Snapshots keep the positions of the last list build under this name. A restart builds its first
+ * list from them, and so goes on exactly as the run would have. */
+#define BUILT_POSITION "position_at_build"
+
+typedef struct atoms {
+    const program *p;
+    cells_box box;
+    int64_t step;
+    int64_t total, owned, room;
+    void *x, *next_x, *v; /* four reals each; `x` has the ghosts too */
+    int64_t *ids;
+    double (*energies)[2];
+} atoms;
+
+/* Grows the arrays to at least `count` entries, keeping the owned ones. */
+void atoms_reserve(atoms *a, int64_t count);
+void atoms_free(atoms *a);
+
+/* Views of `x`, `next_x` or `v`, of the IDs, and of the owned atoms. */
+cells_field atoms_vectors(const atoms *a, const void *array);
+cells_field atoms_ids(const atoms *a);
+cells_particles atoms_particles(const atoms *a);
+
+/* Mixes bits, for the hash and for random numbers that depend on an atom's ID alone. */
+static inline uint64_t scrambled(uint64_t bits)
+{
+    for (int round = 0; round < 3; round++)
+        bits = ((bits ^ bits >> 31) + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    return bits ^ bits >> 32;
+}
+
+/* An fcc crystal of 32,000 atoms for each tile, or a frame of a file. The atoms may be on any rank.
+ * If `resume` is set and the frame has BUILT_POSITION, that goes to `x` and the positions go to
+ * `next_x`, and the result is true. */
+void start_crystal(atoms *a, int replicate);
+bool start_file(atoms *a, const char *path, int replicate, bool resume);
+
+/* Appends a frame, unless the file has this step already. */
+void write_frame(const atoms *a, const cells_domain *domain, cells_writer *writer);
+
+/* Print the energies and the hash of the state, and where the domain's time went. */
+void report_state(const atoms *a, cells_domain *domain);
+void report_timings(const program *p, const cells_domain *domain, const cells_domain_stats *before,
+                    int64_t steps);
+
+#endif
