@@ -36,7 +36,9 @@ def load(path: str, frame: int) -> tuple[np.ndarray, np.ndarray, str]:
         stored = group["position/value"][frame, : count : 1 + count // MOST_DRAWN]
         missing = 3 - stored.shape[1]
         x = np.pad(stored.astype(float), ((0, 0), (0, missing)))
-        box = np.vstack([own["origin"][frame], np.pad(group["box/edges/value"][frame], (0, missing))])
+        box = np.vstack(
+            [own["origin"][frame], np.pad(group["box/edges/value"][frame], (0, missing))]
+        )
         periodic = box[1:][np.flatnonzero(group["box"].attrs["boundary"] == b"periodic")]
         regions = own["regions"][frame] if own["regions"].size else np.empty((0, 4, 3))
         regions = regions[np.isfinite(regions).all(axis=(1, 2))]
@@ -97,7 +99,8 @@ def draw(x: np.ndarray, regions: np.ndarray, caption: str) -> Figure:
 
     figure = Figure(figsize=(INCHES, INCHES))
     axes = figure.add_axes((0, 0, 1, 0.95))
-    axes.scatter(*points[order, :2].T, s=sizes[order], c=faces[order], ec=rims[order], lw=0.3)
+    right, up, _ = points[order].T
+    axes.scatter(right, up, s=sizes[order], c=faces[order], ec=rims[order], lw=0.3)
     axes.set_aspect("equal")
     axes.set_axis_off()
     axes.set_title(caption, fontsize=11)

@@ -83,7 +83,7 @@ static cells_status find_sample(cells_h5_call *call, cells_element *element)
         return CELLS_OK;
     for (int64_t k = info->frame < high ? info->frame : high / 2; low < high;
          k = low + (high - low) / 2) {
-        int64_t step;
+        int64_t step = 0;
         TRY(read_clock(call, &steps, k, CELLS_I64, &step));
         element->sample = k;
         element->present = step == info->step;

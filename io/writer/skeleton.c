@@ -163,7 +163,7 @@ static void choose_storage(cells_h5 *h, const skeleton *s, const cells_column *c
     if (!s->shape->compression || column->per != CELLS_PER_PARTICLE || s->shape->particles == 0)
         return;
     const int64_t most = 1 + CHUNK_BYTES / (int64_t)cells_entry_bytes(&column->field);
-    const int64_t chunks = (s->shape->particles + most - 1) / most;
+    const int64_t chunks = 1 + (s->shape->particles - 1) / most;
     hsize_t chunk[4];
     const int axes = extent_of(column, 1, (s->shape->particles + chunks - 1) / chunks, chunk);
     cells_h5_check(h, "", H5Pset_chunk(creation, axes, chunk));

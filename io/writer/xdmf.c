@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_COMPONENTS = 9 /* wider fields are left out */
+};
+
 typedef struct grid {
     FILE *out;
     cells_h5 *h;
@@ -35,7 +39,8 @@ static void put_numbers(const grid *g, const cells_h5_array *array, int64_t fram
         fprintf(g->out, " %" PRId64, components);
 }
 
-static void put_slab(const grid *g, const cells_h5_array *array)
+/* `width` components, from the `first`. */
+static void put_slab(const grid *g, const cells_h5_array *array, int64_t first, int64_t width)
 {
     static const char *const kinds[] = {
         [CELLS_F32] = "Float", [CELLS_F64] = "Float", [CELLS_I32] = "Int",   [CELLS_I64] = "Int",
@@ -45,13 +50,13 @@ static void put_slab(const grid *g, const cells_h5_array *array)
              cells_type_size(array->type));
     FILE *out = g->out;
     fprintf(out, "<DataItem ItemType=\"HyperSlab\" %s Dimensions=\"%" PRId64, type, g->count);
-    if (array->axes > 2)
-        fprintf(out, " %" PRId64, array->extent[2]);
+    if (width > 1)
+        fprintf(out, " %" PRId64, width);
     fprintf(out, "\">\n <DataItem Format=\"XML\" NumberType=\"Int\" Dimensions=\"3 %d\">",
             array->axes);
-    put_numbers(g, array, g->slot, 0, 0);
+    put_numbers(g, array, g->slot, 0, first);
     fputs(array->axes > 2 ? " 1 1 1 " : " 1 1 ", out);
-    put_numbers(g, array, 1, g->count, array->extent[2]);
+    put_numbers(g, array, 1, g->count, width);
     fprintf(out, "</DataItem>\n <DataItem Format=\"HDF\" %s Dimensions=\"", type);
     put_numbers(g, array, array->extent[0], array->extent[1], array->extent[2]);
     fputs("\">", out);
@@ -59,6 +64,21 @@ static void put_slab(const grid *g, const cells_h5_array *array)
     fputc(':', out);
     put_escaped(out, array->name);
     fputs("</DataItem>\n</DataItem>", out);
+}
+
+/* Readers agree only on scalars and on vectors of three, so other fields are split into scalars. */
+static void put_field(const grid *g, const cells_h5_array *array, const char *name)
+{
+    const int64_t components = cells_h5_entry_size(array, 2), width = components == 3 ? 3 : 1;
+    for (int64_t first = 0; first < components && components <= MOST_COMPONENTS; first += width) {
+        fputs("<Attribute Center=\"Node\" Name=\"", g->out);
+        put_escaped(g->out, name);
+        if (width < components)
+            fprintf(g->out, "_%" PRId64, first);
+        fprintf(g->out, "\" AttributeType=\"%s\">", width == 3 ? "Vector" : "Scalar");
+        put_slab(g, array, first, width);
+        fputs("</Attribute>\n", g->out);
+    }
 }
 
 static cells_status put_array(cells_h5 *h, const grid *g, const char *name)
@@ -69,19 +89,13 @@ static cells_status put_array(cells_h5 *h, const grid *g, const char *name)
     TRY(cells_h5_open_array(h, g->file, group, "value", &array));
     if (!array.type || array.axes < 2 || array.axes > 3)
         return cells_h5_wrong_shape(h, &array, "frames, particles and components");
-    const bool is_geometry = strcmp(name, "position") == 0;
-    if (is_geometry) {
-        fprintf(g->out, "<Geometry GeometryType=\"%s\">", array.extent[2] == 2 ? "XY" : "XYZ");
-    } else {
-        fputs("<Attribute Center=\"Node\" Name=\"", g->out);
-        put_escaped(g->out, name);
-        fprintf(g->out, "\" AttributeType=\"%s\">",
-                array.axes == 2        ? "Scalar"
-                : array.extent[2] == 3 ? "Vector"
-                                       : "Matrix");
+    if (strcmp(name, "position") != 0) {
+        put_field(g, &array, name);
+        return CELLS_OK;
     }
-    put_slab(g, &array);
-    fputs(is_geometry ? "</Geometry>\n" : "</Attribute>\n", g->out);
+    fprintf(g->out, "<Geometry GeometryType=\"%s\">", array.extent[2] == 2 ? "XY" : "XYZ");
+    put_slab(g, &array, 0, array.extent[2]);
+    fputs("</Geometry>\n", g->out);
     return CELLS_OK;
 }
 

@@ -16,6 +16,11 @@ if(CELLS_MPI)
   cells_add_test(xyz BACKENDS cpu RANKS 3 COMMAND test_xyz ranks)
 endif()
 
+if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+  add_io_program(fuzz_xyz fuzz_xyz.c)
+  target_link_options(fuzz_xyz PRIVATE -fsanitize=fuzzer)
+endif()
+
 if(NOT CELLS_HDF5)
   return()
 endif()

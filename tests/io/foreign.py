@@ -21,7 +21,7 @@ class Reading(harness.Case):
     def read(self, path: str, frame: int, *names: str) -> dict[str, Any]:
         self.results("tests/io/dump_frame", team(), path, frame, *names)
         shares = [json.loads(Path(f"dump-{r}.json").read_text()) for r in range(arguments.ranks)]
-        return shares[0] | {name: np.concatenate([s[name] for s in shares]) for name in names}
+        return dict(shares[0]) | {name: np.concatenate([s[name] for s in shares]) for name in names}
 
     def refused(self, path: str, words: str, name: str = "position") -> None:
         self.assert_refused(run("tests/io/dump_frame", team(), path, 0, name), words)
@@ -168,7 +168,10 @@ class Gadget(Reading):
             return lambda f: f["Header"].attrs.create(key, value)
 
         cases: list[Damage] = [
-            (lambda f: f.pop("PartType0"), "in.hdf5: the dataset /PartType0/Coordinates is missing"),
+            (
+                lambda f: f.pop("PartType0"),
+                "in.hdf5: the dataset /PartType0/Coordinates is missing",
+            ),
             (lambda f: f.pop("Header"), "/Header is missing"),
             (lambda f: replace(f, "PartType0/Coordinates", X[0].T), "found the shape (3, 10)"),
             (lambda f: replace(f, "PartType0/SmoothingLengths", X[1, 1:, 0]), "as many rows"),

@@ -1,0 +1,139 @@
+/* cells_pairs: builds the neighbour list of a file, and prints figures by which to check it. */
+#include "examples/pairs/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_REPEATS = 10000
+};
+
+typedef struct request {
+    cells_list_options list;
+    double radius_scale; /* 0 with a cutoff */
+    long long frame;
+    int replicate, repeat;
+} request;
+
+static void check_request(const program *p, const request *r, double cutoff, double scale)
+{
+    if (!p->file)
+        program_fail("give a file to read; see --help");
+    if (isnan(cutoff) == isnan(scale))
+        program_fail("give a number for either --cutoff or --radius-scale; see --help");
+    const double reach = isnan(cutoff) ? scale : cutoff;
+    if (reach <= 0 || isinf(reach))
+        program_fail("%s is %g, and must be positive and finite",
+                     isnan(cutoff) ? "--radius-scale" : "--cutoff", reach);
+    if (r->frame < 0)
+        program_fail("--frame is %lld, but frames count from 0", r->frame);
+    if (r->repeat < 1 || r->repeat > MOST_REPEATS)
+        program_fail("--repeat is %d, and must be from 1 to %d", r->repeat, MOST_REPEATS);
+}
+
+static program start(int argc, char **argv, request *r)
+{
+    static const char lists[] = "half|full|none";
+    double cutoff = NAN, scale = NAN;
+    char *list = NULL;
+    *r = (request){.replicate = 1, .repeat = 1};
+    const struct poptOption options[] = {
+        {"cutoff", 0, POPT_ARG_DOUBLE, &cutoff, 0, "pair the particles that are closer than R",
+         "R"},
+        {"radius-scale", 0, POPT_ARG_DOUBLE, &scale, 0,
+         "or closer than S times the larger of their smoothing lengths", "S"},
+        {"list", 0, POPT_ARG_STRING, &list, 0, "default: half; none walks the cells", lists},
+        {"replicate", 0, POPT_ARG_INT, &r->replicate, 0, "tile each periodic axis K times", "K"},
+        {"frame", 0, POPT_ARG_LONGLONG, &r->frame, 0, "counted from 0; default: 0", "N"},
+        {"repeat", 0, POPT_ARG_INT, &r->repeat, 0, "time N rebuilds; default: 1", "N"},
+        POPT_TABLEEND};
+    const program p =
+        program_start(argc, argv, options, "FILE (--cutoff R | --radius-scale S) [OPTION...]");
+    check_request(&p, r, cutoff, scale);
+
+    enum {
+        HALF,
+        FULL,
+        NONE
+    };
+    const int kind = program_choose("--list", list, lists, HALF);
+    const bool on_gpu = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA;
+    r->radius_scale = isnan(scale) ? 0 : scale;
+    r->list = (cells_list_options){.size = sizeof r->list,
+                                   .cutoff = isnan(cutoff) ? 0 : cutoff,
+                                   .rule = isnan(cutoff) ? CELLS_WITHIN_LARGER_RADIUS
+                                                         : CELLS_WITHIN_CUTOFF,
+                                   .layout = kind == NONE ? CELLS_ROWS_NONE
+                                             : on_gpu     ? CELLS_ROWS_INTERLEAVED
+                                                          : CELLS_ROWS_COMPRESSED,
+                                   .half = kind == HALF};
+    return p;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median milliseconds of a rebuild. Without rows, the pairs are found by walking the cells, so
+ * that is part of it. */
+static double time_rebuilds(const program *p, const request *r, particle_system *s,
+                            cells_list *list, const row_sums *sums)
+{
+    double ms[MOST_REPEATS];
+    for (int k = 0; k < r->repeat; k++) {
+        const double begin = program_clock(p);
+        system_exchange(p, s);
+        program_check(p, cells_list_build(list, &s->all));
+        if (r->list.layout == CELLS_ROWS_NONE)
+            tally_cells(p, list, sums);
+        ms[k] = 1000 * (program_clock(p) - begin);
+    }
+    qsort(ms, (size_t)r->repeat, sizeof *ms, by_value);
+    return (ms[(r->repeat - 1) / 2] + ms[r->repeat / 2]) / 2;
+}
+
+static cells_list *build(const program *p, const cells_list_options *options,
+                         const particle_system *s)
+{
+    cells_list *list;
+    program_check(p, cells_list_create(p->ctx, options, &list));
+    program_check(p, cells_list_build(list, &s->all));
+    return list;
+}
+
+/* The timed list holds indices alone, as a simulation's does. The distances come from a half list
+ * that is built once that one is gone. */
+static void tally_distances(const program *p, cells_list_options options, const particle_system *s,
+                            const row_sums *sums)
+{
+    options.half = options.distances = true;
+    options.layout = CELLS_ROWS_COMPRESSED;
+    cells_list *list = build(p, &options, s);
+    tally_rows(p, list, true, sums);
+    cells_list_destroy(list);
+}
+
+int main(int argc, char **argv)
+{
+    request r;
+    program p = start(argc, argv, &r);
+    input in = input_open(&p, p.file, r.frame, r.replicate);
+    particle_system s = system_load(&p, &in, r.radius_scale, &r.list);
+    input_close(&in);
+
+    system_exchange(&p, &s);
+    cells_list *list = build(&p, &r.list, &s); /* the first build makes room, and is not timed */
+    const row_sums sums = tally_begin(&p, &s);
+    const double ms = time_rebuilds(&p, &r, &s, list, &sums);
+    const bool stored = r.list.layout != CELLS_ROWS_NONE;
+    if (stored)
+        tally_rows(&p, list, r.list.half, &sums);
+    cells_list_destroy(list);
+    if (stored)
+        tally_distances(&p, r.list, &s, &sums);
+
+    tally_report(&p, &s, &sums);
+    program_report(&p, "build_ms", "%.4f", ms);
+    system_free(&p, &s);
+    return program_finish(&p);
+}

@@ -1,0 +1,101 @@
+/* What one particle adds to the results, from its row or from the iterator. A CPU thread and a GPU
+ * thread run the same code. */
+#ifndef CELLS_EXAMPLES_PAIRS_ROW_H
+#define CELLS_EXAMPLES_PAIRS_ROW_H
+
+#include <cells/iterator.h>
+
+#include <math.h>
+
+/* Arrays in the back end's memory, with an entry for each particle. */
+typedef struct row_sums {
+    const int64_t *numbers;
+    int32_t *neighbours; /* starts as zeros, and covers the ghosts */
+    uint64_t *checksums;
+    double *distances;
+} row_sums;
+
+CELLS_INLINE void count_neighbours(const row_sums *sums, int32_t i, int32_t count)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd(&sums->neighbours[i], count);
+#else
+    __atomic_fetch_add(&sums->neighbours[i], count, __ATOMIC_RELAXED);
+#endif
+}
+
+/* Halving a sum modulo 2^64 would lose a bit. So where a pair is seen from both sides, it counts on
+ * that of the lower number, and every other image of a particle itself counts. */
+typedef struct partners {
+    uint64_t own, sum, images;
+} partners;
+
+CELLS_INLINE void add_partner(partners *found, int64_t number, bool half)
+{
+    const uint64_t other = (uint64_t)number + 1;
+    found->sum += half || other > found->own ? other : 0;
+    found->images += !half && other == found->own;
+}
+
+CELLS_INLINE uint64_t checksum_of(const partners *found)
+{
+    return found->own * (found->sum + found->images / 2 * found->own);
+}
+
+CELLS_INLINE void sum_row(const cells_rows *rows, bool half, int32_t i, const row_sums *sums)
+{
+    partners found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
+    for (int32_t k = 0; k < rows->counts[i]; k++) {
+        const int32_t j = cells_neighbour(rows, i, k);
+        add_partner(&found, sums->numbers[j], half);
+        if (half)
+            count_neighbours(sums, j, 1);
+    }
+    count_neighbours(sums, i, rows->counts[i]);
+    sums->checksums[i] = checksum_of(&found);
+}
+
+CELLS_INLINE void sum_distances(const cells_rows *rows, int32_t i, const row_sums *sums)
+{
+    double sum = 0;
+    for (int32_t k = 0; k < rows->counts[i]; k++)
+        sum += rows->distances[rows->offsets[i] + (int64_t)k * rows->stride];
+    sums->distances[i] = sum;
+}
+
+CELLS_INLINE void sum_around(const cells_grid *grid, int32_t i, const row_sums *sums)
+{
+    partners found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
+    int32_t count = 0;
+    double distance = 0;
+    cells_iterator it;
+    for (cells_around(&it, grid, i); cells_next(&it); count++) {
+        add_partner(&found, sums->numbers[it.pair.j], false);
+        distance += sqrt(it.pair.distance_squared);
+    }
+    sums->neighbours[i] = count;
+    sums->checksums[i] = checksum_of(&found);
+    sums->distances[i] = distance / 2;
+}
+
+/* Fills in `distances` alone from a half list that stores them, and the rest from any other. */
+CELLS_INLINE void sum_stored(const cells_rows *rows, bool half, int64_t t, const row_sums *sums)
+{
+    if (rows->distances)
+        sum_distances(rows, rows->order[t], sums);
+    else
+        sum_row(rows, half, rows->order[t], sums);
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A thread for each particle, on the default stream. They return NULL, or what went wrong. */
+const char *sum_stored_on_gpu(const cells_rows *rows, bool half, const row_sums *sums);
+const char *sum_around_on_gpu(const cells_grid *grid, const row_sums *sums);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

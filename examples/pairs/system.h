@@ -1,0 +1,36 @@
+/* The particles of a file, ready for a list. On one rank the list takes the periodic box itself;
+ * on several, a domain spreads the particles and brings in the ghosts. All calls are collective. */
+#ifndef CELLS_EXAMPLES_PAIRS_SYSTEM_H
+#define CELLS_EXAMPLES_PAIRS_SYSTEM_H
+
+#include "examples/common/input.h"
+
+typedef struct particle_system {
+    cells_particles all; /* for cells_list_build */
+    int64_t total;
+
+    enum {
+        POSITIONS,
+        NUMBERS,
+        RADII
+    } last_field;
+    cells_field fields[3]; /* the numbers are CELLS_I64, in file order, and cover the ghosts */
+    int64_t owned, room;
+    cells_box box;
+    struct cells_domain *domain;
+} particle_system;
+
+/* Reads the particles and puts them into cell order, as a simulation keeps them. With a
+ * `radius_scale` that is not 0, it reads their smoothing lengths too. */
+particle_system system_load(const program *p, const input *in, double radius_scale,
+                            const cells_list_options *options);
+
+/* What a rebuild needs before the list's build: with a domain, a migration and a halo plan. */
+void system_exchange(const program *p, particle_system *s);
+
+/* Adds each ghost's count to its owner's. */
+void system_gather_counts(const program *p, const particle_system *s, int32_t *counts);
+
+void system_free(const program *p, particle_system *s);
+
+#endif

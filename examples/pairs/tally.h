@@ -1,0 +1,18 @@
+/* Turning lists into the program's results. */
+#ifndef CELLS_EXAMPLES_PAIRS_TALLY_H
+#define CELLS_EXAMPLES_PAIRS_TALLY_H
+
+#include "examples/pairs/row.h"
+#include "examples/pairs/system.h"
+
+/* For the system's present particles and ghosts. */
+row_sums tally_begin(const program *p, const particle_system *s);
+
+/* Sums the rows of a list, as sum_stored does, or walks the cells of one that has none. */
+void tally_rows(const program *p, const cells_list *list, bool half, const row_sums *sums);
+void tally_cells(const program *p, const cells_list *list, const row_sums *sums);
+
+/* Adds up the particles and the ranks, prints the results and frees the sums. Collective. */
+void tally_report(const program *p, const particle_system *s, const row_sums *sums);
+
+#endif
