@@ -14,7 +14,9 @@ extern "C" {
 typedef struct bench {
     cells_context *ctx; /* on the default stream */
     bool on_gpu;
-    int threads; /* of the CPU back end */
+    int threads;         /* of the CPU back end */
+    const char *liquid;  /* a file, or NULL */
+    const char **inputs; /* files, then NULL; or NULL */
 } bench;
 
 /* Something to time. */
@@ -53,6 +55,10 @@ void *bench_array(const bench *b, const void *host, size_t bytes);
 uint32_t bench_random(uint64_t *seed);
 
 /* The sections. */
+void bench_rebuild(const bench *b);
+void bench_sizes(const bench *b);
+void bench_systems(const bench *b);
+void bench_inputs(const bench *b);
 void bench_sort(const bench *b);
 void bench_scan(const bench *b);
 void bench_histogram(const bench *b);

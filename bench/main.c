@@ -10,6 +10,11 @@ static const struct section {
     const char *name, *summary;
     void (*run)(const bench *b);
 } sections[] = {
+    {"rebuild", "neighbour lists of a liquid, beside LAMMPS and vesin", bench_rebuild},
+    {"sizes", "the same, by size", bench_sizes},
+    {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
+     bench_systems},
+    {"inputs", "the files of --input, beside the liquid", bench_inputs},
     {"sort", "the radix sort, beside CUB or vqsort", bench_sort},
     {"scan", "prefix sums, beside CUB", bench_scan},
     {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},
@@ -25,6 +30,7 @@ enum {
 
 typedef struct request {
     cells_context_options options;
+    const char *liquid, **inputs;
     bool named[SECTIONS], any_named;
 } request;
 
@@ -62,6 +68,8 @@ static request read_command_line(int argc, const char **argv)
         {"backend", 0, POPT_ARG_STRING, &backend, 0, "default: cuda where a GPU answers",
          "cpu|cuda"},
         {"threads", 0, POPT_ARG_INT, &r.options.threads, 0, "of the CPU back end; default: 1", "N"},
+        {"liquid", 0, POPT_ARG_STRING, &r.liquid, 0, "32,000 Lennard-Jones atoms", "FILE"},
+        {"input", 0, POPT_ARG_ARGV, &r.inputs, 0, "a system of your own; may be repeated", "FILE"},
         {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
         POPT_TABLEEND};
     poptContext parser = poptGetContext(NULL, argc, argv, options, 0);
@@ -86,7 +94,7 @@ static request read_command_line(int argc, const char **argv)
 int main(int argc, const char **argv)
 {
     const request r = read_command_line(argc, argv);
-    bench b = {.threads = r.options.threads};
+    bench b = {.threads = r.options.threads, .liquid = r.liquid, .inputs = r.inputs};
     bench_check(&b, cells_context_create(&r.options, &b.ctx));
     b.on_gpu = cells_context_backend(b.ctx) == CELLS_BACKEND_CUDA;
     if (b.on_gpu)

@@ -46,7 +46,8 @@ static cells_make_keys_job measuring(const cells_list *list, const cells_bins *b
                                .count = bins->count,
                                .owned = bins->owned,
                                .particle_count = list->particles.count,
-                               .type_count = bins->subjects.types.data ? list->options.type_count : 0,
+                               .type_count =
+                                   bins->subjects.types.data ? list->options.type_count : 0,
                                .tally = &cells_control_of(list)->tally};
     for (int b = 0; b < CELLS_BOUNDS; b++)
         job.admitted[b] = INFINITY;
@@ -124,22 +125,22 @@ static cells_status arrange(cells_list *list, const cells_bins *bins)
 {
     const bool of_particles = bins->subjects.active && !bins->subjects.radii_by_entry;
     return list->ctx->backend->arrange(
-        list->ctx,
-        &(cells_arrange_job){.order = bins->order,
-                             .unsorted = bins->unsorted,
-                             .points = bins->points,
-                             .count = bins->count,
-                             .subjects = bins->subjects,
-                             .radius_count = of_particles ? list->particles.count : bins->count,
-                             .scale = list->plan.chart.scale,
-                             .radii = bins->radii,
-                             .keys = bins->unique_keys,
-                             .starts = bins->starts,
-                             .key_count = bins->key_count,
-                             .dense = bins->dense,
-                             .cells = list->plan.dense_cells,
-                             .ledger = list->ledger,
-                             .ledger_words = list->ledger ? cells_ledger_words(list->rows.count) : 0});
+        list->ctx, &(cells_arrange_job){
+                       .order = bins->order,
+                       .unsorted = bins->unsorted,
+                       .points = bins->points,
+                       .count = bins->count,
+                       .subjects = bins->subjects,
+                       .radius_count = of_particles ? list->particles.count : bins->count,
+                       .scale = list->plan.chart.scale,
+                       .radii = bins->radii,
+                       .keys = bins->unique_keys,
+                       .starts = bins->starts,
+                       .key_count = bins->key_count,
+                       .dense = bins->dense,
+                       .cells = list->plan.dense_cells,
+                       .ledger = list->ledger,
+                       .ledger_words = list->ledger ? cells_ledger_words(list->rows.count) : 0});
 }
 
 static cells_status make_table(cells_list *list)
@@ -168,7 +169,8 @@ static cells_status make_tree(cells_list *list)
     grid->radii = bins->radii;
     grid->nodes = bins->nodes;
     TRY(arrange(list, bins));
-    cells_bound_nodes_job job = {.points = bins->points, .radii = bins->radii, .count = bins->count};
+    cells_bound_nodes_job job = {
+        .points = bins->points, .radii = bins->radii, .count = bins->count};
     for (int level = 0; level < grid->levels; level++) {
         job.children = job.nodes;
         job.below = job.count;

@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-static cells_status take_particles(cells_list *list, const cells_particles *particles, bool ordering)
+static cells_status take_particles(cells_list *list, const cells_particles *particles,
+                                   bool ordering)
 {
     cells_lattice lattice;
     cells_bins *bins = &list->particles;
@@ -39,6 +40,7 @@ static cells_status bin_and_search(cells_list *list, cells_guess *guess)
 {
     cells_context *ctx = list->ctx;
     cells_limits limits;
+    TRY(cells_start_timing(list));
     if (!guess->known ||
         cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits) != CELLS_OK) {
         TRY(cells_measure(list, guess->bounds));
@@ -54,6 +56,7 @@ static cells_status bin_and_search(cells_list *list, cells_guess *guess)
         guess->known = cells_same_limits(&limits, &list->plan.limits);
         if (guess->known)
             return CELLS_OK;
+        list->stats.repeats++;
     }
     return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the particles changed while the list was built");
 }
@@ -74,10 +77,12 @@ cells_status cells_list_build(cells_list *list, const cells_particles *particles
     if (!list)
         return CELLS_ERROR_ARGUMENT;
     cells_particles own = {0};
-    cells_status status = cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own);
+    cells_status status =
+        cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own);
     if (status == CELLS_OK)
         status = build(list, &own);
     list->built = status == CELLS_OK;
+    list->stats.builds += list->built;
     cells_stamp *stamp = own.stamp ? cells_stamp_find(list->ctx, own.stamp) : NULL;
     if (stamp && status != CELLS_OK) {
         stamp->failure = status;
@@ -138,6 +143,8 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
                     "cells_list_enqueue needs the counts, box and kinds of field of the last "
                     "cells_list_build, and no query since");
     list->built = false;
+    list->phase_start = 0;
+    list->stats.builds++;
     list->particles.subjects = subjects;
     TRY(cells_keep_copies(list, &lattice));
     TRY(cells_bin_particles(list));
@@ -164,6 +171,7 @@ cells_status cells_list_check(cells_list *list)
                     "an enqueued rebuild met a particle that is not valid or has left its grid; "
                     "cells_list_build names the one or makes a new grid");
     return FAIL(ctx, CELLS_ERROR_STALE,
-                "an enqueued rebuild outgrew its room of %" PRId64 " entries; call cells_list_build",
+                "an enqueued rebuild outgrew its room of %" PRId64
+                " entries; call cells_list_build",
                 list->arrays.room);
 }

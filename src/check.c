@@ -6,16 +6,33 @@
 #include <math.h>
 #include <string.h>
 
-cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
-                              size_t size)
+static cells_status read_size(cells_context *ctx, const char *name, const void *given, size_t *size)
 {
     if (!given)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the %s is NULL", name);
+    memcpy(size, given, sizeof *size);
+    if (*size <= sizeof *size || *size > 4096)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name, *size,
+                    name);
+    return CELLS_OK;
+}
+
+cells_status cells_write_sized(cells_context *ctx, const char *name, void *given, const void *own,
+                               size_t size)
+{
     size_t given_size;
-    memcpy(&given_size, given, sizeof given_size);
-    if (given_size <= sizeof given_size || given_size > 4096)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name,
-                    given_size, name);
+    TRY(read_size(ctx, name, given, &given_size));
+    memset(given, 0, given_size);
+    memcpy(given, own, given_size < size ? given_size : size);
+    memcpy(given, &given_size, sizeof given_size);
+    return CELLS_OK;
+}
+
+cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
+                              size_t size)
+{
+    size_t given_size;
+    TRY(read_size(ctx, name, given, &given_size));
     for (size_t k = size; k < given_size; k++)
         if (((const char *)given)[k])
             return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,

@@ -19,6 +19,10 @@
 cells_status cells_read_sized(cells_context *ctx, const char *name, const void *given, void *own,
                               size_t size);
 
+/* Copies our struct of `size` bytes into the caller's, as far as that has room for it. */
+cells_status cells_write_sized(cells_context *ctx, const char *name, void *given, const void *own,
+                               size_t size);
+
 /* A number of particles: 0 to CELLS_MAX_PARTICLES. */
 cells_status cells_check_count(cells_context *ctx, const char *name, int64_t count);
 

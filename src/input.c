@@ -83,7 +83,8 @@ cells_status cells_read_particles(const cells_list *list, const cells_particles 
 }
 
 /* Points `field` at its share of the carver's memory, and copies it there once that exists. */
-static cells_status keep(cells_context *ctx, cells_carver *carver, cells_field *field, int64_t count)
+static cells_status keep(cells_context *ctx, cells_carver *carver, cells_field *field,
+                         int64_t count)
 {
     void *copy = cells_carve(carver, count, cells_entry_bytes(field));
     if (!copy)
@@ -151,16 +152,16 @@ cells_status cells_explain_faults(const cells_list *list, const cells_bins *bins
         double radius[3];
         TRY(cells_fetch_reals(ctx, &subjects->radii, k, radius));
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                    "%s %" PRId64 " has the radius %g; a radius is finite and not negative", name, k,
-                    radius[0]);
+                    "%s %" PRId64 " has the radius %g; a radius is finite and not negative", name,
+                    k, radius[0]);
     }
     const bool type = fault == CELLS_FAULT_TYPE;
     int32_t value;
     TRY(cells_download(ctx, &value,
                        type ? cells_address(&subjects->types, k, 0, 4) : subjects->active + k, 4));
     return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                "%s %" PRId64 " has the %s %d, which is out of range: there are %" PRId64 " %s", name,
-                k, type ? "type" : "active index", value,
+                "%s %" PRId64 " has the %s %d, which is out of range: there are %" PRId64 " %s",
+                name, k, type ? "type" : "active index", value,
                 type ? list->options.type_count : list->particles.count,
                 type ? "types" : "particles");
 }

@@ -100,9 +100,7 @@ void cells_list_destroy(cells_list *list)
 {
     if (!list)
         return;
-    cells_buffer *buffers[] = {&list->control,          &list->mailbox,        &list->scratch,
-                               &list->particles.memory, &list->queries.memory, &list->copies,
-                               &list->row_memory,       &list->entry_memory};
+    cells_buffer *buffers[] = {CELLS_LIST_BUFFERS(list), &list->mailbox};
     for (size_t b = 0; b < sizeof buffers / sizeof(cells_buffer *); b++)
         cells_release(list->ctx, buffers[b]);
     cells_host_free(list->ctx, list);

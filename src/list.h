@@ -67,7 +67,15 @@ struct cells_list {
     uint64_t *ledger;
     uint64_t mean_candidates, most_candidates;
     cells_rows rows;
+
+    cells_list_stats stats;
+    double phase_start; /* 0 unless a call is being timed */
 };
+
+/* Those in the back end's memory. */
+#define CELLS_LIST_BUFFERS(list)                                                            \
+    &(list)->control, &(list)->scratch, &(list)->particles.memory, &(list)->queries.memory, \
+        &(list)->copies, &(list)->row_memory, &(list)->entry_memory
 
 static inline cells_context *cells_context_of(const cells_list *list)
 {
@@ -101,6 +109,14 @@ static inline void *cells_carve(cells_carver *carver, int64_t count, size_t size
 
 /* Fails unless the last build succeeded and its domain, if any, has made no plan since. */
 cells_status cells_check_built(const cells_list *list);
+
+/* ---- stats.c */
+
+/* Starts the clock, if the list has timers, for a call that waits anyway. */
+cells_status cells_start_timing(cells_list *list);
+
+/* If the clock runs, waits for the stream and adds the time since the last lap to `*seconds`. */
+cells_status cells_lap(cells_list *list, double *seconds);
 
 /* ---- input.c */
 

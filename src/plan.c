@@ -1,7 +1,7 @@
 #include "src/plan.h"
 
 /* ---- The stated limits; docs/contracts.md repeats them. */
-#define MOST_IMAGES 100.0       /* box thicknesses in a reach */
+#define MOST_IMAGES 100.0        /* box thicknesses in a reach */
 #define MOST_REACHES_AWAY 0x1p39 /* times the skew; beyond it doubles blur a cutoff */
 #define SHORTEST_REACH 1e-100
 
@@ -128,9 +128,9 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
     const double reach = reach_of(problem, own, radius, size);
     TRY(check_range(ctx, orientation, reach, size, wrapped));
     const double usual = power_of_two_from(2.3 * fmax(bounds[CELLS_BOUND_SIZE], wrapped + reach));
-    rounded[CELLS_BOUND_SIZE] = fmin(fmax(problem->queries ? QUERY_DISTANCE_ROOM * usual : usual,
-                                          rounded[CELLS_BOUND_SIZE]),
-                                     2 * CELLS_MAX_BOXES_AWAY * orientation->thinnest);
+    rounded[CELLS_BOUND_SIZE] = fmin(
+        fmax(problem->queries ? QUERY_DISTANCE_ROOM * usual : usual, rounded[CELLS_BOUND_SIZE]),
+        2 * CELLS_MAX_BOXES_AWAY * orientation->thinnest);
     return CELLS_OK;
 }
 
@@ -220,8 +220,8 @@ static void choose_cells(cells_plan *plan, double reach, int64_t count)
     for (int a = 1; a < 3; a++)
         chart->cells[a] = (int32_t)fmax(1, chart->sides[a] / width);
     const double pencils = (double)chart->cells[1] * chart->cells[2];
-    const double along = fmax((double)count / pencils / CELL_PARTICLES,
-                              CELLS_PER_REACH * chart->sides[0] / reach);
+    const double along =
+        fmax((double)count / pencils / CELL_PARTICLES, CELLS_PER_REACH * chart->sides[0] / reach);
     chart->cells[0] = (int32_t)fmax(1, fmin(along, chart->sides[0] / 4.0));
     const double cells = pencils * chart->cells[0], keys = plan->layers * cells;
     plan->key_bits = bits_for(keys);

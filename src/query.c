@@ -35,6 +35,7 @@ static cells_status read_queries(const cells_list *list, const cells_queries *qu
 static cells_status change_grid(cells_list *list, const cells_limits *limits)
 {
     list->built = false;
+    list->stats.repeats++;
     cells_make_plan(&list->problem, limits, &list->plan);
     TRY(cells_bin_particles(list));
     TRY(cells_conclude(list, false));
@@ -82,5 +83,7 @@ cells_status cells_list_query(cells_list *list, const cells_queries *queries, ce
     list->queries.count = list->queries.owned = own.count;
     list->rows_are_queries = true;
     TRY(cells_prepare_rows(list, layout, own.count));
+    TRY(cells_start_timing(list));
+    list->stats.queries++;
     return search_queries(list);
 }

@@ -74,21 +74,21 @@ static cells_search_job search_job(cells_list *list, const cells_bins *bins)
 {
     const cells_grid *grid = &list->grid;
     const bool of_grid = bins == &list->particles;
-    cells_search_job job = {
-        .grid = *grid,
-        .subjects = bins->subjects,
-        .points = bins->points,
-        .radii = bins->radii,
-        .count = list->rows.count,
-        .of_grid = of_grid,
-        .rows = list->arrays,
-        .most_entries = list->arrays.offsets ? list->ctx->memory_limit / slot_bytes(&list->options)
-                                             : UINT64_MAX,
-        .mean_candidates = list->mean_candidates,
-        .most_candidates = list->most_candidates,
-        .tally = &cells_control_of(list)->tally,
-        .ledger = list->ledger,
-        .scratch = &list->scratch};
+    cells_search_job job = {.grid = *grid,
+                            .subjects = bins->subjects,
+                            .points = bins->points,
+                            .radii = bins->radii,
+                            .count = list->rows.count,
+                            .of_grid = of_grid,
+                            .rows = list->arrays,
+                            .most_entries = list->arrays.offsets ? list->ctx->memory_limit /
+                                                                       slot_bytes(&list->options)
+                                                                 : UINT64_MAX,
+                            .mean_candidates = list->mean_candidates,
+                            .most_candidates = list->most_candidates,
+                            .tally = &cells_control_of(list)->tally,
+                            .ledger = list->ledger,
+                            .scratch = &list->scratch};
     job.grid.half &= of_grid;
     job.check_each = grid->chart.folded || grid->type_count || bins->subjects.active ||
                      bins->subjects.exclusions.data ||
@@ -99,19 +99,21 @@ static cells_search_job search_job(cells_list *list, const cells_bins *bins)
 cells_status cells_enqueue_rows(cells_list *list, const cells_bins *bins)
 {
     cells_context *ctx = list->ctx;
+    TRY(cells_lap(list, &list->stats.bin_seconds));
     if (!list->ledger)
         return cells_conclude(list, false);
     const cells_search_job job = search_job(list, bins);
     list->tally_is_clear = false;
     TRY(ctx->backend->search(ctx, &job));
     TRY(cells_conclude(list, true));
-    if (!list->options.sorted || !list->arrays.offsets)
-        return CELLS_OK;
-    return ctx->backend->sort_rows(ctx, &(cells_sort_rows_job){.rows = list->arrays,
-                                                               .order = bins->order,
-                                                               .count = list->rows.count,
-                                                               .ids = job.grid.particles.ids,
-                                                               .images = job.grid.particles.images});
+    if (list->options.sorted && list->arrays.offsets)
+        TRY(ctx->backend->sort_rows(ctx,
+                                    &(cells_sort_rows_job){.rows = list->arrays,
+                                                           .order = bins->order,
+                                                           .count = list->rows.count,
+                                                           .ids = job.grid.particles.ids,
+                                                           .images = job.grid.particles.images}));
+    return cells_lap(list, &list->stats.search_seconds);
 }
 
 static void take_note(cells_list *list, const cells_tally *tally)
@@ -131,6 +133,7 @@ static cells_status make_room_and_repeat(cells_list *list, const cells_bins *bin
     if (tally->slots > (uint64_t)list->arrays.room) {
         TRY(reserve_entries(list, tally->slots));
         take_note(list, tally);
+        list->stats.repeats++;
         TRY(cells_fill(ctx, list->ledger, 0, (size_t)cells_ledger_words(list->rows.count) * 8));
         TRY(cells_enqueue_rows(list, bins));
         TRY(cells_synchronize(ctx));
@@ -147,6 +150,8 @@ cells_status cells_finish_rows(cells_list *list, const cells_bins *bins)
     TRY(make_room_and_repeat(list, bins, &report->last));
     take_note(list, &report->last);
     report->has_failed = 0;
+    list->stats.row_memory = report->last.slots * slot_bytes(&list->options) +
+                             (size_t)list->rows.count * (arrays->offsets ? 16 : 8);
     list->has_rows = list->ledger != NULL;
     list->rows_are_queries = bins == &list->queries;
     list->rows =

@@ -51,9 +51,9 @@ CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid
         along[a] = cells_on_axis(chart, x[0], x[1], x[2], a);
     const cells_point point = cells_locate(chart, along[0], along[1], along[2]);
     cells_vicinity vicinity = {{point.at[0], point.at[1], point.at[2]},
-                           {point.at[0], point.at[1], point.at[2]},
-                           valid ? (float)(centre->radius * chart->scale) : 0,
-                           0};
+                               {point.at[0], point.at[1], point.at[2]},
+                               valid ? (float)(centre->radius * chart->scale) : 0,
+                               0};
     cells_set_reach(grid, &vicinity);
     it->grid = grid;
     cells_begin_walk(&it->walk, &vicinity);

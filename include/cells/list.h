@@ -44,6 +44,7 @@ typedef struct cells_list_options {
     bool vectors;    /**< store each entry's displacement */
     bool queries;    /**< keep a copy of the particles, for cells_list_query and the iterator;
                           CELLS_ROWS_NONE implies it */
+    bool timers;     /**< time binning and the search, at the cost of a wait between them */
 
     int32_t type_count;
     const double *type_cutoffs; /**< host, copied: a symmetric `type_count` x `type_count` matrix
@@ -141,6 +142,20 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
 /** Waits for the stream and reports whether any cells_list_enqueue, or replay of one, has failed
  *  since the last check; cells_list_build then makes the room. Updates `entries` and `longest`. */
 cells_status cells_list_check(cells_list *list);
+
+/** What a list holds, and what it has done since it was created. */
+typedef struct cells_list_stats {
+    size_t size;
+    int64_t builds, queries;
+    int64_t repeats;   /**< of binning or a search, because the grid or the room had to change */
+    size_t memory;     /**< bytes held in the back end's memory */
+    size_t row_memory; /**< of those, the bytes that the present cells_rows fill */
+    /** Time on the stream, in calls that wait for it; 0 without the option `timers`. */
+    double bin_seconds, search_seconds;
+} cells_list_stats;
+
+/** Fills in `stats`, whose `size` the caller sets. */
+cells_status cells_list_get_stats(const cells_list *list, cells_list_stats *stats);
 
 #ifdef __cplusplus
 }

@@ -84,8 +84,8 @@ CELLS_INLINE uint64_t cells_spread(uint64_t bits)
 /* The place on a Hilbert curve, by Skilling's method: undo each level's turns, interleave, and
  * read the result as a Gray code. Unlike a Morton curve it never jumps, so any 32 consecutive
  * points lie close together. */
-CELLS_INLINE uint64_t cells_curve_key(const cells_make_keys_job *job, int32_t layer,
-                                      int32_t at_x, int32_t at_y, int32_t at_z)
+CELLS_INLINE uint64_t cells_curve_key(const cells_make_keys_job *job, int32_t layer, int32_t at_x,
+                                      int32_t at_y, int32_t at_z)
 {
     uint32_t x = (uint32_t)cells_inside(&job->chart, at_x, 0) >> job->curve_shift;
     uint32_t y = (uint32_t)cells_inside(&job->chart, at_y, 1) >> job->curve_shift;

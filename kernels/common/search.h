@@ -44,7 +44,8 @@ CELLS_INLINE void cells_close_group(const cells_grid *grid, cells_group *group)
         group->middle[a] = group->vicinity.low[a] + half;
         group->half[a] = (float)half;
     }
-    group->slack = grid->chart.slack + 0x1p-21F * (group->half[0] + group->half[1] + group->half[2]);
+    group->slack =
+        grid->chart.slack + 0x1p-21F * (group->half[0] + group->half[1] + group->half[2]);
 }
 
 /* How far a staged distance near `reach` can be from the exact one, given its group's slack. */
@@ -76,8 +77,8 @@ CELLS_INLINE int32_t cells_first_to_stage(const cells_search_job *job, const cel
 
 /* Whether row k lists the image of j that was staged at `seen` from it. `reach` is the pair's,
  * before any types. */
-CELLS_INLINE bool cells_refine(const cells_search_job *job, float slack, int32_t k,
-                               int32_t j, const float seen[3], float reach)
+CELLS_INLINE bool cells_refine(const cells_search_job *job, float slack, int32_t k, int32_t j,
+                               const float seen[3], float reach)
 {
     const cells_grid *grid = &job->grid;
     const cells_subjects *subjects = &job->subjects;

@@ -10,7 +10,8 @@ cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *
     for (int b = 0; b < CELLS_BOUNDS; b++)
         bounds[b] = -INFINITY;
 #pragma omp parallel for num_threads(cells_threads_for(ctx, job->count)) schedule(static) \
-    reduction(max : bounds[:CELLS_BOUNDS])
+    reduction(max                                                                         \
+              : bounds[:CELLS_BOUNDS])
     for (int64_t begin = 0; begin < job->count; begin += CELLS_KEY_BLOCK) {
         const int64_t left = job->count - begin;
         simd.make_keys(job, begin, left < CELLS_KEY_BLOCK ? (int)left : CELLS_KEY_BLOCK, bounds);

@@ -28,8 +28,8 @@ typedef struct shared {
 
 static size_t bytes_per_thread(const shared *s)
 {
-    return cells_aligned(
-        (size_t)(STAGED_ARRAYS * (s->capacity + SPARE_SLOTS) + s->buffer_entries) * 4);
+    return cells_aligned((size_t)(STAGED_ARRAYS * (s->capacity + SPARE_SLOTS) + s->buffer_entries) *
+                         4);
 }
 
 static cells_searcher searcher_at(const shared *s, char *memory)

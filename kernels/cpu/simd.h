@@ -5,7 +5,7 @@
 #include "kernels/backend.h"
 
 enum {
-    CELLS_WIDEST = 16,    /* lanes; arrays that vectors read or write have so many entries to spare */
+    CELLS_WIDEST = 16, /* lanes; arrays that vectors read or write have so many entries to spare */
     CELLS_KEY_BLOCK = 256 /* subjects that are placed at a time */
 };
 
@@ -32,11 +32,11 @@ typedef struct cells_simd {
                    int32_t end, bool in_place);
 } cells_simd;
 
-#define CELLS_DECLARE_SIMD(isa)                                                          \
-    void cells_make_keys_##isa(const cells_make_keys_job *job, int64_t begin, int count, \
-                               double *bounds);                                          \
-    void cells_search_##isa(const cells_search_job *job, cells_searcher *searcher,       \
-                            int32_t begin, int32_t end, bool in_place);
+#define CELLS_DECLARE_SIMD(isa)                                                                   \
+    void cells_make_keys_##isa(const cells_make_keys_job *job, int64_t begin, int count,          \
+                               double *bounds);                                                   \
+    void cells_search_##isa(const cells_search_job *job, cells_searcher *searcher, int32_t begin, \
+                            int32_t end, bool in_place);
 CELLS_DECLARE_SIMD(portable)
 CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)

@@ -34,7 +34,8 @@ __device__ void place(const cells_make_keys_job &job, int32_t k, double bounds[C
     cells_store_point(job.points, k, point);
 }
 
-__global__ void __launch_bounds__(THREADS) make_keys(const __grid_constant__ cells_make_keys_job job)
+__global__ void __launch_bounds__(THREADS)
+    make_keys(const __grid_constant__ cells_make_keys_job job)
 {
     __shared__ uint32_t words[CELLS_BOUNDS][THREADS / 32];
     double bounds[CELLS_BOUNDS];
@@ -93,7 +94,8 @@ __global__ void __launch_bounds__(THREADS) arrange(const __grid_constant__ cells
 
 cells_status cells_cuda_make_keys(cells_context *ctx, const cells_make_keys_job *job)
 {
-    const int64_t blocks = blocks_for(job->count, THREADS), most = ctx->multiprocessors * KEY_BLOCKS;
+    const int64_t blocks = blocks_for(job->count, THREADS),
+                  most = ctx->multiprocessors * KEY_BLOCKS;
     return launch(ctx, "make_keys", make_keys, {blocks < most ? blocks : most, THREADS}, *job);
 }
 

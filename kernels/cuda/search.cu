@@ -46,7 +46,8 @@ static __device__ __noinline__ void write_details(const cells_search_job &job, i
     }
 }
 
-template <bool RADII> struct tile_search {
+template <bool RADII>
+struct tile_search {
     using test = std::conditional_t<RADII, radii_test, cutoff_test>;
 
     const cells_search_job &job;
@@ -177,7 +178,8 @@ template <bool RADII> struct tile_search {
         uint32_t hits = (near | unsure) & allowed;
         const uint32_t review = job.check_each ? hits : hits & unsure;
         if (review)
-            hits ^= refine(job, group.slack, own.point.index, centre, staged, found + tested, review);
+            hits ^=
+                refine(job, group.slack, own.point.index, centre, staged, found + tested, review);
         if (hits) {
             *own.next_word = {hits, tested};
             own.next_word += 32;
@@ -203,7 +205,8 @@ template <bool RADII> struct tile_search {
         /* The group's own points come first. A row leaves itself out; in a half list, also those
          * before it. */
         const uint32_t anything = member ? ~0U : 0, self = 1U << (place & 31);
-        uint32_t allowed = !job.of_grid ? anything : anything & (job.grid.half ? 0U - 2 * self : ~self);
+        uint32_t allowed =
+            !job.of_grid ? anything : anything & (job.grid.half ? 0U - 2 * self : ~self);
         bool fresh = job.of_grid, more = true;
         warp_walk<RADII> walk;
         while (more) {
@@ -293,7 +296,8 @@ __global__ void __launch_bounds__(32 * WARPS, LEAST_BLOCKS)
                  int capacity, int steps)
 {
     extern __shared__ __align__(16) char shared[];
-    const int32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / 32, 0), tile = blockIdx.x * WARPS + warp;
+    const int32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / 32, 0),
+                  tile = blockIdx.x * WARPS + warp;
     if (int64_t{tile} * CELLS_TILE >= job.count)
         return;
     await_previous_kernel();
@@ -341,7 +345,8 @@ __global__ void __launch_bounds__(32 * WARPS, LEAST_BLOCKS)
 static int capacity_for(const cells_search_job *job)
 {
     const uint64_t usual = job->mean_candidates + job->mean_candidates / 4;
-    const uint64_t wanted = (usual < job->most_candidates ? usual : job->most_candidates) + 32 * LOADS;
+    const uint64_t wanted =
+        (usual < job->most_candidates ? usual : job->most_candidates) + 32 * LOADS;
     const uint64_t rounded = wanted / CHUNK * CHUNK;
     if (!job->rows.offsets || cells_has_details(&job->rows) || rounded < LEAST_CAPACITY)
         return LEAST_CAPACITY;

@@ -27,7 +27,8 @@ static double cutoff_of(const test_system *s, double radius, int32_t type, int32
     const cells_list_options *o = &s->options;
     if (o->type_count && s->type_cutoffs[type * TYPES + s->types[j]] == 0)
         return 0;
-    const double by_rule[] = {o->type_count ? s->type_cutoffs[type * TYPES + s->types[j]] : o->cutoff,
+    const double by_rule[] = {o->type_count ? s->type_cutoffs[type * TYPES + s->types[j]]
+                                            : o->cutoff,
                               radius, fmax(radius, s->radii[j]), radius + s->radii[j]};
     return by_rule[o->rule] + o->skin;
 }

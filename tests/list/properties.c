@@ -140,7 +140,8 @@ static void the_iterator_matches_brute_force(void **state)
 /* The handle first serves another system, whose grid and room it will try. */
 static void check_history(cells_context *ctx, test_system *s, uint64_t seed)
 {
-    cells_context *threaded = open_context(&(cells_context_options){.size = sizeof(cells_context_options), .threads = 3});
+    cells_context *threaded =
+        open_context(&(cells_context_options){.size = sizeof(cells_context_options), .threads = 3});
     cells_list *fresh = list_for(ctx, s), *used;
     assert_ok(threaded, cells_list_create(threaded, &s->options, &used));
     cells_particles particles = upload(ctx, s);

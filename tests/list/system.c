@@ -150,7 +150,8 @@ static void draw_positions(test_system *s, uint64_t *seed, const double filled[3
 static void draw_labels(test_system *s, uint64_t *seed)
 {
     const int32_t count = s->owned + s->ghosts;
-    const double largest = s->options.cutoff / (s->options.rule == CELLS_WITHIN_SUM_OF_RADII ? 2 : 1);
+    const double largest =
+        s->options.cutoff / (s->options.rule == CELLS_WITHIN_SUM_OF_RADII ? 2 : 1);
     const double range = log_between(seed, 1, 300);
     for (int32_t i = 0; i < count; i++) {
         const double radius = chance(seed, 30) ? 0 : largest / log_between(seed, 1, range);
@@ -169,10 +170,9 @@ static void place_on_the_edge(test_system *s, uint64_t *seed)
     for (int32_t i = 0; i < s->owned + s->ghosts; i++) {
         if (i > 0 && chance(seed, 4)) {
             const double own = s->radii[i - 1], other = s->radii[i];
-            const double by_rule[] = {o->type_count
-                                          ? s->type_cutoffs[s->types[i - 1] * TYPES + s->types[i]]
-                                          : o->cutoff,
-                                      own, fmax(own, other), own + other};
+            const double by_rule[] = {
+                o->type_count ? s->type_cutoffs[s->types[i - 1] * TYPES + s->types[i]] : o->cutoff,
+                own, fmax(own, other), own + other};
             double d[3] = {1, 0, 0};
             for (int c = 1; c < s->dimensions; c++)
                 d[c] = chance(seed, 2) ? random_between(seed, -2, 2) : 0;
@@ -252,12 +252,12 @@ cells_particles upload(cells_context *ctx, test_system *s)
     s->options.type_cutoffs = s->options.type_count ? s->type_cutoffs : NULL;
     if (s->arrangement == 2) {
         const char *x = hold_reals(ctx, s, (double *)s->x, s->dimensions, 1, count);
-        p.positions =
-            cells_split(x, x + count * size, s->dimensions == 3 ? x + 2 * count * size : NULL, real);
+        p.positions = cells_split(x, x + count * size,
+                                  s->dimensions == 3 ? x + 2 * count * size : NULL, real);
     } else {
         const size_t apart = s->arrangement ? 4 : (size_t)s->dimensions;
-        p.positions = cells_strided(hold_reals(ctx, s, (double *)s->x, s->dimensions, apart, 1), real,
-                                    s->dimensions, apart * size);
+        p.positions = cells_strided(hold_reals(ctx, s, (double *)s->x, s->dimensions, apart, 1),
+                                    real, s->dimensions, apart * size);
     }
     p.radii = cells_packed(hold_reals(ctx, s, s->radii, 1, 1, 0), real, 1);
     p.types = cells_packed(hold(ctx, s, s->types, 4 * count), CELLS_I32, 1);

@@ -1,8 +1,9 @@
 /* The binned particles, and where a position falls among them. docs/architecture.md has the idea.
  *
- * The search works in coordinates of its own, a chart: rotated so that the shortest periodic vectors form a
- * lower triangle, wrapped into the upright brick that those vectors tile, and scaled to integers.
- * It only filters. Whatever it cannot tell is decided from the caller's coordinates, in pair.h. */
+ * The search works in coordinates of its own, a chart: rotated so that the shortest periodic
+ * vectors form a lower triangle, wrapped into the upright brick that those vectors tile, and scaled
+ * to integers. It only filters. Whatever it cannot tell is decided from the caller's coordinates,
+ * in pair.h. */
 #ifndef CELLS_DETAIL_GRID_H
 #define CELLS_DETAIL_GRID_H
 

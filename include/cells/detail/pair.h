@@ -54,7 +54,8 @@ CELLS_INLINE double cells_from_origin(const cells_chart *chart, const cells_cent
 }
 
 /* The r of the contract: 0 for types that never pair. */
-CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int32_t type, int32_t j)
+CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int32_t type,
+                                      int32_t j)
 {
     if (grid->type_count) {
         const double cutoff = grid->type_cutoffs[(int64_t)type * grid->type_count +
@@ -122,7 +123,8 @@ CELLS_INLINE bool cells_decide(const cells_grid *grid, const cells_centre *centr
                          (centre->particle >= grid->owned ? centre->shift[a] : 0);
     }
     pair->j = j;
-    pair->distance_squared = cells_displacement(&grid->chart.box, centre->x, x, shift, pair->vector);
+    pair->distance_squared =
+        cells_displacement(&grid->chart.box, centre->x, x, shift, pair->vector);
     const double cutoff = cells_pair_cutoff(grid, centre->radius, centre->type, j);
     return pair->distance_squared < cells_product(cutoff, cutoff) &&
            (j != centre->particle || (shift[0] | shift[1] | shift[2]) != 0);

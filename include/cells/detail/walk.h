@@ -25,7 +25,8 @@ typedef struct cells_run {
 CELLS_INLINE void cells_set_reach(const cells_grid *grid, cells_vicinity *vicinity)
 {
     const float other = grid->levels ? grid->nodes[grid->level_starts[grid->levels - 1]].radius : 0;
-    vicinity->reach = (int32_t)cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, other)) + 1;
+    vicinity->reach =
+        (int32_t)cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, other)) + 1;
 }
 
 CELLS_INLINE bool cells_remains(const cells_span *span)
@@ -35,8 +36,8 @@ CELLS_INLINE bool cells_remains(const cells_span *span)
 }
 
 /* The cells along `axis` that are in reach of the vicinity, in an image moved by `offset`. */
-CELLS_INLINE cells_span cells_cover(const cells_chart *chart, const cells_vicinity *vicinity, int axis,
-                                    int32_t offset)
+CELLS_INLINE cells_span cells_cover(const cells_chart *chart, const cells_vicinity *vicinity,
+                                    int axis, int32_t offset)
 {
     int32_t low = vicinity->low[axis] - vicinity->reach - offset;
     int32_t high = vicinity->high[axis] + vicinity->reach - offset;
@@ -118,11 +119,13 @@ CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_vicinity *vi
 {
     float squared = 0;
     for (int a = 0; a < 3; a++) {
-        const float gap = (float)cells_most(0, cells_most(node->low[a] + offset[a] - vicinity->high[a],
-                                                          vicinity->low[a] - offset[a] - node->high[a]));
+        const float gap =
+            (float)cells_most(0, cells_most(node->low[a] + offset[a] - vicinity->high[a],
+                                            vicinity->low[a] - offset[a] - node->high[a]));
         squared += gap * gap;
     }
-    const float beyond = cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, node->radius));
+    const float beyond =
+        cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, node->radius));
     return squared < beyond * beyond;
 }
 
@@ -173,8 +176,8 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
     const int32_t *starts = grid->level_starts;
     int32_t level = walk->level, node = walk->node;
     while (level < grid->levels) {
-        const bool touches =
-            cells_touches(grid, &walk->vicinity, &grid->nodes[starts[level] + node], walk->run.offset);
+        const bool touches = cells_touches(grid, &walk->vicinity,
+                                           &grid->nodes[starts[level] + node], walk->run.offset);
         if (touches && level > 0) {
             level--, node *= CELLS_FAN_OUT;
             continue;
@@ -187,8 +190,8 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
         if (touches) {
             walk->level = level, walk->node = node;
             walk->run.begin = visited * CELLS_FAN_OUT;
-            walk->run.end = cells_least(walk->run.begin + CELLS_FAN_OUT,
-                                        (int32_t)(grid->owned + grid->ghosts));
+            walk->run.end =
+                cells_least(walk->run.begin + CELLS_FAN_OUT, (int32_t)(grid->owned + grid->ghosts));
             return true;
         }
     }

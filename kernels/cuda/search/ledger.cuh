@@ -1,8 +1,9 @@
 /* Where each tile's entries start: the sum of the sizes of the tiles before it.
  *
  * The ledger is a tree of fan-out 32. A word holds a sum, and in its low bits how many of its 32
- * children are in it. A tile reads the earlier siblings of itself and of each ancestor, all at once,
- * so no tile waits for another's sum, only for its size. Earlier tiles are always under way. */
+ * children are in it. A tile reads the earlier siblings of itself and of each ancestor, all at
+ * once, so no tile waits for another's sum, only for its size. Earlier tiles are always under way.
+ */
 #ifndef CELLS_CUDA_SEARCH_LEDGER_CUH
 #define CELLS_CUDA_SEARCH_LEDGER_CUH
 
@@ -51,7 +52,8 @@ struct ledger {
             all = FULL;
 #pragma unroll
             for (int level = 0; level < LEVELS; level++) {
-                const volatile unsigned long long *siblings = levels[level] + (tile >> 5 * level & ~31);
+                const volatile unsigned long long *siblings =
+                    levels[level] + (tile >> 5 * level & ~31);
                 if (!is_full(words[level]))
                     words[level] = siblings[lane_number()];
             }

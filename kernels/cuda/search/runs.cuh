@@ -8,7 +8,8 @@
 namespace search
 {
 
-template <bool TREE> struct warp_walk {
+template <bool TREE>
+struct warp_walk {
     cells_run run = {}; /* the same in all lanes; `side` only tells the home image from others */
 
     /* Moves on to a run that is not empty, or returns false. */

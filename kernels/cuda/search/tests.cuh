@@ -43,7 +43,8 @@ struct cutoff_test {
         const float own = scale * (q.x * q.x + q.y * q.y + q.z * q.z - grid.base * grid.base);
         const int lane = lane_number();
         __syncwarp();
-        memory.exchange[lane] = {__float_as_uint(-2 * scale * q.x), __float_as_uint(-2 * scale * q.y),
+        memory.exchange[lane] = {__float_as_uint(-2 * scale * q.x),
+                                 __float_as_uint(-2 * scale * q.y),
                                  __float_as_uint(-2 * scale * q.z), __float_as_uint(scale)};
         __syncwarp();
         for (int m = 0; m < 4; m++) {
@@ -71,7 +72,8 @@ struct cutoff_test {
             words[m + k / 2] = __funnelshift_l(__float_as_uint(d[k]), words[m + k / 2], 2);
     }
 
-    __device__ verdicts operator()(const cells_grid &, const float4 *chunk, warp_memory &memory) const
+    __device__ verdicts operator()(const cells_grid &, const float4 *chunk,
+                                   warp_memory &memory) const
     {
         /* Column n of block b is the candidate whose bit will be 4b + 2(n % 2) + 1 - n / 2 % 2 of
          * word n / 4, once the four lanes that share a row have put their words together. */

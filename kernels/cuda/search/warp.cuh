@@ -9,10 +9,11 @@ namespace search
 {
 
 constexpr unsigned ALL_LANES = ~0U;
-constexpr int WARPS = 2;         /* in a block; they never wait for each other */
-constexpr int LEAST_BLOCKS = 10; /* on a multiprocessor: caps the registers where shared memory does */
-constexpr int LOADS = 3;         /* of 32 points, in flight at once: a typical run in one go */
-constexpr int CHUNK = 64;        /* candidates in a test, which gives each row two words of hits */
+constexpr int WARPS = 2; /* in a block; they never wait for each other */
+constexpr int LEAST_BLOCKS =
+    10;                   /* on a multiprocessor: caps the registers where shared memory does */
+constexpr int LOADS = 3;  /* of 32 points, in flight at once: a typical run in one go */
+constexpr int CHUNK = 64; /* candidates in a test, which gives each row two words of hits */
 constexpr int STAGE = CHUNK + 32 * LOADS;
 /* Candidates whose hits a warp can hold. With more it must search twice, first for its counts. */
 constexpr int LEAST_CAPACITY = 256, MOST_CAPACITY = 2560;

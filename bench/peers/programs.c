@@ -1,0 +1,69 @@
+/* The peers that are programs: each gets the particles in a file, and times its own builds. */
+#include "bench/scene.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+enum {
+    BUILDS = 5,
+    NOT_INSTALLED = 127
+};
+
+/* A LAMMPS data file that has no name: the peer reads it as /dev/fd/N. */
+static FILE *write_data(const scene *s)
+{
+    FILE *file = tmpfile();
+    if (!file)
+        bench_fail("cannot make a temporary file for a peer");
+    const cells_box box = scene_box(s);
+    fprintf(file, "\n%lld atoms\n1 atom types\n", (long long)scene_count(s));
+    for (int a = 0; a < 3; a++)
+        fprintf(file, "%.17g %.17g %clo %chi\n", box.origin[a], box.origin[a] + box.vectors[a][a],
+                'x' + a, 'x' + a);
+    fprintf(file, "\nAtoms\n\n");
+    for (int64_t i = 0; i < scene_count(s); i++) {
+        double x[3];
+        scene_position(s, s->x, i, x);
+        fprintf(file, "%lld 1 %.17g %.17g %.17g\n", (long long)i + 1, x[0], x[1], x[2]);
+    }
+    fflush(file);
+    return file;
+}
+
+/* Runs a command, and returns the seconds that it prints on a line that matches "Neigh | %lf". */
+static double seconds_from(const char *peer, const char *command, FILE *data)
+{
+    fprintf(stderr, "\rtiming %s...\033[K\r", peer);
+    FILE *output = popen(command, "r");
+    double seconds = NAN;
+    for (char line[512]; output && fgets(line, sizeof line, output);)
+        sscanf(line, "Neigh | %lf", &seconds);
+    const int status = output ? pclose(output) : -1;
+    fclose(data);
+    if (isnan(seconds) && WEXITSTATUS(status) != NOT_INSTALLED)
+        bench_fail("%s failed; it was run as: %s", peer, command);
+    return seconds;
+}
+
+double lammps_time(const scene *s, double cutoff, bool half)
+{
+    FILE *data = write_data(s);
+    char command[1024];
+    snprintf(command, sizeof command,
+             "OMP_NUM_THREADS=1 lmp -log none -nocite 2>&1 <<END\n"
+             "read_data /dev/fd/%d\nmass 1 1\npair_style zero %g %s\npair_coeff * *\n"
+             "neighbor 0 bin\nneigh_modify every 1 delay 0 check no\nrun %d\nEND\n",
+             fileno(data), cutoff, half ? "" : "full", BUILDS);
+    return 1e3 * seconds_from("LAMMPS", command, data) / BUILDS;
+}
+
+double vesin_time(const scene *s, double cutoff, bool half)
+{
+    FILE *data = write_data(s);
+    char command[4096];
+    snprintf(command, sizeof command, "python3 '%s/vesin_time.py' /dev/fd/%d %g %s", BENCH_PEERS,
+             fileno(data), cutoff, half ? "half" : "full");
+    return 1e3 * seconds_from("vesin", command, data);
+}
