@@ -51,11 +51,13 @@ double lammps_time(const scene *s, double cutoff, bool half)
 {
     FILE *data = write_data(s);
     char command[1024];
+    /* A three-body potential asks for a full list. No force is computed. */
     snprintf(command, sizeof command,
-             "OMP_NUM_THREADS=1 lmp -log none -nocite 2>&1 <<END\n"
-             "read_data /dev/fd/%d\nmass 1 1\npair_style zero %g %s\npair_coeff * *\n"
-             "neighbor 0 bin\nneigh_modify every 1 delay 0 check no\nrun %d\nEND\n",
-             fileno(data), cutoff, half ? "" : "full", BUILDS);
+             "OMP_NUM_THREADS=1 lmp -log none -nocite 2>&1 <<'END'\n"
+             "read_data /dev/fd/%d\nmass 1 1\npair_style %s %g %s\npair_coeff * * %s\n"
+             "pair_modify compute no\nneighbor 0 bin\nneigh_modify every 1 delay 0 check no\n"
+             "run %d\nEND\n",
+             fileno(data), half ? "zero" : "atm", cutoff, half ? "" : "1", half ? "" : "* 1", BUILDS);
     return 1e3 * seconds_from("LAMMPS", command, data) / BUILDS;
 }
 
