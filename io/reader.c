@@ -41,7 +41,7 @@ cells_status cells_reader_unknown_format(cells_reader *reader)
         reader->ctx, CELLS_ERROR_FILE,
         "%s is not H5MD, Gadget-style HDF5 or extended XYZ (ASCII or UTF-8 text whose first "
         "line is the number of particles); convert a LAMMPS, GROMACS or PDB file with "
-        "`ase convert FILE out.extxyz`",
+        "`ase convert FILE out.extxyz`, adding `-i lammps-data` for a LAMMPS data file",
         reader->path);
 }
 

@@ -1,4 +1,4 @@
-/* The side file through which ParaView and VisIt open a trajectory. */
+/* The side file through which ParaView opens a trajectory. */
 #ifndef CELLS_IO_WRITER_XDMF_H
 #define CELLS_IO_WRITER_XDMF_H
 
