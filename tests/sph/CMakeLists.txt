@@ -1,0 +1,10 @@
+if(NOT TARGET cells_sph)
+  return()
+endif()
+
+foreach(case converges same_on_any_ranks)
+  cells_add_test(sph_${case} BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sph.sh
+    ${case} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:cells_sph>)
+  set_property(TEST sph_${case}.cpu sph_${case}.cuda
+    APPEND PROPERTY ENVIRONMENT ${CELLS_MPI_TEST_ENVIRONMENT})
+endforeach()
