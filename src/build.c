@@ -17,22 +17,38 @@ static cells_status take_particles(cells_list *list, const cells_particles *part
     return ordering ? CELLS_OK : cells_keep_copies(list, &lattice);
 }
 
-/* In a box that is periodic throughout, a ball holds at least the particles of every whole box in
- * it. That refuses a hopeless list without searching for it. */
-static cells_status check_images(const cells_list *list)
+/* Refuses a hopeless list without searching for it. However n particles lie in a volume V, balls of
+ * half the reach around them overlap in at least n^2 v / V ordered pairs, where v is a ball's
+ * volume (by Cauchy-Schwarz). In a periodic box, a row also has every whole box that is in reach.
+ */
+static cells_status check_hope(const cells_list *list, const double bounds[CELLS_BOUNDS])
 {
-    const cells_chart *chart = &list->problem.orientation.chart;
-    const double sides[3] = {chart->lattice[0][0], chart->lattice[1][1], chart->lattice[2][2]};
-    const double inner = list->options.cutoff - sqrt(cells_dot(sides, sides));
-    if (list->problem.orientation.periods < 3 || inner <= 0 || list->options.type_count ||
-        !list->arrays.offsets || list->particles.subjects.exclusions.data)
+    const cells_list_options *options = &list->options;
+    if (!list->arrays.offsets || options->rule != CELLS_WITHIN_CUTOFF || options->type_count ||
+        list->particles.subjects.exclusions.data)
         return CELLS_OK;
-    const double boxes = 4.18 * (inner / sides[0]) * (inner / sides[1]) * (inner / sides[2]);
-    const double entries = boxes * (double)list->particles.count * (double)list->rows.count / 2;
-    if (4 * entries > (double)list->ctx->memory_limit && inner < 100 * sides[0])
+    const cells_orientation *orientation = &list->problem.orientation;
+    const double reach = options->cutoff + options->skin, n = (double)list->problem.owned;
+    double sides[3];
+    for (int a = 0; a < 3; a++)
+        sides[a] = a < orientation->periods
+                       ? orientation->chart.lattice[a][a]
+                       : bounds[CELLS_BOUND_HIGH + a] + bounds[CELLS_BOUND_LOW + a] + reach;
+    const double radius = fmax(reach / 2, reach - sqrt(cells_dot(sides, sides)));
+    const double share = 4.18 * (radius / sides[0]) * (radius / sides[1]) * (radius / sides[2]);
+    const double entries = n * (n * share - 1) / (options->half ? 2 : 1);
+    if (4 * entries > (double)list->ctx->memory_limit)
         return FAIL(list->ctx, CELLS_ERROR_MEMORY,
-                    "the list needs room for %.3g entries or more: out of memory", entries);
+                    "the list needs room for %.3g entries or more: out of memory, with %zu bytes "
+                    "allowed; is the cutoff, %g, in the right units?",
+                    entries, list->ctx->memory_limit, options->cutoff);
     return CELLS_OK;
+}
+
+static cells_status admit(const cells_list *list, const cells_guess *guess, cells_limits *limits)
+{
+    TRY(cells_set_limits(list->ctx, &list->problem, guess->bounds, NULL, limits));
+    return check_hope(list, guess->bounds);
 }
 
 /* Bins and searches within the limits that the last input had, and again if this one has others. */
@@ -41,10 +57,9 @@ static cells_status bin_and_search(cells_list *list, cells_guess *guess)
     cells_context *ctx = list->ctx;
     cells_limits limits;
     TRY(cells_start_timing(list));
-    if (!guess->known ||
-        cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits) != CELLS_OK) {
+    if (!guess->known || admit(list, guess, &limits) != CELLS_OK) {
         TRY(cells_measure(list, guess->bounds));
-        TRY(cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits));
+        TRY(admit(list, guess, &limits));
     }
     guess->known = false;
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -52,7 +67,7 @@ static cells_status bin_and_search(cells_list *list, cells_guess *guess)
         TRY(cells_bin_particles(list));
         TRY(cells_enqueue_rows(list, &list->particles));
         TRY(cells_await_bounds(list, &list->particles, guess->bounds));
-        TRY(cells_set_limits(ctx, &list->problem, guess->bounds, NULL, &limits));
+        TRY(admit(list, guess, &limits));
         guess->known = cells_same_limits(&limits, &list->plan.limits);
         if (guess->known)
             return CELLS_OK;
@@ -67,7 +82,6 @@ static cells_status build(cells_list *list, const cells_particles *particles)
     const cells_bins *bins = &list->particles;
     TRY(cells_prepare_rows(list, list->options.layout,
                            list->options.ghost_rows ? bins->count : bins->owned));
-    TRY(check_images(list));
     TRY(bin_and_search(list, &list->build_guess));
     return cells_finish_rows(list, bins);
 }
