@@ -1,5 +1,7 @@
 #include "src/plan.h"
 
+#include <float.h>
+
 /* ---- The stated limits; docs/contracts.md repeats them. */
 #define MOST_IMAGES 100.0        /* box thicknesses in a reach */
 #define MOST_REACHES_AWAY 0x1p39 /* times the skew; beyond it doubles blur a cutoff */
@@ -115,6 +117,9 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
     const double own = query_bounds ? fmax(query_bounds[CELLS_BOUND_RADIUS], radius) : radius;
     const double size =
         fmax(bounds[CELLS_BOUND_SIZE], query_bounds ? query_bounds[CELLS_BOUND_SIZE] : 0);
+    if (own > DBL_MIN && own < SHORTEST_REACH)
+        return FAIL(ctx, CELLS_ERROR_LIMIT, "the largest radius is %.3g; it must be 0, or from %g",
+                    own, SHORTEST_REACH);
     const double room = problem->queries ? QUERY_RADIUS_ROOM : 1;
     double *rounded = limits->bounds;
     rounded[CELLS_BOUND_RADIUS] = fmax(power_of_two_from(radius), SHORTEST_REACH / 64);

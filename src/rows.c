@@ -126,6 +126,8 @@ static cells_status make_room_and_repeat(cells_list *list, const cells_bins *bin
                                          const cells_tally *tally)
 {
     cells_context *ctx = list->ctx;
+    if (tally->halted)
+        return FAIL(ctx, CELLS_ERROR_LIMIT, "no grid can hold these positions and radii");
     if (tally->longest > CELLS_LONGEST_ROW)
         return FAIL(ctx, CELLS_ERROR_LIMIT,
                     "a particle has more than %d others nearby; is the cutoff in the right units?",
