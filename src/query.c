@@ -79,11 +79,14 @@ cells_status cells_list_query(cells_list *list, const cells_queries *queries, ce
     TRY(cells_check_built(list));
     if (list->enqueued)
         TRY(catch_up(list));
+    list->has_rows = false;
+    list->rows_are_queries = true;
     TRY(read_queries(list, &own, &list->queries.subjects));
     list->queries.count = list->queries.owned = own.count;
-    list->rows_are_queries = true;
     TRY(cells_prepare_rows(list, layout, own.count));
     TRY(cells_start_timing(list));
     list->stats.queries++;
-    return search_queries(list);
+    const cells_status status = search_queries(list);
+    cells_report_of(list)->has_failed = 0; /* that is about the build, which is still good */
+    return status;
 }
