@@ -42,15 +42,17 @@ def run(program: str, *words: object, ranks: int = 0) -> "subprocess.CompletedPr
     command = [*launcher, str(arguments.build / program), *map(str, words)]
     # Open MPI otherwise takes a second or two to start alone, and to end a job that has failed.
     quick = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
-    return subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=120,
-        env={**quick, **os.environ},
-        check=False,
-    )
+    # Jobs that share a TMPDIR race to make and remove Open MPI's folder there.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as private:
+        return subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=120,
+            env={**quick, **os.environ, "TMPDIR": private},
+            check=False,
+        )
 
 
 def team() -> str:
