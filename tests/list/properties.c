@@ -8,14 +8,6 @@
 static bool can_iterate; /* not in the guarded back end's memory */
 static uint64_t effort = 1, seed_in_progress;
 
-static cells_list *list_for(cells_context *ctx, test_system *s)
-{
-    cells_list *list;
-    upload(ctx, s);
-    assert_ok(ctx, cells_list_create(ctx, &s->options, &list));
-    return list;
-}
-
 static void for_each_system(cells_context *ctx, uint64_t first, uint64_t count, int32_t most,
                             void (*check)(cells_context *, test_system *, uint64_t))
 {

@@ -49,6 +49,27 @@ test_system fluid(uint64_t seed, int32_t count, double cutoff)
     return s;
 }
 
+test_system placed(cells_box box, double cutoff, int32_t count, const double *xyz)
+{
+    test_system s = fluid(0, count, cutoff);
+    s.options.shifts = true;
+    s.box = box;
+    for (int a = 0; a < 3; a++)
+        if (box.periodic[a])
+            memcpy(s.plain[a], box.vectors[a], sizeof s.plain[a]);
+    memcpy(s.x, xyz, (size_t)count * sizeof *s.x);
+    return s;
+}
+
+void jiggle(test_system *s, uint64_t seed, double step)
+{
+    for (int32_t i = 0; i < s->owned + s->ghosts; i++)
+        for (int c = 0; c < s->dimensions; c++) {
+            const double x = s->x[i][c] + random_between(&seed, -step, step);
+            s->x[i][c] = s->single ? as_float(x) : x;
+        }
+}
+
 static void draw_options(test_system *s, uint64_t *seed, double reach)
 {
     cells_list_options *o = &s->options;
@@ -268,6 +289,14 @@ cells_particles upload(cells_context *ctx, test_system *s)
     if (s->imaged)
         p.images = hold(ctx, s, s->images, sizeof *s->images * count);
     return p;
+}
+
+cells_list *list_for(cells_context *ctx, test_system *s)
+{
+    cells_list *list;
+    upload(ctx, s);
+    assert_ok(ctx, cells_list_create(ctx, &s->options, &list));
+    return list;
 }
 
 void free_system(cells_context *ctx, test_system *s)

@@ -54,11 +54,20 @@ typedef struct entries {
 /* `count` particles, evenly at random in a periodic cube at unit density, for a full list. */
 test_system fluid(uint64_t seed, int32_t count, double cutoff);
 
+/* Particles at these positions in this box, for a full list with shifts. */
+test_system placed(cells_box box, double cutoff, int32_t count, const double *xyz);
+
 /* Up to `most` particles, with every option and every kind of box and density drawn at random. */
 test_system any_system(uint64_t seed, int32_t most);
 
 /* Copies the system to the back end. The copies last until the next upload, or free_system. */
 cells_particles upload(cells_context *ctx, test_system *system);
+
+/* Uploads the system, and creates a list with its options. */
+cells_list *list_for(cells_context *ctx, test_system *system);
+
+/* Moves each coordinate by up to `step`. */
+void jiggle(test_system *system, uint64_t seed, double step);
 
 /* Frees those copies; and the whole system. */
 void unload(cells_context *ctx, test_system *system);

@@ -1,0 +1,258 @@
+/* Rebuilds that do not wait. With CUDA, each test also runs with the rebuild captured in a graph.
+ */
+#include "tests/list/graph.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#ifndef CELLS_WITH_CUDA
+#define create_stream() NULL
+#define destroy_stream(stream) fail()
+#define capture_rebuild(ctx, stream, list, particles) NULL
+#define launch_graph(graph, stream) fail()
+#define destroy_graph(graph) fail()
+#endif
+
+/* A built list, whose particles stay in the same arrays. */
+typedef struct run {
+    cells_context *ctx;
+    void *stream, *graph;
+    test_system s;
+    cells_particles particles;
+    cells_list *list;
+    cells_rows rows;
+} run;
+
+static bool capturing;
+
+static void build(run *r)
+{
+    const cells_rows *rows;
+    assert_ok(r->ctx, cells_list_build(r->list, &r->particles));
+    assert_ok(r->ctx, cells_list_view(r->list, &rows));
+    r->rows = *rows;
+    if (r->graph)
+        destroy_graph(r->graph);
+    if (capturing)
+        r->graph = capture_rebuild(r->ctx, r->stream, r->list, &r->particles);
+}
+
+static void begin(run *r, test_system s)
+{
+    *r = (run){.s = s};
+    if (capturing)
+        r->stream = create_stream();
+    r->ctx = open_context(
+        &(cells_context_options){.size = sizeof(cells_context_options), .stream = r->stream});
+    r->list = list_for(r->ctx, &r->s);
+    r->particles = upload(r->ctx, &r->s);
+    build(r);
+}
+
+static void end(run *r)
+{
+    if (r->graph)
+        destroy_graph(r->graph);
+    cells_list_destroy(r->list);
+    free_system(r->ctx, &r->s);
+    close_context(r->ctx);
+    if (r->stream)
+        destroy_stream(r->stream);
+}
+
+/* Sends the system's positions and radii, which are packed doubles, and rebuilds. */
+static void rebuild(run *r)
+{
+    const size_t bytes = (size_t)(r->s.owned + r->s.ghosts) * sizeof(double);
+    assert_ok(r->ctx, cells_upload(r->ctx, r->particles.positions.data, r->s.x, 3 * bytes));
+    assert_ok(r->ctx, cells_upload(r->ctx, r->particles.radii.data, r->s.radii, bytes));
+    if (r->graph)
+        launch_graph(r->graph, r->stream);
+    else
+        assert_ok(r->ctx, cells_list_enqueue(r->list, &r->particles));
+}
+
+static bool has_failed(const run *r)
+{
+    int32_t failed;
+    assert_ok(r->ctx, cells_download(r->ctx, &failed, r->rows.failed, sizeof failed));
+    return failed;
+}
+
+static void assert_rows_are(run *r, entries expected)
+{
+    const cells_rows *rows;
+    assert_false(has_failed(r));
+    assert_ok(r->ctx, cells_list_check(r->list));
+    assert_ok(r->ctx, cells_list_view(r->list, &rows));
+    assert_ptr_equal(rows->order, r->rows.order);
+    assert_ptr_equal(rows->counts, r->rows.counts);
+    assert_ptr_equal(rows->offsets, r->rows.offsets);
+    assert_ptr_equal(rows->neighbours, r->rows.neighbours);
+    assert_same_entries(&r->s, &r->s.options, read_rows(r->ctx, r->list, &r->s), expected);
+}
+
+static void enqueued_rebuilds_match_brute_force(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 12; k++) {
+        test_system s = fluid((uint64_t)k, 400, k % 4 == 3 ? 0.9 : 1.7);
+        s.options.rule = (cells_rule)(k % 4);
+        s.options.layout = (cells_layout)(k % 3);
+        s.options.half = k % 2 == 0;
+        s.options.sorted = s.options.shifts = k % 5 == 0;
+        s.options.queries = s.options.vectors = k % 5 == 1;
+        s.options.timers = k % 5 == 2;
+        s.options.skin = k < 6 ? 0.1 : 0;
+        s.box.periodic[2] = k < 8;
+        run r;
+        begin(&r, s);
+        for (uint64_t step = 0; step < 3; step++) {
+            jiggle(&r.s, step, 0.03);
+            rebuild(&r);
+            assert_rows_are(&r, brute_force(&r.s));
+        }
+        end(&r);
+    }
+}
+
+/* The sort takes other paths at these sizes. Brute force would be slow, so a new list judges. */
+static void large_enqueued_rebuilds_match_a_build(void **state)
+{
+    (void)state;
+    for (int32_t count = 4000; count <= (capturing ? 500000 : 20000); count *= 5) {
+        run r;
+        begin(&r, fluid(7, count, 0.8));
+        cells_list *judge;
+        assert_ok(r.ctx, cells_list_create(r.ctx, &r.s.options, &judge));
+        for (uint64_t step = 0; step < 2; step++) {
+            jiggle(&r.s, step, 2);
+            rebuild(&r);
+            assert_ok(r.ctx, cells_list_build(judge, &r.particles));
+            assert_rows_are(&r, read_rows(r.ctx, judge, &r.s));
+        }
+        cells_list_destroy(judge);
+        end(&r);
+    }
+}
+
+static void assert_failed_and_empty(const run *r)
+{
+    assert_true(has_failed(r));
+    int32_t *counts = to_host(r->ctx, r->rows.counts, (size_t)r->rows.count * sizeof *counts);
+    for (int64_t i = 0; i < r->rows.count; i++)
+        assert_int_equal(counts[i], 0);
+    free(counts);
+}
+
+static void scale(test_system *s, double factor)
+{
+    for (int32_t i = 0; i < s->owned; i++)
+        for (int c = 0; c < 3; c++)
+            s->x[i][c] *= factor;
+}
+
+static void a_list_that_outgrows_its_room_is_empty_until_it_is_built(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 4; k++) {
+        test_system s = fluid(2, 400, 1.2);
+        s.options.layout = k % 2 ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED;
+        s.options.sorted = s.options.distances = k / 2;
+        run r;
+        begin(&r, s);
+        scale(&r.s, 0.5);
+        rebuild(&r);
+        assert_failed_and_empty(&r);
+        assert_fails(r.ctx, cells_list_check(r.list), CELLS_ERROR_STALE, "outgrew its room");
+        const cells_rows *rows;
+        assert_fails(r.ctx, cells_list_view(r.list, &rows), CELLS_ERROR_STALE, "not built");
+        build(&r);
+        rebuild(&r);
+        assert_rows_are(&r, brute_force(&r.s));
+        end(&r);
+    }
+}
+
+static void a_failure_is_reported_even_after_a_later_success(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 4; k++) {
+        test_system s = fluid(3, 300, 1.2);
+        s.options.rule = k < 2 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_OWN_RADIUS;
+        s.options.skin = 0.1;
+        s.box.periodic[0] = false;
+        run r;
+        begin(&r, s);
+        double *spoilt = k < 2 ? &r.s.x[200][0] : &r.s.radii[200];
+        const double kept = *spoilt;
+        *spoilt = k % 2 ? NAN : 50;
+        rebuild(&r);
+        assert_failed_and_empty(&r);
+        *spoilt = kept;
+        rebuild(&r);
+        assert_false(has_failed(&r));
+        assert_fails(r.ctx, cells_list_check(r.list), CELLS_ERROR_STALE, "has left its grid");
+        build(&r);
+        assert_rows_are(&r, brute_force(&r.s));
+        end(&r);
+    }
+}
+
+static void the_rebuild_check_and_queries_follow_an_enqueued_rebuild(void **state)
+{
+    (void)state;
+    test_system s = fluid(4, 400, 1.5);
+    s.options.skin = 0.1;
+    s.options.queries = true;
+    run r;
+    begin(&r, s);
+    jiggle(&r.s, 1, 0.3);
+    rebuild(&r);
+    bool needed;
+    assert_ok(r.ctx, cells_list_needs_rebuild(r.list, &r.particles, &needed));
+    assert_false(needed);
+
+    const cells_queries first = {
+        .size = sizeof first, .count = 1, .positions = r.particles.positions};
+    entries expected = {0};
+    brute_row(&r.s, 0, -1, r.s.x[0], 0, 0, &expected);
+    assert_ok(r.ctx, cells_list_query(r.list, &first, CELLS_ROWS_COMPRESSED));
+    assert_same_entries(&r.s, &r.s.options, read_rows(r.ctx, r.list, &r.s), expected);
+    assert_fails(r.ctx, cells_list_enqueue(r.list, &r.particles), CELLS_ERROR_STALE, "no query");
+    end(&r);
+}
+
+static void other_counts_boxes_or_types_need_a_build(void **state)
+{
+    (void)state;
+    run r;
+    begin(&r, fluid(5, 100, 1.2));
+    for (int k = 0; k < 3; k++) {
+        cells_particles other = r.particles;
+        other.owned -= k == 0;
+        other.box.vectors[1][0] += k == 1;
+        other.positions.type = k == 2 ? CELLS_F32 : CELLS_F64;
+        assert_fails(r.ctx, cells_list_enqueue(r.list, &other), CELLS_ERROR_STALE, "counts, box");
+    }
+    rebuild(&r);
+    assert_rows_are(&r, brute_force(&r.s));
+    end(&r);
+}
+
+int main(int argc, char **argv)
+{
+    choose_backend(argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(enqueued_rebuilds_match_brute_force),
+        cmocka_unit_test(large_enqueued_rebuilds_match_a_build),
+        cmocka_unit_test(a_list_that_outgrows_its_room_is_empty_until_it_is_built),
+        cmocka_unit_test(a_failure_is_reported_even_after_a_later_success),
+        cmocka_unit_test(the_rebuild_check_and_queries_follow_an_enqueued_rebuild),
+        cmocka_unit_test(other_counts_boxes_or_types_need_a_build)};
+    const int failures = cmocka_run_group_tests_name("calls", tests, NULL, NULL);
+    cells_context *ctx = open_context(NULL);
+    capturing = cells_context_backend(ctx) == CELLS_BACKEND_CUDA;
+    close_context(ctx);
+    return failures + (capturing ? cmocka_run_group_tests_name("graphs", tests, NULL, NULL) : 0);
+}

@@ -1,0 +1,24 @@
+/* The little of the CUDA runtime that enqueue.c needs, callable from C. */
+#ifndef CELLS_TESTS_LIST_GRAPH_H
+#define CELLS_TESTS_LIST_GRAPH_H
+
+#include "tests/list/system.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void *create_stream(void);
+void destroy_stream(void *stream);
+
+/* Captures one cells_list_enqueue. That fails if the call waits or allocates, and misses whatever
+ * goes to another stream. */
+void *capture_rebuild(cells_context *ctx, void *stream, cells_list *list,
+                      const cells_particles *particles);
+void launch_graph(void *graph, void *stream);
+void destroy_graph(void *graph);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
