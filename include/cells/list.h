@@ -128,12 +128,13 @@ cells_status cells_list_order(cells_list *list, const cells_particles *particles
 
 /** Replaces the rows by full rows for `queries`, in the given layout, without binning the
  *  particles again: they count as they were at the last build. Needs the `queries` option. Waits
- *  for the stream. */
+ *  for the stream. A query that is not valid leaves the list with no rows, but still built. */
 cells_status cells_list_query(cells_list *list, const cells_queries *queries, cells_layout layout);
 
 /** Repeats the last build on new positions without waiting or allocating, so that a CUDA graph can
  *  capture it. The counts and the box must be those of the last cells_list_build, whose room and
- *  grid it uses; the pointers in its cells_rows stay valid, as does the graph, until the next.
+ *  grid it uses; the pointers in its cells_rows stay valid, as does the graph, until the next
+ *  build, query or ordering.
  *
  *  If the list outgrows either, or a position is not valid, every row is left empty and
  *  `*rows->failed` is set, and cells_list_check reports it. */
