@@ -44,6 +44,8 @@ typedef struct cells_backend_table {
     void *(*allocate)(cells_context *ctx, cells_space space, size_t bytes);
     void (*release)(cells_context *ctx, cells_space space, void *memory);
     cells_status (*synchronize)(cells_context *ctx);
+    /* Tells a profiler that a phase begins, or with NULL that the innermost ends. May be absent. */
+    void (*mark)(cells_context *ctx, const char *phase);
 
     CELLS_OPS(CELLS_OP_SLOT)
 } cells_backend_table;

@@ -50,6 +50,22 @@ struct cells_context {
 void cells_set_message(cells_context *ctx, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Bracket a phase for profilers. The second returns `status`. */
+static inline void cells_begin_phase(cells_context *ctx, const char *phase)
+{
+    if (ctx->backend->mark)
+        ctx->backend->mark(ctx, phase);
+}
+
+static inline cells_status cells_end_phase(cells_context *ctx, cells_status status)
+{
+    cells_begin_phase(ctx, NULL);
+    return status;
+}
+
+/* Has the status of `call`, which it makes as a phase. */
+#define IN_PHASE(ctx, phase, call) (cells_begin_phase(ctx, phase), cells_end_phase(ctx, call))
+
 /* Makes room for `bytes`. Growing adds headroom and loses the contents. After a failure the buffer
  * is empty. */
 cells_status cells_reserve(cells_context *ctx, cells_buffer *buffer, size_t bytes);

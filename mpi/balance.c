@@ -269,11 +269,11 @@ cells_status cells_balance(cells_domain *domain, const cells_particles *particle
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells balance");
     balancer b = {domain, .survey = {.weighs = true, .weights = weights, .tolerance = tolerance}};
     cells_imbalance result = {0, 0};
     const cells_status status = balance(&b, particles, &result);
     if (status == CELLS_OK && imbalance)
         *imbalance = result;
-    return cells_timed(&domain->stats.balance_seconds, start, status);
+    return cells_end_timed(domain, &domain->stats.balance_seconds, start, status);
 }

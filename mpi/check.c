@@ -30,7 +30,7 @@ static cells_status test_drift(cells_domain *domain, const cells_particles *now,
 static cells_status check(cells_domain *domain, const char *call, const cells_particles *particles,
                           double radius_scale, bool *answer)
 {
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells check");
     cells_ballot ballot = {{0}, {0}};
     cells_survey survey = {0};
     cells_status status = CELLS_OK;
@@ -44,7 +44,7 @@ static cells_status check(cells_domain *domain, const char *call, const cells_pa
         domain->box = survey.particles.box;
         domain->lattice = survey.lattice;
     }
-    return cells_timed(&domain->stats.check_seconds, start, status);
+    return cells_end_timed(domain, &domain->stats.check_seconds, start, status);
 }
 
 cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,

@@ -106,11 +106,19 @@ cells_status cells_fetch_words(cells_domain *domain, int64_t count);
 /* Fetches words that hold maxima. One that nothing has raised is -infinity. */
 cells_status cells_fetch_maxima(cells_domain *domain, int count, double *maxima);
 
-/* Adds the time since `start`, from MPI_Wtime, to `*seconds`. Returns `status`. */
-static inline cells_status cells_timed(double *seconds, double start, cells_status status)
+/* Begins a phase, and returns the time. */
+static inline double cells_begin_timed(cells_domain *domain, const char *phase)
+{
+    cells_begin_phase(domain->ctx, phase);
+    return MPI_Wtime();
+}
+
+/* Ends that phase, and adds the time since its `start` to `*seconds`. Returns `status`. */
+static inline cells_status cells_end_timed(cells_domain *domain, double *seconds, double start,
+                                           cells_status status)
 {
     *seconds += MPI_Wtime() - start;
-    return status;
+    return cells_end_phase(domain->ctx, status);
 }
 
 /* The view of a field from entry `first` on. */

@@ -82,16 +82,16 @@ static cells_status begin(cells_domain *domain, cells_direction direction,
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
     cells_halo *halo = &domain->halo;
     TRY(cells_check_idle(domain));
+    const double start = cells_begin_timed(domain, "cells halo send");
     halo->under_way = direction;
     /* All ranks have a plan or none has, so nobody waits for a rank that stops here. */
     halo->outcome = cells_check_halo(domain);
     THEN(halo->outcome, cells_defer(domain, send(domain, fields, field_count)));
     if (halo->outcome != CELLS_OK)
         memcpy(halo->outcome_message, domain->ctx->message, sizeof halo->outcome_message);
-    return cells_timed(&domain->stats.exchange_seconds, start, halo->outcome);
+    return cells_end_timed(domain, &domain->stats.exchange_seconds, start, halo->outcome);
 }
 
 /* A peer that has failed reports its own cause at the next agreed call. */
@@ -142,18 +142,18 @@ static cells_status end(cells_domain *domain, cells_direction direction)
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
     cells_halo *halo = &domain->halo;
     if (halo->under_way != direction)
         return FAIL(domain->ctx, CELLS_ERROR_STALE, "no %s exchange has begun",
                     direction == CELLS_FORWARD ? "forward" : "reverse");
+    const double start = cells_begin_timed(domain, "cells halo receive");
     halo->under_way = CELLS_IDLE;
     cells_status status = cells_defer(domain, cells_finish_messages(domain, &halo->peers));
     if (halo->outcome != CELLS_OK)
         status = FAIL(domain->ctx, halo->outcome, "%s", halo->outcome_message);
     THEN(status, check_peers(domain));
     THEN(status, cells_defer(domain, unpack(domain, direction)));
-    return cells_timed(&domain->stats.exchange_seconds, start, status);
+    return cells_end_timed(domain, &domain->stats.exchange_seconds, start, status);
 }
 
 static cells_status exchange(cells_domain *domain, cells_direction direction,

@@ -360,7 +360,7 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells halo plan");
     cells_halo *halo = &domain->halo;
     planner p = {.domain = domain};
     cells_status status =
@@ -378,7 +378,7 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
     } else {
         halo->room = 0;
     }
-    return cells_timed(&domain->stats.plan_seconds, start, status);
+    return cells_end_timed(domain, &domain->stats.plan_seconds, start, status);
 }
 
 cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles)

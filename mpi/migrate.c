@@ -49,7 +49,7 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells migrate plan");
     cells_migration *m = &domain->migration;
     cells_survey survey = {.destinations = destinations};
     m->planned = false;
@@ -67,7 +67,7 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
         m->cell_size = domain->options.keep_order ? 0 : cell_size(domain, &survey);
         *owned = m->staying + m->peers.received;
     }
-    return cells_timed(&domain->stats.migrate_seconds, start, status);
+    return cells_end_timed(domain, &domain->stats.migrate_seconds, start, status);
 }
 
 static cells_status prepare(cells_domain *domain, const cells_field *fields, int field_count)
@@ -153,18 +153,18 @@ cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int 
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells migrate");
     cells_domain_stats *stats = &domain->stats;
     cells_ballot ballot = {{0}, {0}};
     cells_status status = prepare(domain, fields, field_count);
     ballot.hashes[CELLS_SAME_FIELDS] = domain->messages.hash;
     status = cells_concur(domain, __func__, status, &ballot);
     if (status != CELLS_OK)
-        return cells_timed(&stats->migrate_seconds, start, status);
+        return cells_end_timed(domain, &stats->migrate_seconds, start, status);
     status = cells_send_records(domain, &domain->migration.peers, CELLS_OK);
-    cells_timed(&stats->migrate_seconds, start, status);
+    cells_end_timed(domain, &stats->migrate_seconds, start, status);
 
-    const double arrived = MPI_Wtime();
+    const double arrived = cells_begin_timed(domain, "cells order");
     int positions = 0;
     while (positions < field_count && !fields[positions].is_position)
         positions++;
@@ -174,5 +174,6 @@ cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int 
         THEN(status, find_order(domain, positions, &order));
     status = cells_concur(domain, __func__, status, NULL);
     THEN(status, cells_defer(domain, commit(domain, positions, order)));
-    return cells_timed(orders ? &stats->order_seconds : &stats->migrate_seconds, arrived, status);
+    return cells_end_timed(domain, orders ? &stats->order_seconds : &stats->migrate_seconds,
+                           arrived, status);
 }

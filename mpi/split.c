@@ -45,8 +45,8 @@ cells_status cells_halo_split(cells_domain *domain, const cells_rows *rows, cons
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    const double start = MPI_Wtime();
+    const double start = cells_begin_timed(domain, "cells halo split");
     cells_status status = GIVEN(domain, rows && order && interior);
     THEN(status, split(domain, rows, order, interior));
-    return cells_timed(&domain->stats.plan_seconds, start, cells_defer(domain, status));
+    return cells_end_timed(domain, &domain->stats.plan_seconds, start, cells_defer(domain, status));
 }

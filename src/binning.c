@@ -203,7 +203,7 @@ static cells_grid grid_without_arrays(const cells_list *list)
     return grid;
 }
 
-cells_status cells_bin_particles(cells_list *list)
+static cells_status bin_particles(cells_list *list)
 {
     cells_bins *bins = &list->particles;
     cells_make_keys_job job = measuring(list, bins);
@@ -214,6 +214,11 @@ cells_status cells_bin_particles(cells_list *list)
     list->grid.order = bins->order;
     list->grid.points = bins->points;
     return list->grid.levels ? make_tree(list) : make_table(list);
+}
+
+cells_status cells_bin_particles(cells_list *list)
+{
+    return IN_PHASE(list->ctx, "cells bin", bin_particles(list));
 }
 
 cells_status cells_bin_queries(cells_list *list)

@@ -94,7 +94,7 @@ cells_status cells_list_build(cells_list *list, const cells_particles *particles
     cells_status status =
         cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own);
     if (status == CELLS_OK)
-        status = build(list, &own);
+        status = IN_PHASE(list->ctx, "cells build", build(list, &own));
     list->built = status == CELLS_OK;
     list->stats.builds += list->built;
     cells_stamp *stamp = own.stamp ? cells_stamp_find(list->ctx, own.stamp) : NULL;

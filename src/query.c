@@ -86,7 +86,7 @@ cells_status cells_list_query(cells_list *list, const cells_queries *queries, ce
     TRY(cells_prepare_rows(list, layout, own.count));
     TRY(cells_start_timing(list));
     list->stats.queries++;
-    const cells_status status = search_queries(list);
+    const cells_status status = IN_PHASE(list->ctx, "cells query", search_queries(list));
     cells_report_of(list)->has_failed = 0; /* that is about the build, which is still good */
     return status;
 }

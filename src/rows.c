@@ -104,7 +104,7 @@ cells_status cells_enqueue_rows(cells_list *list, const cells_bins *bins)
         return cells_conclude(list, false);
     const cells_search_job job = search_job(list, bins);
     list->tally_is_clear = false;
-    TRY(ctx->backend->search(ctx, &job));
+    TRY(IN_PHASE(ctx, "cells search", ctx->backend->search(ctx, &job)));
     TRY(cells_conclude(list, true));
     if (list->options.sorted && list->arrays.offsets)
         TRY(ctx->backend->sort_rows(ctx,

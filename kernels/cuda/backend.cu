@@ -1,6 +1,8 @@
 /* The CUDA back end's table, its device and its memory. */
 #include "kernels/cuda/launch.cuh"
 
+#include <nvtx3/nvToolsExt.h>
+
 /* Launched by nobody: its attributes tell whether this build has code for the device. */
 static __global__ void probe() {}
 
@@ -61,6 +63,14 @@ static cells_status synchronize(cells_context *ctx)
     return checked(ctx, cudaStreamSynchronize(stream_of(ctx)), "the work on the stream");
 }
 
+static void mark(cells_context *, const char *phase)
+{
+    if (phase)
+        nvtxRangePushA(phase);
+    else
+        nvtxRangePop();
+}
+
 cells_status cells_cuda_copy(cells_context *ctx, const cells_copy_job *job)
 {
     if (job->bytes == 0)
@@ -89,4 +99,4 @@ int cells_cuda_device_count(void)
 #define ENTRY(name, job_type) cells_cuda_##name,
 
 const cells_backend_table cells_cuda_backend = {
-    CELLS_BACKEND_CUDA, false, open_cuda, allocate, release, synchronize, CELLS_OPS(ENTRY)};
+    CELLS_BACKEND_CUDA, false, open_cuda, allocate, release, synchronize, mark, CELLS_OPS(ENTRY)};

@@ -6,12 +6,12 @@
 
 #include <cuda_runtime.h>
 
-inline cudaStream_t stream_of(const cells_context *ctx)
+static inline cudaStream_t stream_of(const cells_context *ctx)
 {
     return static_cast<cudaStream_t>(ctx->stream);
 }
 
-inline cells_status checked(cells_context *ctx, cudaError_t error, const char *what)
+static inline cells_status checked(cells_context *ctx, cudaError_t error, const char *what)
 {
     if (error == cudaSuccess)
         return CELLS_OK;
@@ -19,7 +19,7 @@ inline cells_status checked(cells_context *ctx, cudaError_t error, const char *w
     return FAIL(ctx, CELLS_ERROR_DEVICE, "CUDA failed in %s: %s", what, cudaGetErrorString(error));
 }
 
-inline int64_t blocks_for(int64_t count, int64_t per_block)
+static inline int64_t blocks_for(int64_t count, int64_t per_block)
 {
     return (count + per_block - 1) / per_block;
 }
@@ -42,8 +42,8 @@ __device__ inline void await_previous_kernel()
 }
 
 template <typename... Parameters, typename... Arguments>
-cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Parameters...),
-                    launch_shape shape, const Arguments &...arguments)
+static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Parameters...),
+                           launch_shape shape, const Arguments &...arguments)
 {
     if (shape.blocks == 0)
         return CELLS_OK;

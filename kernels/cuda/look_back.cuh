@@ -21,7 +21,7 @@ struct tile_chain {
 };
 
 /* The memory that a chain of this many tiles needs. */
-inline size_t chain_bytes(int64_t tiles)
+static inline size_t chain_bytes(int64_t tiles)
 {
     return static_cast<size_t>(tiles) * 2 * sizeof(uint64_t);
 }
@@ -30,8 +30,8 @@ inline size_t chain_bytes(int64_t tiles)
  * `memory`.
  */
 template <typename Kernel, typename... Arguments>
-cells_status launch_chained(cells_context *ctx, const char *name, Kernel kernel, launch_shape shape,
-                            void *memory, const Arguments &...arguments)
+static cells_status launch_chained(cells_context *ctx, const char *name, Kernel kernel,
+                                   launch_shape shape, void *memory, const Arguments &...arguments)
 {
     const tile_chain chain = {static_cast<uint64_t *>(memory),
                               shape.blocks <= ctx->multiprocessors};

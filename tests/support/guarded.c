@@ -1,6 +1,7 @@
 #include "tests/support/guarded.h"
 #include "tests/support/support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,6 +20,8 @@ typedef struct guard {
     size_t used;
     int depth; /* of operations in progress */
     int64_t live, successes_left;
+    int open_phases;
+    char phases[1024];
 } guard;
 
 static void unlock(guard *g)
@@ -74,6 +77,15 @@ static cells_status synchronize(cells_context *ctx)
     return cells_cpu_backend.synchronize(ctx);
 }
 
+static void mark(cells_context *ctx, const char *phase)
+{
+    guard *g = ctx->backend_state;
+    g->open_phases += phase ? 1 : -1;
+    assert_true(g->open_phases >= 0);
+    const size_t used = strlen(g->phases);
+    snprintf(g->phases + used, sizeof g->phases - used, phase ? "(%s" : ")", phase);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
 #define WRAPPER(name, job_type)                                                 \
     static cells_status guarded_##name(cells_context *ctx, const job_type *job) \
@@ -93,6 +105,7 @@ static const cells_backend_table guarded_backend = {.kind = CELLS_BACKEND_CPU,
                                                     .allocate = allocate,
                                                     .release = release,
                                                     .synchronize = synchronize,
+                                                    .mark = mark,
                                                     CELLS_OPS(ENTRY)};
 
 void guard_context(cells_context *ctx)
@@ -112,10 +125,16 @@ int64_t unguard_context(cells_context *ctx)
         return 0;
     guard *g = ctx->backend_state;
     const int64_t live = g->live;
+    assert_int_equal(g->open_phases, 0);
     munmap(g->arena, ARENA_BYTES);
     free(g);
     ctx->backend = &cells_cpu_backend;
     return live;
+}
+
+const char *marked_phases(const cells_context *ctx)
+{
+    return ((const guard *)ctx->backend_state)->phases;
 }
 
 bool fail_allocation_after(cells_context *ctx, int64_t successes)

@@ -11,4 +11,7 @@ void guard_context(cells_context *ctx);
 /* Switches a context back, if it is guarded, and returns how many allocations are still live. */
 int64_t unguard_context(cells_context *ctx);
 
+/* The first phases that a guarded context has shown to a profiler, as "(outer(inner))". */
+const char *marked_phases(const cells_context *ctx);
+
 #endif
