@@ -11,6 +11,8 @@ enum {
     LENGTH = COUNT - 1 /* of each row: all particles are in reach of each other */
 };
 
+_Static_assert((int64_t)COUNT *LENGTH > INT64_C(1) << 32, "the list is too short");
+
 /* The 32 rows from the t-th in memory on must each hold every other particle once. */
 static void check_tile(cells_context *ctx, const cells_rows *rows, const int32_t *order,
                        const int64_t *offsets, int32_t t)
@@ -42,7 +44,7 @@ static void check_layout(cells_context *ctx, cells_layout layout)
     const cells_rows *rows;
     assert_ok(ctx, cells_list_build(list, &particles));
     assert_ok(ctx, cells_list_view(list, &rows));
-    assert_true(rows->entries == (int64_t)COUNT * LENGTH && rows->entries > INT64_C(1) << 32);
+    assert_int_equal(rows->entries, (int64_t)COUNT * LENGTH);
     assert_int_equal(rows->longest, LENGTH);
     int32_t *order = to_host(ctx, rows->order, COUNT * sizeof *order);
     int64_t *offsets = to_host(ctx, rows->offsets, COUNT * sizeof *offsets);

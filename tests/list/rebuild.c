@@ -118,6 +118,7 @@ static test_system pair_out_of_reach(cells_rule rule)
 typedef enum change {
     APPROACH,
     SQUEEZE,
+    SHEAR,
     GROW,
     CHANGES
 } change;
@@ -130,12 +131,16 @@ static void the_check_turns_just_as_a_pair_would_be_missed(void **state)
         const double share = too_far ? 1.001 : 0.999;
         test_system s =
             pair_out_of_reach(by_radii ? CELLS_WITHIN_SUM_OF_RADII : CELLS_WITHIN_CUTOFF);
+        if (how == SHEAR) /* along the diagonal that it shortens */
+            s.x[1][0] = 0.7678, s.x[1][1] = 5 - 1.7678;
         cells_list *list = list_for(*state, &s);
         assert_builds_exactly(*state, list, &s);
         if (how == APPROACH)
             s.x[0][0] += 0.25 * share, s.x[1][0] -= 0.25 * share;
         else if (how == SQUEEZE)
             deform_system(&s, (double[3][3]){{-0.2 * share}});
+        else if (how == SHEAR)
+            deform_system(&s, (double[3][3]){{0, 0.2 * share}, {0.2 * share}});
         else
             s.radii[0] = s.radii[1] = 1 + 0.25 * share;
         assert_int_equal(needs_rebuild(*state, list, &s), too_far);
