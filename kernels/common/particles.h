@@ -61,12 +61,24 @@ CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, i
     return (float)low < low ? nextafterf((float)low, INFINITY) : (float)low;
 }
 
+/* Most particles are so far inside the box that no rounding can put them on a face. */
+CELLS_INLINE bool cells_is_well_inside(const cells_lattice *lattice, const double x[3])
+{
+    bool inside = true;
+    for (int a = 0; a < 3; a++)
+        inside &= fabs(cells_fraction(lattice, x, a) - 0.5) <
+                  (lattice->box.periodic[a] ? 0.5 - 0x1p-20 : HUGE_VAL);
+    return inside;
+}
+
 CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
 {
     const cells_box *box = &job->lattice.box;
     const bool single = job->positions.type == CELLS_F32;
     double x[3], boxes[3] = {0, 0, 0};
     cells_position_at(&job->positions, i, x);
+    if (cells_is_well_inside(&job->lattice, x))
+        return;
     bool valid = isfinite(x[0]) && isfinite(x[1]) && isfinite(x[2]);
     for (int a = 0; a < 3; a++)
         if (box->periodic[a]) {

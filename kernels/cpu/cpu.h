@@ -12,20 +12,49 @@ static inline int cells_threads_for(const cells_context *ctx, int64_t count)
     return useful < ctx->threads ? (int)useful : ctx->threads;
 }
 
-/* Defines operation `name` as cells_name_item(job, k) for each k below `job->count`. Each thread
- * copies the job, so that the compiler knows that no store changes it. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
-#define CELLS_CPU_FOR_EACH(name, job_type)                                                     \
-    cells_status cells_cpu_##name(cells_context *ctx, const job_type *job)                     \
-    {                                                                                          \
-        _Pragma("omp parallel num_threads(cells_threads_for(ctx, job->count))")                \
-        {                                                                                      \
-            const job_type own = *job;                                                         \
-            _Pragma("omp for schedule(static) nowait") for (int64_t k = 0; k < own.count; k++) \
-                cells_##name##_item(&own, k);                                                  \
-        }                                                                                      \
-        return CELLS_OK;                                                                       \
+/* Whether a field's entries are three adjacent numbers of this type. */
+static inline bool cells_is_triple(const cells_field *field, cells_type type)
+{
+    return field->type == type && field->components == 3 && !field->y;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and statements */
+
+/* Defines operation `name` as `share`, which every thread runs on `own`, its copy of the job: the
+ * compiler then knows that no store changes it. */
+#define CELLS_CPU_OPERATION(name, job_type, share)                                                 \
+    __attribute__((flatten)) static void name##_share(const job_type *job)                         \
+    {                                                                                              \
+        const job_type own = *job;                                                                 \
+        share;                                                                                     \
+    }                                                                                              \
+    cells_status cells_cpu_##name(cells_context *ctx, const job_type *job)                         \
+    {                                                                                              \
+        _Pragma("omp parallel num_threads(cells_threads_for(ctx, job->count))") name##_share(job); \
+        return CELLS_OK;                                                                           \
     }
+
+/* Runs `item` for this thread's share of the k below `own.count`. */
+#define CELLS_EACH(item) \
+    _Pragma("omp for schedule(static) nowait") for (int64_t k = 0; k < own.count; k++) item
+
+/* The same, with a loop of their own for the usual forms of the fields `a` and `b`, in which the
+ * compiler drops the tests of their type and layout. */
+#define CELLS_EACH_OF(a, b, item)                                                          \
+    if (cells_is_triple(&own.a, CELLS_F64) && cells_is_triple(&own.b, CELLS_F64)) {        \
+        CELLS_EACH(item);                                                                  \
+    } else if (cells_is_triple(&own.a, CELLS_F32) && cells_is_triple(&own.b, CELLS_F32)) { \
+        CELLS_EACH(item);                                                                  \
+    } else {                                                                               \
+        CELLS_EACH(item);                                                                  \
+    }
+
+/* Define operation `name` as cells_name_item(job, k) for each k below `job->count`. */
+#define CELLS_CPU_FOR_EACH(name, job_type) \
+    CELLS_CPU_OPERATION(name, job_type, CELLS_EACH(cells_##name##_item(&own, k)))
+#define CELLS_CPU_FOR_EACH_OF(name, job_type, a, b) \
+    CELLS_CPU_OPERATION(name, job_type, CELLS_EACH_OF(a, b, cells_##name##_item(&own, k)))
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
