@@ -79,7 +79,7 @@ typedef struct buffer_list {
     struct {
         cells_buffer *buffer;
         cells_space space;
-    } of[26];
+    } of[27];
 } buffer_list;
 
 static buffer_list buffers_of(cells_domain *d)
@@ -105,6 +105,7 @@ static buffer_list buffers_of(cells_domain *d)
                           {&h->images, backend},
                           {&h->planned_radii, backend},
                           {&h->receivers, backend},
+                          {&h->near, backend},
                           {&h->split, backend},
                           {&m->columns, host},
                           {&m->requests, host},
@@ -194,10 +195,10 @@ cells_status cells_domain_set_box(cells_domain *domain, const cells_box *box)
 
 cells_status cells_domain_get_stats(const cells_domain *domain, cells_domain_stats *stats)
 {
-    REQUIRE(domain ? domain->ctx : NULL, stats && stats->size > sizeof stats->size);
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
     const cells_halo *halo = &domain->halo;
     cells_domain_stats own = domain->stats;
-    own.size = stats->size;
     own.rank = domain->rank;
     own.ranks = domain->ranks;
     own.transport = domain->messages.staged ? CELLS_TRANSPORT_STAGED : CELLS_TRANSPORT_DIRECT;
@@ -211,8 +212,7 @@ cells_status cells_domain_get_stats(const cells_domain *domain, cells_domain_sta
     const buffer_list list = buffers_of((cells_domain *)domain);
     for (int k = 0; list.of[k].buffer; k++)
         own.memory += list.of[k].buffer->bytes;
-    memcpy(stats, &own, own.size < sizeof own ? own.size : sizeof own);
-    return CELLS_OK;
+    return cells_write_sized(domain->ctx, "cells_domain_stats", stats, &own, sizeof own);
 }
 
 cells_status cells_check_idle(const cells_domain *domain)

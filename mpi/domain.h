@@ -43,7 +43,7 @@ typedef struct cells_halo {
     cells_particles particles; /* the copy that lists are built on, in the next three buffers */
     cells_buffer positions, radii, images;
     cells_lattice lattice;
-    cells_buffer planned_radii, receivers, split;
+    cells_buffer planned_radii, receivers, near, split;
 
     /* The bytes for each ghost that the message buffers hold on this rank, and the range of that
      * over all ranks when they last agreed. */

@@ -169,6 +169,18 @@ static size_t notes_for(int peers)
            (sizeof(cells_receiver) + sizeof(cells_extent) + 2 * sizeof(int64_t) + sizeof(int));
 }
 
+static uint32_t axes_aside(const cells_find_ghosts_job *job, const cells_extent *extent)
+{
+    uint32_t aside = 0;
+    for (int a = 0; a < 3; a++) {
+        const double least = job->clear_low[a] - extent->high[a];
+        const double most = job->clear_high[a] - extent->low[a];
+        const bool periodic = job->from.lattice.box.periodic[a];
+        aside |= (uint32_t)(periodic ? floor(least) + 1 >= most : least >= 0 || most <= 0) << a;
+    }
+    return aside;
+}
+
 /* Swaps extents, and makes a receiver of each rank that has particles: first this one. */
 static cells_status learn_receivers(planner *p, int64_t **counts)
 {
@@ -183,18 +195,19 @@ static cells_status learn_receivers(planner *p, int64_t **counts)
     extents[0] = p->extent;
     TRY(cells_swap_with_peers(domain, peers, &p->extent, 0, extents + 1, sizeof *extents));
 
+    for (int a = 0; a < 3; a++) {
+        p->job.clear_low[a] = p->region.low[a] + p->overshoot[a];
+        p->job.clear_high[a] = p->region.high[a] - p->overshoot[a];
+    }
     int count = 0;
     for (int k = 0; k < most; k++) {
         if (extents[k].low[0] > extents[k].high[0])
             continue;
         const int rank = k ? cells_peer_list(peers)[k - 1].rank : domain->rank;
         p->receiver_peers[count] = k - 1;
-        receivers[count++] = (cells_receiver){extents[k], rank < domain->rank, k == 0};
+        receivers[count++] = (cells_receiver){extents[k], rank < domain->rank, k == 0,
+                                              axes_aside(&p->job, &extents[k])};
         p->job.radius = fmax(p->job.radius, extents[k].radius);
-    }
-    for (int a = 0; a < 3; a++) {
-        p->job.clear_low[a] = p->region.low[a] + p->overshoot[a];
-        p->job.clear_high[a] = p->region.high[a] - p->overshoot[a];
     }
     const size_t bytes = (size_t)count * sizeof *receivers;
     TRY(cells_reserve(domain->ctx, &domain->halo.receivers, bytes));
@@ -228,6 +241,8 @@ static cells_status count_ghosts(planner *p, int64_t *listed)
     cells_context *ctx = p->domain->ctx;
     cells_find_ghosts_job *job = &p->job;
     TRY(lay_out_workspace(p, 0));
+    TRY(cells_reserve(ctx, &p->domain->halo.near, (size_t)job->count * sizeof *job->near));
+    job->near = p->domain->halo.near.data;
     TRY(cells_fill(ctx, job->counts + job->count, 0, sizeof *job->counts));
     TRY(ctx->backend->count_ghosts(ctx, job));
     TRY(ctx->backend->scan(ctx, &(cells_scan_job){.in = job->counts,

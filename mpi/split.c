@@ -14,8 +14,6 @@ static cells_status split(cells_domain *domain, const cells_rows *rows, const in
                     "the list has %" PRId64 " rows, and the halo plan %" PRId64 " particles; build "
                     "it on cells_domain_particles",
                     rows->count, halo->owned);
-    if (rows->entries > 0 && !rows->neighbours)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "a split needs a list that stores its entries");
     if (halo->peers.received == 0 || rows->count == 0) {
         *order = rows->order;
         *interior = rows->count;
@@ -29,8 +27,8 @@ static cells_status split(cells_domain *domain, const cells_rows *rows, const in
     int32_t *places = (int32_t *)((char *)keys + bytes);
     TRY(cells_fill(ctx, keys, 0, bytes));
     TRY(ctx->backend->mark_boundary(
-        ctx, &(cells_mark_boundary_job){*rows, (int32_t)(halo->owned + halo->local), rows->count,
-                                        keys}));
+        ctx, &(cells_mark_boundary_job){rows->order, halo->near.data, rows->stride,
+                                        (int32_t)halo->owned, rows->count, keys}));
     cells_runs runs;
     TRY(cells_group_by_key(domain, keys, rows->count, 2, places, &runs));
     TRY(cells_gather(ctx, cells_packed(halo->split.data, CELLS_I32, 1),

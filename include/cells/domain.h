@@ -167,8 +167,8 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
  *  failure the plan still stands.
  *
  *  The particles end in the cell order of the first field that is marked as a position. Without
- *  one, with a halo of no width, or with `keep_order`, those that stay come first, in their order,
- * then the others by the rank that they came from. */
+ *  one, with a halo of no width, or with `keep_order`, those that stay come first, in their
+ *  order, then the others by the rank that they came from. */
 cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count);
 
 /* ---- The halo ---------------------------------------------------------------------------------
@@ -216,9 +216,10 @@ cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *f
                                       int field_count);
 cells_status cells_halo_reverse_end(cells_domain *domain);
 
-/** Splits a list's rows so that work can overlap an exchange. `*order` is `rows->order`
- *  rearranged: its first `*interior` rows name no ghost from another rank, so they can run between
- *  `_begin` and `_end`, and the rest are the boundary. Interleaved rows stay in their groups of 32.
+/** Splits the rows of a list built on cells_domain_particles, so that work can overlap an exchange.
+ *  `*order` is `rows->order` rearranged. Its first `*interior` rows are of owned particles that no
+ *  other rank is within reach of, so they can run between `_begin` and `_end`; the rest are the
+ *  boundary. Interleaved rows stay in their groups of 32.
  *
  *  `*order` lasts until the next split, halo plan or list build. Waits for the stream if there is
  *  a peer. Not collective; a failure also reaches the next agreed call. */

@@ -67,18 +67,9 @@ CELLS_INLINE void cells_add_ghosts_item(const cells_add_ghosts_job *job, int64_t
 
 CELLS_INLINE void cells_mark_boundary_item(const cells_mark_boundary_job *job, int64_t t)
 {
-    const cells_rows *rows = &job->rows;
-    const int32_t i = rows->order[t], count = rows->counts[i];
-    const int32_t *row = rows->neighbours + rows->offsets[i];
-    int32_t remote = i >= job->first_remote;
-    if (rows->stride == 1) /* the same loop, in a form that compilers vectorise */
-        for (int32_t k = 0; k < count; k++)
-            remote |= row[k] >= job->first_remote;
-    else
-        for (int32_t k = 0; k < count; k++)
-            remote |= row[(int64_t)k * rows->stride] >= job->first_remote;
-
-    const int64_t first = rows->stride == 1 ? t : t - t % rows->stride, end = first + rows->stride;
+    const int32_t i = job->order[t];
+    const bool remote = i >= job->owned || job->near[i] > cells_receiver_bit(0);
+    const int64_t first = job->stride == 1 ? t : t - t % job->stride, end = first + job->stride;
     /* Several threads may mark one group, all with the same value. */
     if (remote || end > job->count)
         for (int64_t u = first; u < end && u < job->count; u++)

@@ -41,6 +41,7 @@ CELLS_INLINE void cells_place_item(const cells_place_job *job, int64_t i, double
 /* A placed particle. */
 typedef struct cells_candidate {
     double f[3], radius;
+    uint32_t clear; /* bit a: along axis a, all that it can reach is inside the job's clear box */
 } cells_candidate;
 
 /* Reads particle i, and tells whether any rank could need it. */
@@ -52,13 +53,15 @@ CELLS_INLINE bool cells_read_candidate(const cells_find_ghosts_job *job, int64_t
     cells_position_at(&from->positions, i, x);
     c->radius = from->planned_radii ? from->planned_radii[i] : 0;
     cells_raise(&reach, c->radius + job->radius);
-    bool clear = true;
+    c->clear = 0;
     for (int a = 0; a < 3; a++) {
-        const double width = reach * from->per_length[a] + job->pad[a];
+        const double width = cells_product(reach, from->per_length[a]) + job->pad[a];
         c->f[a] = cells_fraction(&from->lattice, x, a) + from->images[i].shift[a];
-        clear &= (c->f[a] - width > job->clear_low[a]) & (c->f[a] + width < job->clear_high[a]);
+        c->clear |= (uint32_t)((c->f[a] - width > job->clear_low[a]) &
+                               (c->f[a] + width < job->clear_high[a]))
+                    << a;
     }
-    return !clear;
+    return c->clear != 7;
 }
 
 /* The least integer that is not below `value`, whose size is under 2^31. */
@@ -68,21 +71,26 @@ CELLS_INLINE int32_t cells_round_up(double value)
     return whole + (whole < value);
 }
 
-/* The links, from `first` to `last` along each axis, that bring a particle within reach of an
- * extent; a link is the shift from the sender's images to the receiver's. False if there are none.
+/* The links, from `first` to `last` along each axis, that bring a particle within reach of a
+ * receiver; a link is the shift from the sender's images to the receiver's. False if there are
+ * none.
  *
  * The counting and the listing must agree, so no product here may be fused in only one of them. */
-CELLS_INLINE bool cells_links_to(const cells_find_ghosts_job *job, const cells_candidate *c,
-                                 const cells_extent *extent, int32_t first[3], int32_t last[3])
+CELLS_INLINE bool cells_links_to(const cells_find_ghosts_job *job, cells_rule rule,
+                                 const cells_candidate *c, const cells_receiver *receiver,
+                                 int32_t first[3], int32_t last[3])
 {
+    if (c->clear & receiver->aside)
+        return false;
+    const cells_extent *extent = &receiver->extent;
     double around_points = job->cutoff;
-    if (job->rule != CELLS_WITHIN_OWN_RADIUS)
+    if (rule != CELLS_WITHIN_OWN_RADIUS)
         cells_raise(&around_points, c->radius);
-    const double around_spheres = job->rule == CELLS_WITHIN_SUM_OF_RADII ? c->radius : 0;
+    const double around_spheres = rule == CELLS_WITHIN_SUM_OF_RADII ? c->radius : 0;
     for (int a = 0; a < 3; a++) {
         const double points = cells_product(around_points, job->from.per_length[a]);
         double below = points - extent->low[a], above = points + extent->high[a];
-        if (job->rule != CELLS_WITHIN_CUTOFF) {
+        if (rule != CELLS_WITHIN_CUTOFF) {
             const double spheres = cells_product(around_spheres, job->from.per_length[a]);
             cells_raise(&below, spheres - extent->sphere_low[a]);
             cells_raise(&above, spheres + extent->sphere_high[a]);
@@ -126,14 +134,23 @@ CELLS_INLINE double cells_count_links(const cells_find_ghosts_job *job,
 
 CELLS_INLINE void cells_count_ghosts_item(const cells_find_ghosts_job *job, int64_t i)
 {
+    /* A particle is near a rank if either of them reaches the other. */
+    const cells_rule mutual =
+        job->rule == CELLS_WITHIN_OWN_RADIUS ? CELLS_WITHIN_LARGER_RADIUS : job->rule;
     cells_candidate c;
     double count = 0;
+    uint32_t near = 0;
     if (cells_read_candidate(job, i, &c))
         for (int32_t r = 0; r < job->receiver_count; r++) {
+            const cells_receiver *receiver = &job->receivers[r];
             int32_t first[3], last[3];
-            if (cells_links_to(job, &c, &job->receivers[r].extent, first, last))
-                count += cells_count_links(job, &job->receivers[r], first, last);
+            if (!cells_links_to(job, mutual, &c, receiver, first, last))
+                continue;
+            near |= cells_receiver_bit(r);
+            if (mutual == job->rule || cells_links_to(job, job->rule, &c, receiver, first, last))
+                count += cells_count_links(job, receiver, first, last);
         }
+    job->near[i] = near;
     job->counts[i] = count < INT32_MAX ? (uint32_t)count : INT32_MAX;
 }
 
@@ -144,11 +161,13 @@ CELLS_INLINE void cells_list_ghosts_item(const cells_find_ghosts_job *job, int64
     cells_candidate c;
     cells_read_candidate(job, i, &c);
     const cells_image own = job->from.images[i];
+    const uint32_t near = job->near[i];
     uint64_t e = job->starts[i];
     for (int32_t r = 0; r < job->receiver_count; r++) {
         const cells_receiver *receiver = &job->receivers[r];
         int32_t first[3], last[3], link[3];
-        if (!cells_links_to(job, &c, &receiver->extent, first, last))
+        if (!(near & cells_receiver_bit(r)) ||
+            !cells_links_to(job, job->rule, &c, receiver, first, last))
             continue;
         for (link[0] = first[0]; link[0] <= last[0]; link[0]++)
             for (link[1] = first[1]; link[1] <= last[1]; link[1]++)

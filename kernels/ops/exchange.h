@@ -128,10 +128,18 @@ typedef struct cells_receiver {
     cells_extent extent;
     int32_t pairs_unshifted; /* its half list holds the pairs that cross no face of the box */
     int32_t is_self;
+    uint32_t aside; /* bit a: along axis a, no image of the extent overlaps the job's clear box */
 } cells_receiver;
 
+/* A set of receivers is one word. Those from the 32nd on share its last bit. */
+CELLS_INLINE uint32_t cells_receiver_bit(int32_t receiver)
+{
+    return UINT32_C(1) << (receiver < 31 ? receiver : 31);
+}
+
 /* Finds the images of owned particles that are within reach of a receiver's extent. Counting
- * writes `counts`, saturated at INT32_MAX. Listing writes the other arrays from `starts[i]` on. */
+ * writes `counts`, saturated at INT32_MAX, and `near`. Listing writes the other arrays from
+ * `starts[i]` on. The first receiver is this rank. */
 typedef struct cells_find_ghosts_job {
     cells_placed from;
     const cells_receiver *receivers;
@@ -147,6 +155,7 @@ typedef struct cells_find_ghosts_job {
 
     int64_t count;
     uint32_t *counts;
+    uint32_t *near; /* the set of receivers with which each particle may have a pair */
     const uint64_t *starts;
     int32_t *sources;
     uint32_t *keys;      /* the receiver's index */
@@ -181,11 +190,12 @@ typedef struct cells_add_ghosts_job {
     int64_t count;
 } cells_add_ghosts_job;
 
-/* Sets to 1 the zeroed key of each place t of `rows.order` whose row, or another of its group of
- * `rows.stride`, has an index from `first_remote` on. A last group that is short counts as such. */
+/* Sets to 1 the zeroed key of each place t of `order` whose particle, or another of its group of
+ * `stride`, is a ghost or is near another rank. A last group that is short counts as such. */
 typedef struct cells_mark_boundary_job {
-    cells_rows rows;
-    int32_t first_remote;
+    const int32_t *order;
+    const uint32_t *near; /* of cells_find_ghosts_job */
+    int32_t stride, owned;
     int64_t count;
     uint32_t *keys;
 } cells_mark_boundary_job;

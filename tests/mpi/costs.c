@@ -68,7 +68,7 @@ static void counts_follow_the_formulas(void **state)
     assert_mean(&w, "bytes a rebuild", built.bytes - start.bytes, entry * ghosts + 120 * peers,
                 0.02);
     assert_mean(&w, "reductions a rebuild", built.reductions - start.reductions, 11, 0);
-    const double memory = OWNED * (entry + RECORD + 4) + ghosts * (3 * entry + 12) + 32.0 * ranks;
+    const double memory = OWNED * (entry + RECORD + 8) + ghosts * (3 * entry + 12) + 32.0 * ranks;
     assert_mean(&w, "memory", (int64_t)end.memory, 9.0 / 8 * memory, 0.03);
     close_world(&w);
 }

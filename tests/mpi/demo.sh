@@ -54,6 +54,12 @@ restart() {
             --snapshot $precision.h5
         same_hash "$hash" 2 --steps 0 --precision $precision --restart $precision.h5
     done
+    # Without sorted rows the sums round otherwise, and the energies still agree.
+    local energy
+    energy=$(run 1 --restart f64.h5 --steps 10 && value potential_energy)
+    run 4 --restart f64.h5 --steps 5 --snapshot plain.h5
+    run 3 --restart plain.h5 --steps 5
+    near potential_energy "$energy" 1e-9
     refused "f64.h5" --steps 0 --snapshot f64.h5
 }
 
@@ -72,8 +78,8 @@ errors() {
 # The energies are those of LAMMPS on the same liquid.
 lammps() {
     for ranks in 1 4; do
-        for run in "f64 1e-7" "f32 1e-4"; do
-            read -r precision tolerance <<<"$run"
+        for trial in "f64 1e-7" "f32 1e-4"; do
+            read -r precision tolerance <<<"$trial"
             run $ranks "$liquid" --steps 0 --precision "$precision"
             near potential_energy -5.6711948349 "$tolerance"
             near total_energy -4.6199958200 "$tolerance"

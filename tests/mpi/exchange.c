@@ -102,11 +102,54 @@ static void a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation(v
     close_world(&w);
 }
 
+/* Bit k tells whether the k-th timer has run since `*before`, which is brought up to date. */
+static unsigned timers_run(const world *w, cells_domain_stats *before)
+{
+    const cells_domain_stats old = *before, now = *before = stats_of(w);
+    const bool ran[] = {
+        now.check_seconds > old.check_seconds,     now.balance_seconds > old.balance_seconds,
+        now.migrate_seconds > old.migrate_seconds, now.order_seconds > old.order_seconds,
+        now.plan_seconds > old.plan_seconds,       now.exchange_seconds > old.exchange_seconds};
+    unsigned bits = 0;
+    for (unsigned k = 0; k < sizeof ran / sizeof *ran; k++)
+        bits |= (unsigned)ran[k] << k;
+    return bits;
+}
+
+static void each_call_is_counted_under_its_own_timer(void **state)
+{
+    enum {
+        CHECK = 1,
+        BALANCE = 2,
+        MIGRATE = 4,
+        ORDER = 8,
+        PLAN = 16,
+        EXCHANGE = 32
+    };
+    world w = cube_world(*state, 3000, 9, 1);
+    open_world(&w, 1);
+    cells_domain_stats stats = stats_of(&w);
+    const cells_particles mine = particles_of(&w);
+    bool rebuild;
+    assert_ok(w.ctx, cells_domain_needs_rebuild(w.domain, &mine, &rebuild));
+    assert_int_equal(timers_run(&w, &stats), CHECK);
+    assert_ok(w.ctx, cells_balance(w.domain, &mine, NULL, 0, NULL));
+    assert_int_equal(timers_run(&w, &stats), BALANCE);
+    assert_ok(w.ctx, migrate(&w, NULL));
+    assert_int_equal(timers_run(&w, &stats), MIGRATE | ORDER);
+    assert_int_equal(stats.migrated, w.rank ? 0 : w.total - w.owned);
+    assert_ok(w.ctx, make_halo(&w));
+    assert_int_equal(timers_run(&w, &stats), PLAN | EXCHANGE);
+    assert_true(stats.owned == w.owned && stats.ghosts == w.ghosts);
+    close_world(&w);
+}
+
 int test_exchange(void)
 {
     const struct CMUnitTest tests[] = {
         context_test(ghosts_follow_their_owners_and_the_box),
         context_test(owners_receive_the_sum_over_their_ghosts),
-        context_test(a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation)};
+        context_test(a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation),
+        context_test(each_call_is_counted_under_its_own_timer)};
     return cmocka_run_group_tests_name("exchange", tests, NULL, NULL);
 }

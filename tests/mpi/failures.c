@@ -149,7 +149,19 @@ static void calls_out_of_turn_are_refused(void **state)
     assert_recovers_and_close(&w);
 }
 
-static cells_status whole_life(world *w)
+/* Each of these calls may fail on one rank alone, which carries on. */
+static void build_and_split(const world *w, cells_list *list)
+{
+    cells_particles all = {.size = sizeof all};
+    const cells_rows *rows;
+    const int32_t *order;
+    int64_t interior;
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &all));
+    if (cells_list_build(list, &all) == CELLS_OK && cells_list_view(list, &rows) == CELLS_OK)
+        cells_halo_split(w->domain, rows, &order, &interior);
+}
+
+static cells_status whole_life(world *w, cells_list *list)
 {
     TRY(cells_domain_create(w->ctx, w->comm, &w->options, &w->domain));
     const cells_particles mine = particles_of(w);
@@ -160,7 +172,9 @@ static cells_status whole_life(world *w)
     /* A plan's failure is agreed, and an exchange's comes with the check. */
     const cells_status status = make_halo(w);
     TRY(check(w));
-    return status;
+    TRY(status);
+    build_and_split(w, list);
+    return check(w);
 }
 
 static void each_allocation_may_fail_on_one_rank(void **state)
@@ -172,10 +186,14 @@ static void each_allocation_may_fail_on_one_rank(void **state)
         world w = small_world(ctx);
         cells_domain_destroy(w.domain);
         make_room(&w, 2000);
+        const cells_list_options options = {.size = sizeof options, .rule = w.options.rule};
+        cells_list *list;
+        assert_ok(ctx, cells_list_create(ctx, &options, &list));
         fail_allocation_after(ctx, is_last(&w) ? successes : -1);
-        const cells_status status = whole_life(&w);
+        const cells_status status = whole_life(&w, list);
         failed = sum_over(&w, !fail_allocation_after(ctx, -1) && is_last(&w));
         assert_fails(ctx, status, failed ? CELLS_ERROR_MEMORY : CELLS_OK, failed ? "memory" : "");
+        cells_list_destroy(list);
         if (!w.domain)
             assert_ok(ctx, cells_domain_create(ctx, w.comm, &w.options, &w.domain));
         assert_recovers_and_close(&w);

@@ -71,6 +71,7 @@ static void random_halos_hold_every_pair(void **state)
         assert_ok(w.ctx, make_halo(&w));
         assert_halo_complete(&w);
         assert_lists_complete(&w);
+        assert_split(&w, round % 7 ? CELLS_ROWS_COMPRESSED : CELLS_ROWS_INTERLEAVED);
         assert_none_lost(&w, NULL);
         close_world(&w);
     }

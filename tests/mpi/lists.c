@@ -29,10 +29,10 @@ static void particles_arrive_beside_their_neighbours(void **state)
     close_world(&w);
 }
 
-/* Positions travel while the interior is read: so no interior row may name a remote ghost. */
-static void assert_split(const world *w, cells_layout layout)
+int64_t assert_split(const world *w, cells_layout layout)
 {
-    cells_list *list = build_list(w, (cells_list_options){.layout = layout});
+    cells_list *list =
+        build_list(w, (cells_list_options){.layout = layout, .half = w->options.half});
     const cells_rows *rows;
     const int32_t *split;
     int64_t interior, size = 0;
@@ -54,25 +54,34 @@ static void assert_split(const world *w, cells_layout layout)
         bool remote = false;
         for (int32_t k = 0; k < counts[i]; k++)
             remote |= neighbours[offsets[i] + k * rows->stride] >= first_remote;
-        assert_true(t < interior ? !remote : remote || rows->stride > 1);
+        assert_false(t < interior && remote);
         if (rows->stride > 1 && t % 32)
             assert_int_equal(offsets[i], offsets[order[t - 1]] + 1);
         counts[i] = -1; /* each row comes once */
     }
-    assert_true(w->ranks > 1 ? interior < w->owned : interior == w->owned);
     free(neighbours);
     free(offsets);
     free(counts);
     free(order);
     cells_list_destroy(list);
+    return interior;
 }
 
-static void interior_rows_need_no_message(void **state)
+static void the_interior_is_all_but_a_layer_along_the_cuts(void **state)
 {
-    world w = liquid(*state, false);
-    assert_split(&w, CELLS_ROWS_COMPRESSED);
-    assert_split(&w, CELLS_ROWS_INTERLEAVED);
-    close_world(&w);
+    for (int half = 0; half < 2; half++) {
+        world w = liquid(*state, half);
+        cells_box region;
+        assert_ok(w.ctx, cells_domain_region(w.domain, w.rank, &region));
+        double share = 1;
+        for (int a = 0; a < 3; a++)
+            if (region.vectors[a][a] < w.box.vectors[a][a])
+                share *= 1 - 2 * w.options.cutoff / region.vectors[a][a];
+        const int64_t interior = assert_split(&w, CELLS_ROWS_COMPRESSED);
+        assert_true(fabs((double)interior / (double)w.owned - share) < 0.03);
+        assert_in_range(assert_split(&w, CELLS_ROWS_INTERLEAVED), w.ranks < 3, interior);
+        close_world(&w);
+    }
 }
 
 static void a_list_is_stale_after_the_next_plan(void **state)
@@ -118,7 +127,7 @@ int test_lists(void)
 {
     const struct CMUnitTest tests[] = {
         context_test(particles_arrive_beside_their_neighbours),
-        context_test(interior_rows_need_no_message),
+        context_test(the_interior_is_all_but_a_layer_along_the_cuts),
         context_test(a_list_is_stale_after_the_next_plan),
         context_test(a_list_that_would_lack_ghosts_fails_on_all_ranks)};
     return cmocka_run_group_tests_name("lists", tests, NULL, NULL);

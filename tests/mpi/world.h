@@ -94,6 +94,10 @@ cells_list *build_list(const world *w, cells_list_options options);
 /* As assert_halo_complete, for the rows of such lists. */
 void assert_lists_complete(const world *w);
 
+/* Splits such a list, and fails if an interior row names a ghost of another rank, whose position
+ * would be under way. Returns the number of interior rows. */
+int64_t assert_split(const world *w, cells_layout layout);
+
 /* The suites; each returns how many of its tests have failed. */
 int test_allocations(void);
 int test_balance(void);
