@@ -37,6 +37,7 @@ ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
+CORES = sorted(os.sched_getaffinity(0))
 PHASES = ("migrate_ms", "plan_ms", "exchange_ms")
 
 
@@ -52,13 +53,22 @@ class Liquid:
         if not lattice:
             sys.exit(f"{path} has no Lattice")
         sides = [float(word) for word in lattice[1].split()[::4]]
-        return Liquid(sides, [[float(w) for w in row.split()[1:7]] for row in rows[: int(count)]])
+        return Liquid(
+            sides, [[float(w) for w in row.split()[1:7]] for row in rows[: int(count)]]
+        )
 
     @staticmethod
     def hot_crystal() -> "Liquid":
         spacing, rng = (4 / 0.8442) ** (1 / 3) / 2, random.Random(1)
-        sites = [site for site in itertools.product(range(40), repeat=3) if sum(site) % 2 == 0]
-        atoms = [[spacing * k for k in site] + [rng.gauss(0, 1.2) for _ in site] for site in sites]
+        sites = [
+            site
+            for site in itertools.product(range(40), repeat=3)
+            if sum(site) % 2 == 0
+        ]
+        atoms = [
+            [spacing * k for k in site] + [rng.gauss(0, 1.2) for _ in site]
+            for site in sites
+        ]
         return Liquid([40 * spacing] * 3, atoms)
 
     def write_tiled(self, path: Path, tiles: list[int]) -> None:
@@ -67,13 +77,19 @@ class Liquid:
         for tile in itertools.product(*map(range, tiles)):
             offset = [side * k for side, k in zip(self.sides, tile)] + [0.0] * 3
             for atom in self.atoms:
-                rows.append("Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset)))
-        header = f'Lattice="{x} 0 0 0 {y} 0 0 0 {z}" Properties=species:S:1:pos:R:3:velo:R:3'
+                rows.append(
+                    "Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset))
+                )
+        header = (
+            f'Lattice="{x} 0 0 0 {y} 0 0 0 {z}" Properties=species:S:1:pos:R:3:velo:R:3'
+        )
         path.write_text("\n".join([str(len(rows)), header, *rows, ""]))
 
     def write_lammps_data(self, path: Path) -> None:
         lines = ["liquid", "", f"{len(self.atoms)} atoms", "1 atom types"]
-        lines += [f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz")]
+        lines += [
+            f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz")
+        ]
         lines += ["", "Atoms", ""]
         lines += [f"{k} 1 {a[0]} {a[1]} {a[2]}" for k, a in enumerate(self.atoms, 1)]
         lines += ["", "Velocities", ""]
@@ -81,9 +97,15 @@ class Liquid:
         path.write_text("\n".join(lines) + "\n")
 
 
-def launch(ranks: int, command: list[str], *mpi_options: str) -> "subprocess.Popen[str]":
+def launch(cores: list[int], command: list[str]) -> "subprocess.Popen[str]":
+    """Starts one job, with a rank bound to each of the cores."""
+    ranks = [
+        word
+        for core in cores
+        for word in (":", "-n", "1", "taskset", "-c", str(core), *command)
+    ]
     return subprocess.Popen(
-        ["mpirun", "-n", str(ranks), *mpi_options, *command],
+        ["mpirun", "--bind-to", "none", *ranks[1:]],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -118,17 +140,24 @@ def beside_lammps(args: argparse.Namespace, liquid: Liquid, folder: Path) -> Non
     data, script = folder / "liquid.data", folder / "liquid.in"
     liquid.write_lammps_data(data)
     script.write_text(LAMMPS_SCRIPT.format(data=data, steps=args.steps))
-    print("| ranks | steps a second | LAMMPS | ratio | migration and halo, ms | Comm, ms | ratio |")
+    print("### cells_demo beside LAMMPS, one thread a rank\n")
+    print(
+        "| ranks | steps a second | LAMMPS | ratio | migration and halo, ms | Comm, ms | ratio |"
+    )
     print("| --- " * 7 + "|")
-    for ranks in (1, 2):
+    for ranks in (1, 2)[: len(CORES)]:
         rounds = []
         for k in range(args.repeat):
             print(f"{ranks} ranks, round {k + 1} of {args.repeat}", file=sys.stderr)
-            ours = output_of(launch(ranks, demo(args, args.liquid)))
-            peer = output_of(launch(ranks, ["lmp", "-log", "none", "-in", str(script)]))
+            ours = output_of(launch(CORES[:ranks], demo(args, args.liquid)))
+            peer = output_of(
+                launch(CORES[:ranks], ["lmp", "-log", "none", "-in", str(script)])
+            )
             energies = number(ours, "total_energy"), number(peer, "Total energy")
             if not math.isclose(*energies, rel_tol=1e-3):
-                sys.exit(f"cells_demo and LAMMPS end with different energies: {energies}")
+                sys.exit(
+                    f"cells_demo and LAMMPS end with different energies: {energies}"
+                )
             rounds.append(
                 (
                     number(ours, "steps_per_second"),
@@ -148,25 +177,30 @@ def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None
     """Each rank has one copy of the liquid. Independent runs, made at once, share the caches and
     the memory as the ranks do, and so leave only the cost of working together."""
     tiled = folder / "tiled.xyz"
-    print("| ranks | steps a second | as independent runs | efficiency |")
-    print("| --- " * 4 + "|")
+    print("### Weak scaling of cells_demo, one thread a rank\n")
+    print(
+        "| ranks | steps a second | independent runs | efficiency | slowest of those |"
+    )
+    print("| --- " * 5 + "|")
     for ranks in args.ranks:
-        if ranks < 1 or ranks & (ranks - 1):
-            sys.exit(f"{ranks} ranks: give powers of two")
-        tiles = [1, 1, 1]
+        if ranks < 1 or ranks & (ranks - 1) or ranks > len(CORES):
+            sys.exit(f"{ranks} ranks: give powers of two, up to the {len(CORES)} cores")
+        cores, tiles = CORES[:ranks], [1, 1, 1]
         for doubling in range(ranks.bit_length() - 1):
             tiles[2 - doubling % 3] *= 2
         liquid.write_tiled(tiled, tiles)
         rounds = []
         for k in range(args.repeat):
             print(f"{ranks} ranks, round {k + 1} of {args.repeat}", file=sys.stderr)
-            unbound = ("--bind-to", "none")
-            together = output_of(launch(ranks, demo(args, tiled), *unbound))
-            runs = [launch(1, demo(args, args.liquid), *unbound) for _ in range(ranks)]
-            apart = statistics.mean(number(output_of(run), "steps_per_second") for run in runs)
-            rounds.append((number(together, "steps_per_second"), apart))
-        rate, alone = map(statistics.median, zip(*rounds))
-        print(f"| {ranks} | {rate:.0f} | {alone:.0f} | {rate / alone:.0%} |")
+            together = output_of(launch(cores, demo(args, tiled)))
+            runs = [launch([core], demo(args, args.liquid)) for core in cores]
+            apart = [number(output_of(run), "steps_per_second") for run in runs]
+            rate = number(together, "steps_per_second")
+            rounds.append((rate, statistics.mean(apart), min(apart)))
+        rate, mean, slowest = map(statistics.median, zip(*rounds))
+        print(
+            f"| {ranks} | {rate:.1f} | {mean:.1f} | {rate / mean:.0%} | {slowest:.1f} |"
+        )
 
 
 def main() -> None:
@@ -174,12 +208,19 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     tables = {"lammps": beside_lammps, "scaling": weak_scaling}
+    doublings = [2**k for k in range(1, len(CORES).bit_length())]
     parser.add_argument("table", choices=tables)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
+    parser.add_argument(
+        "--build", type=Path, default=Path("build"), help="default: build"
+    )
     parser.add_argument("--liquid", type=Path, metavar="FILE", help="extended XYZ")
     parser.add_argument("--steps", type=int, default=500)
-    parser.add_argument("--repeat", type=int, default=3, help="rounds; the median counts")
-    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 4, 8, 16], help="for scaling")
+    parser.add_argument(
+        "--repeat", type=int, default=3, help="rounds; the median counts"
+    )
+    parser.add_argument(
+        "--ranks", type=int, nargs="+", default=doublings, help="for scaling"
+    )
     args = parser.parse_args()
     liquid = Liquid.read(args.liquid) if args.liquid else Liquid.hot_crystal()
     with tempfile.TemporaryDirectory() as folder:

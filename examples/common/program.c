@@ -110,8 +110,6 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
         omp_set_num_threads(chosen.threads);
     const cells_status status = ranks_create_context(&chosen, &p.ctx);
     program_check(&p, status);
-    if (chosen.threads) /* for the program's own loops */
-        omp_set_num_threads(chosen.threads);
     p.backend = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA ? "cuda" : "cpu";
     return p;
 }
