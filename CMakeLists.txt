@@ -3,6 +3,7 @@ project(cells VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Exact neighbour lists and halo exchange for particle codes")
 
 include(cmake/Options.cmake)
+include(cmake/Exports.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
@@ -11,8 +12,14 @@ if(CELLS_MPI)
   add_subdirectory(mpi)
 endif()
 add_subdirectory(io)
+if(CELLS_FORTRAN)
+  add_subdirectory(bindings/fortran)
+endif()
 if(CELLS_PROGRAMS)
   add_subdirectory(examples)
+endif()
+if(CELLS_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 if(CELLS_TESTS)

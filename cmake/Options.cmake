@@ -1,4 +1,4 @@
-# What to build. CUDA, MPI and HDF5 are each on when found.
+# What to build. CUDA, MPI, HDF5 and Fortran are each on when found.
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -10,13 +10,32 @@ endif()
 
 option(CELLS_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CELLS_PROGRAMS "Build cells_demo, cells_pairs and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CELLS_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(CELLS_WERROR "Treat warnings as errors" OFF)
 option(CELLS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-if(NOT DEFINED CELLS_CUDA OR CELLS_CUDA)
-  include(CheckLanguage)
+if(CELLS_INSTALL)
+  include(GNUInstallDirs)
+endif()
+include(CheckLanguage)
+
+# Inside another project, CUDA and Fortran are on only if that project has enabled the language.
+if(PROJECT_IS_TOP_LEVEL AND (NOT DEFINED CELLS_FORTRAN OR CELLS_FORTRAN))
+  check_language(Fortran)
+endif()
+if(CMAKE_Fortran_COMPILER)
+  option(CELLS_FORTRAN "Build the Fortran modules" ON)
+endif()
+if(CELLS_FORTRAN)
+  enable_language(Fortran)
+  set(CELLS_MODULE_FOLDER ${PROJECT_BINARY_DIR}/modules)
+  set(CELLS_INSTALL_MODULEDIR include/cells/fortran
+      CACHE STRING "Where to install the Fortran modules, which serve one compiler")
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND (NOT DEFINED CELLS_CUDA OR CELLS_CUDA))
   check_language(CUDA)
 endif()
 if(CMAKE_CUDA_COMPILER)
@@ -24,9 +43,14 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 if(CELLS_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The GPUs to compile for")
   endif()
   enable_language(CXX CUDA)
+  # An enclosing project may have left nvcc's default, which is too old for these kernels.
+  list(FILTER CMAKE_CUDA_ARCHITECTURES EXCLUDE REGEX "^[1-7][0-9]($|-)")
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
   find_package(CUDAToolkit 12 REQUIRED)
 endif()
 
@@ -35,6 +59,13 @@ if(NOT DEFINED CELLS_MPI OR CELLS_MPI)
   option(CELLS_MPI "Build decomposition, migration and the halo" ${MPI_C_FOUND})
   if(CELLS_MPI AND NOT MPI_C_FOUND)
     message(FATAL_ERROR "CELLS_MPI is on, but MPI was not found")
+  endif()
+endif()
+
+if(CELLS_MPI AND CELLS_FORTRAN)
+  find_package(MPI COMPONENTS C Fortran)
+  if(MPI_Fortran_FOUND AND MPI_Fortran_HAVE_F08_MODULE)
+    set(CELLS_FORTRAN_MPI ON)
   endif()
 endif()
 

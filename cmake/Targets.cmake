@@ -12,9 +12,10 @@ function(cells_configure target)
     $<$<BOOL:${CELLS_HDF5}>:CELLS_WITH_HDF5>)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:C,CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
-                                -fno-math-errno>
+                                -fno-fast-math -fno-math-errno>
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
-    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>
+    $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018 -Wall -Wextra -Wno-compare-reals>)
   if(CELLS_SANITIZE)
     set(flags -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags};-g>")
@@ -22,12 +23,21 @@ function(cells_configure target)
   endif()
 endfunction()
 
-# cells_add_library(name alias sources...)
+# cells_add_library(name alias sources...): one that is installed. Before version 1, each minor
+# release may break the binary interface.
 function(cells_add_library target alias)
   add_library(${target} ${ARGN})
   add_library(cells::${alias} ALIAS ${target})
   cells_configure(${target})
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} LINK_DEPENDS ${CELLS_EXPORTS}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(BUILD_SHARED_LIBS)
+    target_link_options(${target} PRIVATE
+      LINKER:--version-script=${CELLS_EXPORTS},--undefined-version)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY CELLS_LIBRARIES ${target})
 endfunction()
 
 # cells_add_program(name sources...): built to the top of the build folder.

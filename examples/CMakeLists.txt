@@ -17,3 +17,11 @@ foreach(program IN LISTS programs)
   cmake_path(GET program PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+# These two are projects of their own, for users to copy. Here they get our warnings too.
+foreach(folder minimal tutorial)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    cells_configure(${target})
+  endforeach()
+endforeach()

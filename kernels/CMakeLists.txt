@@ -25,4 +25,7 @@ endforeach()
 if(CELLS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
   target_sources(cells PRIVATE ${cuda_sources})
+  # The static runtime loads the driver only when asked for a device. It is named here, so that a
+  # project in C or Fortran alone can link a static build.
+  target_link_libraries(cells PRIVATE CUDA::cudart_static stdc++)
 endif()

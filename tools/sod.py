@@ -32,7 +32,7 @@ def draw_errors(axes: Axes, profiles: list[np.ndarray]) -> None:
 def draw(profiles: list[np.ndarray]) -> Figure:
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     panels = [figure.add_subplot(2, 2, place) for place in range(1, 5)]
-    for axes, quantity in zip(panels, QUANTITIES):
+    for axes, quantity in zip(panels[:-1], QUANTITIES, strict=True):
         draw_flow(axes, profiles[-1], quantity)
     panels[0].legend()
     draw_errors(panels[-1], profiles)

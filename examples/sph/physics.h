@@ -114,7 +114,7 @@ CELLS_INLINE spline spline_at(real q)
 /* Sets the displacement to the k-th neighbour in a row, and returns its length. */
 CELLS_INLINE real displacement(const cells_rows *rows, int32_t row, int32_t k, real d[3])
 {
-    const double *vector = rows->vectors[rows->offsets[row] + (int64_t)k * rows->stride];
+    const double *vector = rows->vectors[cells_entry(rows, row, k)];
     for (int c = 0; c < 3; c++)
         d[c] = (real)vector[c];
     return sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);

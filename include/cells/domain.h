@@ -30,6 +30,9 @@
 #include <cells/list.h>
 #include <cells/owners.h>
 
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1 /* or a C++ caller would have to link MPI's old C++ bindings */
+#endif
 #include <mpi.h>
 
 #ifdef __cplusplus

@@ -76,10 +76,16 @@ typedef struct cells_rows {
     const int32_t *failed;
 } cells_rows;
 
+/** Where entry k of row i is in `neighbours`, `shifts`, `distances` and `vectors`. */
+CELLS_INLINE int64_t cells_entry(const cells_rows *rows, int32_t i, int32_t k)
+{
+    return rows->offsets[i] + (int64_t)k * rows->stride;
+}
+
 /** Entry k of row i: the neighbour's index. */
 CELLS_INLINE int32_t cells_neighbour(const cells_rows *rows, int32_t i, int32_t k)
 {
-    return rows->neighbours[rows->offsets[i] + (int64_t)k * rows->stride];
+    return rows->neighbours[cells_entry(rows, i, k)];
 }
 
 /** Rows to find among the particles of the last build. Give `active` or `positions`. */

@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 parser = argparse.ArgumentParser()
 parser.add_argument("--build", type=lambda path: Path(path).resolve(), required=True)
 parser.add_argument("--mpiexec", default="mpiexec")
+parser.add_argument("--emulator", type=str.split, default=[], help="for a cross build")
 parser.add_argument("--ranks", type=int, default=1)
 parser.add_argument("--backend", default="cpu", help="cpu, an instruction set, or cuda")
 parser.add_argument("--data", type=lambda path: Path(path).resolve(), help="has expected.tsv")
@@ -38,7 +39,7 @@ def need(*modules: str) -> None:
 def run(program: str, *words: object, ranks: int = 0) -> "subprocess.CompletedProcess[str]":
     """Runs a program of the build folder, by default on the test's ranks."""
     ranks = ranks or arguments.ranks
-    launcher = [arguments.mpiexec, "-n", str(ranks)] if ranks > 1 else []
+    launcher = [arguments.mpiexec, "-n", str(ranks)] if ranks > 1 else arguments.emulator
     command = [*launcher, str(arguments.build / program), *map(str, words)]
     # Open MPI otherwise takes a second or two to start alone, and to end a job that has failed.
     quick = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}

@@ -21,6 +21,10 @@ function(cells_add_python_test name script)
   if(CELLS_MPI)
     list(APPEND arg_ARGUMENTS --mpiexec ${MPIEXEC_EXECUTABLE})
   endif()
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+    list(APPEND arg_ARGUMENTS --emulator ${emulator})
+  endif()
   add_test(NAME ${name} COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}
            --build ${PROJECT_BINARY_DIR} ${arg_ARGUMENTS})
   set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support OMP_WAIT_POLICY=passive

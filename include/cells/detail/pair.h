@@ -111,7 +111,7 @@ CELLS_INLINE bool cells_decide(const cells_grid *grid, const cells_centre *centr
 {
     const cells_image *images = grid->particles.images;
     double x[3];
-    int32_t shift[3];
+    int32_t shift[3] = {0, 0, 0};
     cells_position_at(&grid->particles.positions, j, x);
     if (!images)
         cells_find_shift(&grid->chart, centre->x, x, seen, shift);

@@ -1,0 +1,204 @@
+! Written by tools/interface/generate.py from domain.h.
+
+integer(c_int), parameter :: CELLS_TRANSPORT_BEST = 0
+integer(c_int), parameter :: CELLS_TRANSPORT_STAGED = 1
+integer(c_int), parameter :: CELLS_TRANSPORT_DIRECT = 2
+
+type, bind(C) :: cells_domain_options
+   integer(c_size_t) :: size = 48
+   real(c_double) :: cutoff = 0
+   real(c_double) :: skin = 0
+   integer(c_int) :: rule = 0
+   real(c_double) :: radius_margin = 0
+   logical(c_bool) :: half = .false.
+   logical(c_bool) :: keep_order = .false.
+   integer(c_int) :: transport = 0
+end type
+
+type, bind(C) :: cells_domain_stats
+   integer(c_size_t) :: size = 136
+   integer(c_int32_t) :: rank = 0
+   integer(c_int32_t) :: ranks = 0
+   integer(c_int32_t) :: peers = 0
+   integer(c_int) :: transport = 0
+   integer(c_int64_t) :: owned = 0
+   integer(c_int64_t) :: ghosts = 0
+   integer(c_int64_t) :: local_ghosts = 0
+   integer(c_int64_t) :: migrated = 0
+   integer(c_int64_t) :: messages = 0
+   integer(c_int64_t) :: bytes = 0
+   integer(c_int64_t) :: reductions = 0
+   integer(c_size_t) :: memory = 0
+   real(c_double) :: check_seconds = 0
+   real(c_double) :: balance_seconds = 0
+   real(c_double) :: migrate_seconds = 0
+   real(c_double) :: order_seconds = 0
+   real(c_double) :: plan_seconds = 0
+   real(c_double) :: exchange_seconds = 0
+end type
+
+type, bind(C) :: cells_imbalance
+   real(c_double) :: before = 0
+   real(c_double) :: after = 0
+end type
+
+interface
+   integer(c_int) function c_cells_context_create_on(comm, options, ctx) &
+         bind(C,name='cells_fortran_context_create_on')
+      import
+      integer(c_int), value :: comm
+      type(cells_context_options), intent(in), optional :: options
+      type(cells_context), intent(out) :: ctx
+   end function
+   integer(c_int) function c_cells_agree(ctx, comm, status) bind(C,name='cells_fortran_agree')
+      import
+      type(cells_context), value :: ctx
+      integer(c_int), value :: comm
+      integer(c_int), value :: status
+   end function
+   integer(c_int) function c_cells_domain_create(ctx, comm, options, domain) &
+         bind(C,name='cells_fortran_domain_create')
+      import
+      type(cells_context), value :: ctx
+      integer(c_int), value :: comm
+      type(cells_domain_options), intent(in), optional :: options
+      type(cells_domain), intent(out) :: domain
+   end function
+   subroutine cells_domain_destroy(domain) bind(C,name='cells_domain_destroy')
+      import
+      type(cells_domain), value :: domain
+   end subroutine
+   integer(c_int) function cells_domain_needs_rebuild(domain, particles, rebuild) &
+         bind(C,name='cells_domain_needs_rebuild')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles), intent(in) :: particles
+      logical(c_bool) :: rebuild
+   end function
+   integer(c_int) function cells_domain_set_box(domain, box) bind(C,name='cells_domain_set_box')
+      import
+      type(cells_domain), value :: domain
+      type(cells_box), intent(in) :: box
+   end function
+   integer(c_int) function cells_domain_sum(domain, values, count, sums) &
+         bind(C,name='cells_domain_sum')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), value :: values
+      integer(c_int64_t), value :: count
+      real(c_double) :: sums(*)
+   end function
+   integer(c_int) function cells_domain_get_stats(domain, stats) &
+         bind(C,name='cells_domain_get_stats')
+      import
+      type(cells_domain), value :: domain
+      type(cells_domain_stats) :: stats
+   end function
+   integer(c_int) function cells_domain_set_cuts(domain, cuts, cut_count) &
+         bind(C,name='cells_domain_set_cuts')
+      import
+      type(cells_domain), value :: domain
+      type(cells_cut), intent(in) :: cuts(*)
+      integer(c_int), value :: cut_count
+   end function
+   integer(c_int) function c_cells_domain_get_cuts(domain, cuts) &
+         bind(C,name='cells_domain_get_cuts')
+      import
+      type(cells_domain), value :: domain
+      type(c_ptr), intent(out) :: cuts
+   end function
+   integer(c_int) function cells_domain_region(domain, rank, region) &
+         bind(C,name='cells_domain_region')
+      import
+      type(cells_domain), value :: domain
+      integer(c_int), value :: rank
+      type(cells_box) :: region
+   end function
+   integer(c_int) function cells_balance(domain, particles, weights, tolerance, imbalance) &
+         bind(C,name='cells_balance')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles), intent(in) :: particles
+      type(cells_field), intent(in), optional :: weights
+      real(c_double), value :: tolerance
+      type(cells_imbalance), optional :: imbalance
+   end function
+   integer(c_int) function cells_migrate_plan(domain, particles, destinations, owned) &
+         bind(C,name='cells_migrate_plan')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles), intent(in) :: particles
+      integer(c_int32_t), intent(in), optional :: destinations(*)
+      integer(c_int64_t) :: owned
+   end function
+   integer(c_int) function cells_migrate(domain, fields, field_count) bind(C,name='cells_migrate')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+   end function
+   integer(c_int) function cells_halo_plan(domain, particles, ghosts) &
+         bind(C,name='cells_halo_plan')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles), intent(in) :: particles
+      integer(c_int64_t) :: ghosts
+   end function
+   integer(c_int) function cells_domain_particles(domain, particles) &
+         bind(C,name='cells_domain_particles')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles) :: particles
+   end function
+   integer(c_int) function cells_halo_outgrown(domain, particles, outgrown) &
+         bind(C,name='cells_halo_outgrown')
+      import
+      type(cells_domain), value :: domain
+      type(cells_particles), intent(in) :: particles
+      logical(c_bool) :: outgrown
+   end function
+   integer(c_int) function cells_halo_forward(domain, fields, field_count) &
+         bind(C,name='cells_halo_forward')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+   end function
+   integer(c_int) function cells_halo_reverse(domain, fields, field_count) &
+         bind(C,name='cells_halo_reverse')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+   end function
+   integer(c_int) function cells_halo_forward_begin(domain, fields, field_count) &
+         bind(C,name='cells_halo_forward_begin')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+   end function
+   integer(c_int) function cells_halo_forward_end(domain) bind(C,name='cells_halo_forward_end')
+      import
+      type(cells_domain), value :: domain
+   end function
+   integer(c_int) function cells_halo_reverse_begin(domain, fields, field_count) &
+         bind(C,name='cells_halo_reverse_begin')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+   end function
+   integer(c_int) function cells_halo_reverse_end(domain) bind(C,name='cells_halo_reverse_end')
+      import
+      type(cells_domain), value :: domain
+   end function
+   integer(c_int) function cells_halo_split(domain, rows, order, interior) &
+         bind(C,name='cells_halo_split')
+      import
+      type(cells_domain), value :: domain
+      type(cells_rows), intent(in) :: rows
+      type(c_ptr), intent(out) :: order
+      integer(c_int64_t) :: interior
+   end function
+end interface
