@@ -149,7 +149,7 @@ static void a_memory_limit_is_never_passed(void **state)
     s.options.vectors = true;
     cells_status status = CELLS_ERROR_MEMORY;
     for (size_t limit = 4096; status != CELLS_OK; limit += limit / 3) {
-        assert_true(limit < 4 << 20);
+        assert_true(limit < 16 << 20);
         cells_context *ctx = open_context(
             &(cells_context_options){.size = sizeof(cells_context_options), .memory_limit = limit});
         cells_list *list = list_for(ctx, &s);

@@ -137,7 +137,8 @@ class Expected(Pairs):
         self.check_table(arguments.data / "cases")
 
     def test_the_tiled_liquid(self) -> None:
-        tiles = 4 if arguments.thorough and arguments.ranks in (1, 4) else 2
+        patient = arguments.thorough and arguments.ranks in (1, 4)
+        tiles = 4 if patient or arguments.backend == "cuda" else 2
         words = [arguments.data / "lj-liquid-32k.xyz", "--cutoff", 2.8, "--replicate", tiles]
         found = self.results("cells_pairs", *words, *backend_options())
         self.assertEqual(int(found["pairs"]), 1200083 * tiles**3)
