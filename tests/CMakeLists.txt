@@ -8,6 +8,11 @@ target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)
 # Real inputs and reference answers. Tests that need them are added only if the folder exists.
 set(CELLS_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH "Optional test inputs")
 
+set(CELLS_TEST_SECONDS 300)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(CELLS_TEST_SECONDS 1800)
+endif()
+
 # cells_add_test_program(name sources...)
 function(cells_add_test_program target)
   add_executable(${target} ${ARGN})
@@ -40,7 +45,7 @@ function(cells_add_test name)
       endif()
       add_test(NAME ${test} COMMAND ${launcher} ${program} ${arg_COMMAND} ${backend})
       set_tests_properties(${test} PROPERTIES
-        SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 300 ENVIRONMENT "${environment}")
+        SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT ${CELLS_TEST_SECONDS} ENVIRONMENT "${environment}")
     endforeach()
   endforeach()
 endfunction()

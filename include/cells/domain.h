@@ -187,7 +187,8 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
 /** Describes the owned particles and the ghosts as they were at the halo plan, for
  *  cells_list_build. Sets `owned`, `ghosts`, `box`, `positions`, `radii`, `images` and `stamp`;
  *  the arrays belong to the domain and last until its next halo plan or migration. The caller sets
- *  `size`, and any `types`, `ids` and `exclusions`, which it has forwarded. Not collective. */
+ *  `size`, and any `types`, `ids` and `exclusions`, which it has forwarded. It may also put
+ *  forwarded `radii` in place of the plan's, while cells_halo_outgrown says no. Not collective. */
 cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles);
 
 /** Tells all ranks whether the halo of any could lack a ghost that is now within reach: as
