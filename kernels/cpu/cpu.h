@@ -40,6 +40,7 @@ static inline bool cells_is_triple(const cells_field *field, cells_type type)
 
 /* The same, with a loop of their own for the usual forms of the fields `a` and `b`, in which the
  * compiler drops the tests of their type and layout. */
+/* NOLINTBEGIN(bugprone-branch-clone) */
 #define CELLS_EACH_OF(a, b, item)                                                          \
     if (cells_is_triple(&own.a, CELLS_F64) && cells_is_triple(&own.b, CELLS_F64)) {        \
         CELLS_EACH(item);                                                                  \
@@ -48,6 +49,7 @@ static inline bool cells_is_triple(const cells_field *field, cells_type type)
     } else {                                                                               \
         CELLS_EACH(item);                                                                  \
     }
+/* NOLINTEND(bugprone-branch-clone) */
 
 /* Define operation `name` as cells_name_item(job, k) for each k below `job->count`. */
 #define CELLS_CPU_FOR_EACH(name, job_type) \

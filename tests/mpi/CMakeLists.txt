@@ -9,9 +9,8 @@ cells_add_test(domain BACKENDS cpu RANKS 1 2 3 4 7 COMMAND test_domain all)
 cells_add_test(domain BACKENDS guarded cuda RANKS 1 3 COMMAND test_domain all)
 cells_add_test(balance BACKENDS cpu RANKS 16 COMMAND test_domain balance)
 cells_add_test(costs BACKENDS cpu RANKS 8 27 64 COMMAND test_domain costs)
-# More peers than a set of receivers has bits.
-cells_add_test(halo BACKENDS cpu RANKS 40 COMMAND test_domain halo)
-set_property(TEST halo.cpu.np40 APPEND PROPERTY LABELS slow)
+cells_add_test(halo BACKENDS cpu RANKS 40 COMMAND test_domain halo) # more peers than a word has bits
+set_property(TEST costs.cpu.np64 halo.cpu.np40 APPEND PROPERTY LABELS slow)
 
 if(CELLS_PROGRAMS)
   set(liquid ${CELLS_TEST_DATA}/lj-liquid-32k.xyz)

@@ -34,33 +34,50 @@ crystal() {
     done
 }
 
+# Writes small.xyz: a simple cubic crystal of 1,000 atoms, hot enough to melt.
+write_small() {
+    awk 'BEGIN { print "1000\nLattice=\"11 0 0 0 11 0 0 0 11\" Properties=pos:R:3:velo:R:3"
+                 for (i = 0; i < 1000; i++)
+                     print i % 10 * 1.1, int(i / 10) % 10 * 1.1, int(i / 100) * 1.1,
+                           2 * sin(i * i), 2 * sin(2 * i * i), 2 * sin(3 * i * i) }' >small.xyz
+}
+
+# same_everywhere OPTION...
+same_everywhere() {
+    run 1 "$@" --reproducible --threads 1
+    local hash
+    hash=$(value state_hash)
+    same_hash "$hash" 2 "$@" --threads 2
+    same_hash "$hash" 7 "$@" --balance
+}
+
 reproducible() {
-    for precision in f64 f32; do
-        run 1 --steps 30 --precision $precision --reproducible --threads 1
-        local hash
-        hash=$(value state_hash)
-        same_hash "$hash" 2 --steps 30 --precision $precision --threads 2
-        same_hash "$hash" 7 --steps 30 --precision $precision --balance
-    done
+    same_everywhere --steps 15
+    write_small
+    same_everywhere small.xyz --steps 100 --precision f32
 }
 
 restart() {
+    write_small
     for precision in f64 f32; do
-        run 1 --steps 30 --precision $precision --reproducible
+        run 1 small.xyz --steps 60 --precision $precision --reproducible
         local hash
         hash=$(value state_hash)
-        run 4 --steps 17 --precision $precision --reproducible --snapshot $precision.h5 --every 10
-        same_hash "$hash" 3 --steps 13 --precision $precision --restart $precision.h5 \
+        run 4 small.xyz --steps 37 --precision $precision --reproducible --snapshot $precision.h5 \
+            --every 10
+        same_hash "$hash" 3 --steps 23 --precision $precision --restart $precision.h5 \
             --snapshot $precision.h5
-        same_hash "$hash" 2 --steps 0 --precision $precision --restart $precision.h5
     done
-    # Without sorted rows the sums round otherwise, and the energies still agree.
-    local energy
-    energy=$(run 1 --restart f64.h5 --steps 10 && value potential_energy)
-    run 4 --restart f64.h5 --steps 5 --snapshot plain.h5
-    run 3 --restart plain.h5 --steps 5
-    near potential_energy "$energy" 1e-9
+    same_hash "$hash" 2 --steps 0 --precision f32 --restart f32.h5
     refused "f64.h5" --steps 0 --snapshot f64.h5
+
+    # Without sorted rows the sums round otherwise, and the energies still agree.
+    run 1 small.xyz --steps 100
+    local energy
+    energy=$(value potential_energy)
+    run 4 small.xyz --steps 50 --snapshot plain.h5
+    run 3 --restart plain.h5 --steps 50
+    near potential_energy "$energy" 1e-9
 }
 
 errors() {
