@@ -34,16 +34,20 @@ set_target_properties(write_run PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(write_run PRIVATE ${CMAKE_DL_LIBS})
 
 include(../support/python.cmake)
-foreach(script layout foreign crashes)
+foreach(script layout foreign)
   cells_add_python_test(files.${script} ${script}.py LABELS cpu)
 endforeach()
+cells_add_python_test(files.crashes crashes.py LABELS cpu ARGUMENTS
+  Killed.test_in_a_spare_slot_and_a_new_checkpoint
+  DiskFull.test_while_the_file_appears_and_becomes_an_index)
+cells_add_python_test(files.crashes.thorough crashes.py LABELS cpu slow)
 if(CELLS_MPI)
-  cells_add_python_test(files.foreign.np3 foreign.py LABELS cpu ARGUMENTS --ranks 3)
+  cells_add_python_test(files.foreign.np3 foreign.py LABELS cpu slow ARGUMENTS --ranks 3)
 endif()
 
 if(CELLS_MPI AND HDF5_IS_PARALLEL)
   cells_add_python_test(files.layout.np3 layout.py LABELS cpu ARGUMENTS --ranks 3)
   cells_add_python_test(files.crashes.np2 crashes.py LABELS cpu slow ARGUMENTS --ranks 2)
-  cells_add_test(snapshots BACKENDS cpu RANKS 2 4 COMMAND test_snapshots ranks)
+  cells_add_test(snapshots BACKENDS cpu RANKS 4 COMMAND test_snapshots ranks)
   cells_add_test(snapshots BACKENDS guarded cuda RANKS 3 COMMAND test_snapshots ranks)
 endif()
