@@ -37,14 +37,10 @@ CELLS_INLINE double cells_sample_value(const cells_field *samples, int64_t i, in
     return (double)cells_sample_bits(samples, i, component);
 }
 
-/* The bin of sample i in a channel, or -1 if it is in none. */
-CELLS_INLINE int cells_bin_of(const cells_field *samples, int64_t i, const cells_channel *channel)
+/* The even bin of x in a channel, or -1 if it is in none. */
+CELLS_INLINE int cells_even_bin(double x, const cells_channel *channel)
 {
     const int last = channel->bin_count - 1;
-    if (cells_is_digit(channel))
-        return (int)(cells_sample_bits(samples, i, channel->component) >> channel->shift &
-                     (uint64_t)last);
-    const double x = cells_sample_value(samples, i, channel->component);
     if (x >= channel->low && x < channel->high) {
         const int bin =
             (int)((x - channel->low) * channel->bin_count / (channel->high - channel->low));
@@ -53,6 +49,15 @@ CELLS_INLINE int cells_bin_of(const cells_field *samples, int64_t i, const cells
     if (!channel->clamp)
         return -1;
     return x < channel->low ? 0 : x >= channel->high ? last : -1;
+}
+
+/* The bin of sample i in a channel of either kind. */
+CELLS_INLINE int cells_bin_of(const cells_field *samples, int64_t i, const cells_channel *channel)
+{
+    if (cells_is_digit(channel))
+        return (int)(cells_sample_bits(samples, i, channel->component) >> channel->shift &
+                     (uint64_t)(channel->bin_count - 1));
+    return cells_even_bin(cells_sample_value(samples, i, channel->component), channel);
 }
 
 CELLS_INLINE uint64_t cells_weight_of(const cells_histogram_channels_job *job, int64_t i)

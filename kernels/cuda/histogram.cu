@@ -1,9 +1,10 @@
 /* Histograms. The grid strides over the input in 16-byte pieces, each block counts in shared memory
  * or registers, and the blocks' counts meet in global memory at the end. */
 #include "kernels/common/histogram.h"
-#include "kernels/cuda/look_back.cuh"
+#include "kernels/cuda/clear.cuh"
 
 #include <algorithm>
+#include <cmath>
 
 namespace
 {
@@ -66,8 +67,7 @@ __device__ __forceinline__ void for_each_key(const Key *keys, uint32_t count, Vi
     }
 }
 
-/* Enough blocks to fill the device, but no more than have work worth clearing their counters for.
- */
+/* Enough blocks to fill the device, if each has work worth clearing its counters for. */
 int64_t blocks_to_count(const cells_context *ctx, int64_t count, int per_multiprocessor)
 {
     return std::min(blocks_for(count, 4 * THREADS),
@@ -119,11 +119,50 @@ cells_status count_digits(cells_context *ctx, const cells_histogram_channels_job
                   {blocks_to_count(ctx, job->count, 2), THREADS, shared_bytes}, *job);
 }
 
+/* Of each channel, the slices of a bin in one unit of a sample. */
+constexpr int SLICE_BITS = 20;
+struct slice_scales {
+    double of[CELLS_MAX_CHANNELS];
+};
+
+/* A product finds the slice of x, with an error far below one slice. Only the first and the last
+ * slice of a bin need the division that defines it. */
+__device__ __forceinline__ int even_bin(double x, const cells_channel &channel, double scale)
+{
+    const uint64_t slice = __double2ull_rd((x - channel.low) * scale);
+    const bool is_sure = (slice + 1) % (1 << SLICE_BITS) > 1 &&
+                         slice >> SLICE_BITS < static_cast<uint32_t>(channel.bin_count);
+    return is_sure ? static_cast<int>(slice >> SLICE_BITS) : cells_even_bin(x, &channel);
+}
+
+/* The bins of a thread's LOADS samples in a channel. `Real` is their type; void for integers. */
+template <typename Real>
+__device__ __forceinline__ void find_bins(const cells_field &samples, const cells_channel &channel,
+                                          double scale, const uint32_t (&indices)[LOADS],
+                                          int (&bins)[LOADS])
+{
+    if constexpr (std::is_void_v<Real>) {
+#pragma unroll
+        for (int k = 0; k < LOADS; k++)
+            bins[k] = cells_bin_of(&samples, indices[k], &channel);
+    } else {
+        Real x[LOADS];
+#pragma unroll
+        for (int k = 0; k < LOADS; k++)
+            x[k] = *static_cast<const Real *>(
+                cells_address(&samples, indices[k], channel.component, sizeof(Real)));
+#pragma unroll
+        for (int k = 0; k < LOADS; k++)
+            bins[k] = even_bin(x[k], channel, scale);
+    }
+}
+
 /* Any samples and any bins. A block counts in `copies` histograms in shared memory, which its lanes
  * take in turn, or with none straight in global memory. */
-template <typename Counter>
-__global__ void __launch_bounds__(THREADS)
-    samples_kernel(const __grid_constant__ cells_histogram_channels_job job, int total, int copies)
+template <typename Real, typename Counter>
+__global__ void __launch_bounds__(THREADS, 1)
+    samples_kernel(const __grid_constant__ cells_histogram_channels_job job,
+                   const __grid_constant__ slice_scales scales, int total, int copies)
 {
     extern __shared__ uint64_t shared_words[];
     Counter *counters = reinterpret_cast<Counter *>(shared_words);
@@ -131,14 +170,27 @@ __global__ void __launch_bounds__(THREADS)
     await_previous_kernel();
 
     Counter *column = counters + (copies ? threadIdx.x % copies : 0);
-    for (uint32_t i = blockIdx.x * THREADS + threadIdx.x; i < job.count; i += gridDim.x * THREADS) {
-        const uint64_t weight = sizeof(Counter) == 8 ? cells_weight_of(&job, i) : 1;
+    const uint32_t count = job.count, step = gridDim.x * THREADS * LOADS;
+    for (uint32_t i = blockIdx.x * THREADS * LOADS + threadIdx.x; i < count; i += step) {
+        uint32_t indices[LOADS];
+        Counter weights[LOADS];
+#pragma unroll
+        for (int k = 0; k < LOADS; k++) {
+            indices[k] = min(i + k * THREADS, count - 1);
+            weights[k] = sizeof(Counter) == 8 ? cells_weight_of(&job, indices[k]) : 1;
+        }
         for (int c = 0, first = 0; c < job.channel_count; first += job.channels[c++].bin_count) {
-            const int bin = cells_bin_of(&job.samples, i, &job.channels[c]);
-            if (bin >= 0 && copies)
-                atomicAdd(column + (first + bin) * copies, static_cast<Counter>(weight));
-            else if (bin >= 0)
-                add_to_bin(job.bins + first + bin, weight);
+            int bins[LOADS];
+            find_bins<Real>(job.samples, job.channels[c], scales.of[c], indices, bins);
+#pragma unroll
+            for (int k = 0; k < LOADS; k++) {
+                if (bins[k] < 0 || i + k * THREADS >= count)
+                    continue;
+                if (copies)
+                    atomicAdd(column + (first + bins[k]) * copies, weights[k]);
+                else
+                    add_to_bin(job.bins + first + bins[k], weights[k]);
+            }
         }
     }
     __syncthreads();
@@ -154,12 +206,21 @@ __global__ void __launch_bounds__(THREADS)
 template <typename Counter>
 cells_status count_samples(cells_context *ctx, const cells_histogram_channels_job *job, int total)
 {
-    int copies = 32;
+    int copies = sizeof(Counter) == 8 ? 32 : 1; /* equal samples queue only if they have weights */
     while (total * sizeof(Counter) * copies > SHARED_BYTES)
         copies /= 2;
-    return launch(ctx, "a histogram", samples_kernel<Counter>,
-                  {blocks_to_count(ctx, job->count, 2), THREADS, total * sizeof(Counter) * copies},
-                  *job, total, copies);
+    slice_scales scales = {};
+    for (int c = 0; c < job->channel_count; c++) {
+        const cells_channel &channel = job->channels[c];
+        if (!cells_is_digit(&channel))
+            scales.of[c] = std::ldexp(channel.bin_count, SLICE_BITS) / (channel.high - channel.low);
+    }
+    const auto kernel = job->samples.type == CELLS_F32   ? samples_kernel<float, Counter>
+                        : job->samples.type == CELLS_F64 ? samples_kernel<double, Counter>
+                                                         : samples_kernel<void, Counter>;
+    return launch(ctx, "a histogram", kernel,
+                  {blocks_to_count(ctx, job->count, 1), THREADS, total * sizeof(Counter) * copies},
+                  *job, scales, total, copies);
 }
 
 /* Whether the channels are short digits of one plain array of keys. */
@@ -241,7 +302,7 @@ __global__ void merge_kernel(const uint32_t *partials, unsigned blocks, uint64_t
     uint32_t sum = 0;
     for (unsigned block = threadIdx.x; block < blocks; block += 32)
         sum += partials[blockIdx.x * blocks + block];
-    sum = warp_sum(sum);
+    sum = __reduce_add_sync(~0u, sum);
     if (threadIdx.x == 0)
         bins[blockIdx.x] = sum;
 }

@@ -41,6 +41,27 @@ __device__ inline void await_previous_kernel()
 #endif
 }
 
+/* The most shared memory that a block can have. */
+static inline size_t shared_memory_limit(const cells_context *ctx)
+{
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ctx->device);
+    return static_cast<size_t>(bytes);
+}
+
+/* The allowance belongs to the kernel, which other contexts and captured graphs share. It is
+ * therefore only ever raised, and to all that the device has. */
+template <typename Kernel>
+static cudaError_t allow_shared_memory(const cells_context *ctx, Kernel kernel, size_t bytes)
+{
+    cudaFuncAttributes has;
+    const cudaError_t error = cudaFuncGetAttributes(&has, kernel);
+    if (error != cudaSuccess || bytes <= static_cast<size_t>(has.maxDynamicSharedSizeBytes))
+        return error;
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(shared_memory_limit(ctx) - has.sharedSizeBytes));
+}
+
 template <typename... Parameters, typename... Arguments>
 static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Parameters...),
                            launch_shape shape, const Arguments &...arguments)
@@ -48,10 +69,7 @@ static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(
     if (shape.blocks == 0)
         return CELLS_OK;
     if (shape.shared_bytes > 32 * 1024) /* with the static part, it may pass the default 48 KiB */
-        TRY(checked(ctx,
-                    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                         static_cast<int>(shape.shared_bytes)),
-                    name));
+        TRY(checked(ctx, allow_shared_memory(ctx, kernel, shape.shared_bytes), name));
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;

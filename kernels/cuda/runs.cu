@@ -1,61 +1,78 @@
-/* Run boundaries in one pass. Each warp takes consecutive rows of 32 keys. A ballot of a row's
- * heads numbers its runs, so that neighbouring lanes write neighbouring entries of the table. */
+/* Run boundaries in one pass; see rounds.cuh. Each warp takes consecutive rows of 32 keys. A ballot
+ * of a row's heads numbers its runs. */
 #include "kernels/common/runs.h"
-#include "kernels/cuda/look_back.cuh"
+#include "kernels/cuda/rounds.cuh"
 
 namespace
 {
 
-#ifndef RUNS_THREADS
-#define RUNS_THREADS 256
-#define RUNS_BYTES 128
-#endif
+template <typename Key, int LANE_BYTES>
+struct run_finder {
+    using sum = uint32_t;
+    static constexpr int ROWS = LANE_BYTES / sizeof(Key), LANE_ITEMS = ROWS;
 
-/* Long tiles keep the memory busy; a short array is done sooner by more threads with less each. */
-constexpr int SHORT_THREADS = 1024, SHORT_ROWS = 4;
-constexpr int LONG_THREADS = RUNS_THREADS, LONG_LANE_BYTES = RUNS_BYTES;
+    struct piece {
+        Key keys[ROWS];
+        Key above;      /* in lane 31: the key before the warp's first */
+        unsigned heads; /* bit r: this lane's key in row r begins a run */
+    };
 
-template <typename Key, int THREADS, int ROWS>
-__global__ void __launch_bounds__(THREADS, 1024 / THREADS)
-    runs_kernel(tile_chain chain, const __grid_constant__ cells_run_table table)
-{
-    const unsigned lane = threadIdx.x % 32;
-    const int64_t first = (int64_t{blockIdx.x} * THREADS + threadIdx.x - lane) * ROWS + lane;
-    const int left = static_cast<int>(min(table.count - first, int64_t{32 * ROWS}));
-    const Key *in = static_cast<const Key *>(table.keys) + first;
-    await_previous_kernel();
+    cells_run_table table;
 
-    Key keys[ROWS];
-#pragma unroll
-    for (int r = 0; r < ROWS; r++)
-        keys[r] = 32 * r < left ? in[32 * r] : 0;
-    /* Lane 31 hands lane 0 the last key of the row above. */
-    Key above = lane == 31 && first >= 32 && left > -31 ? in[-32] : 0;
-
-    unsigned heads = first == 0 && left > 0; /* bit r: this lane's key in row r begins a run */
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        const Key before = __shfl_sync(~0u, lane == 31 ? above : keys[r], (lane + 31) % 32);
-        heads |= unsigned{32 * r < left && keys[r] != before} << r;
-        above = keys[r];
+    /* The keys from the lane's first to the end of the array. */
+    __device__ int left_from(uint32_t first) const
+    {
+        return static_cast<int>(static_cast<uint32_t>(table.count) - first - threadIdx.x % 32);
     }
-    int32_t run = sum_of_earlier_warps<THREADS>(chain, warp_sum(__popc(heads)));
 
-    const unsigned used_rows = __reduce_or_sync(~0u, heads);
+    __device__ __forceinline__ piece load(uint32_t first) const
+    {
+        const unsigned lane = threadIdx.x % 32;
+        const Key *source = static_cast<const Key *>(table.keys) + first + lane;
+        const int left = left_from(first);
+        piece p;
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        if (!(used_rows >> r & 1))
-            continue;
-        const bool is_head = heads >> r & 1;
-        const unsigned row = __ballot_sync(~0u, is_head);
-        if (is_head)
-            cells_note_run(&table, sizeof(Key), run + __popc(row & ((1u << lane) - 1)), keys[r],
-                           static_cast<int32_t>(first) + 32 * r);
-        run += __popc(row);
+        for (int r = 0; r < ROWS; r++)
+            p.keys[r] = 32 * r < left ? source[32 * r] : 0;
+        p.above = lane == 31 && first > 0 && left > -31 ? source[-32] : 0;
+        p.heads = 0;
+        return p;
     }
-    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == THREADS - 1)
-        cells_close_table(&table, run);
-}
+
+    __device__ __forceinline__ sum count(piece *p, uint32_t first) const
+    {
+        const unsigned lane = threadIdx.x % 32;
+        unsigned heads = first + lane == 0;
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            const Key passed = lane < 31 ? p->keys[r] : r ? p->keys[r - 1] : p->above;
+            if (p->keys[r] != __shfl_sync(~0u, passed, (lane + 31) % 32))
+                heads |= 1u << r;
+        }
+        const int real_rows = (min(max(left_from(first), 0), 32 * ROWS) + 31) / 32;
+        p->heads = heads & ((uint64_t{1} << real_rows) - 1);
+        return __popc(p->heads);
+    }
+
+    __device__ __forceinline__ void finish(const piece &p, uint32_t first, sum run) const
+    {
+        const unsigned lane = threadIdx.x % 32;
+        if (__any_sync(~0u, p.heads)) {
+#pragma unroll
+            for (int r = 0; r < ROWS; r++) {
+                const bool is_head = p.heads >> r & 1;
+                const unsigned row = __ballot_sync(~0u, is_head);
+                if (is_head)
+                    cells_note_run(&table, sizeof(Key), run + __popc(row & ((1u << lane) - 1)),
+                                   p.keys[r], first + 32 * r + lane);
+                run += __popc(row);
+            }
+        }
+        const int left = left_from(first);
+        if (lane == 0 && left <= 32 * ROWS && (left > 0 || first == 0))
+            cells_close_table(&table, run);
+    }
+};
 
 __global__ void scanned_runs_kernel(const __grid_constant__ cells_run_table table,
                                     const int32_t *scanned_flags)
@@ -66,27 +83,16 @@ __global__ void scanned_runs_kernel(const __grid_constant__ cells_run_table tabl
         cells_note_scanned(&table, scanned_flags, k);
 }
 
-template <typename Key, int THREADS, int ROWS>
-cells_status fill_by_tiles(cells_context *ctx, const cells_run_table &table, cells_buffer *scratch)
-{
-    const int64_t tiles = table.count ? blocks_for(table.count, THREADS * ROWS) : 1;
-    TRY(cells_reserve(ctx, scratch, chain_bytes(max(tiles, int64_t{ctx->multiprocessors}))));
-    return launch_chained(ctx, "finding runs", runs_kernel<Key, THREADS, ROWS>, {tiles, THREADS},
-                          scratch->data, table);
-}
-
-template <typename Key>
-cells_status fill_by_length(cells_context *ctx, const cells_run_table &table, cells_buffer *scratch)
-{
-    if (table.count <= int64_t{ctx->multiprocessors} * SHORT_THREADS * SHORT_ROWS)
-        return fill_by_tiles<Key, SHORT_THREADS, SHORT_ROWS>(ctx, table, scratch);
-    return fill_by_tiles<Key, LONG_THREADS, LONG_LANE_BYTES / sizeof(Key)>(ctx, table, scratch);
-}
+template <int LANE_BYTES>
+using narrow_finder = run_finder<uint32_t, LANE_BYTES>;
+template <int LANE_BYTES>
+using wide_finder = run_finder<uint64_t, LANE_BYTES>;
 
 cells_status fill_table(cells_context *ctx, const cells_run_table &table, cells_buffer *scratch)
 {
-    return table.key_bytes == 4 ? fill_by_length<uint32_t>(ctx, table, scratch)
-                                : fill_by_length<uint64_t>(ctx, table, scratch);
+    if (table.key_bytes == 4)
+        return launch_rounds<narrow_finder>(ctx, "finding runs", table, table.count, scratch);
+    return launch_rounds<wide_finder>(ctx, "finding runs", table, table.count, scratch);
 }
 
 } // namespace

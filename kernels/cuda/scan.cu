@@ -1,121 +1,128 @@
-/* Prefix sums in one pass. A block keeps its tile in registers while it looks back. Each warp takes
- * consecutive rows of the tile, and in a row each lane has the items of one 16-byte store. */
-#include "kernels/cuda/look_back.cuh"
+/* Prefix sums in one pass; see rounds.cuh. Each warp takes consecutive rows of a tile, and in a row
+ * each lane has the items of one 16-byte store. */
+#include "kernels/cuda/rounds.cuh"
 
 namespace
 {
-
-#ifndef SCAN_THREADS
-#define SCAN_THREADS 256
-#define SCAN_ROWS 8
-#endif
-constexpr int THREADS = SCAN_THREADS, ROWS = SCAN_ROWS;
-
-template <typename Out>
-constexpr int LANE_ITEMS = 16 / sizeof(Out);
-template <typename Out>
-constexpr int TILE = THREADS *ROWS *LANE_ITEMS<Out>;
 
 template <typename T, int COUNT>
 struct alignas(sizeof(T) * COUNT) packet {
     T items[COUNT];
 };
 
-template <typename In, typename Out>
-__global__ void __launch_bounds__(THREADS, 1024 / THREADS)
-    scan_kernel(tile_chain chain, const In *in, Out *out, int64_t count, bool inclusive)
-{
-    constexpr int ITEMS = LANE_ITEMS<Out>, ROW = 32 * ITEMS;
-    using in_packet = packet<In, ITEMS>;
-    using out_packet = packet<Out, ITEMS>;
-    const int64_t tile_start = int64_t{blockIdx.x} * TILE<Out>;
-    const int64_t first = tile_start + threadIdx.x / 32 * ROWS * ROW + threadIdx.x % 32 * ITEMS;
-    const int left = static_cast<int>(min(count - first, int64_t{TILE<Out>}));
-    const bool full = tile_start + TILE<Out> <= count;
-    in += first;
-    out += first;
-    await_previous_kernel();
+template <typename In, typename Out, int LANE_BYTES>
+struct prefix_sums {
+    using sum = Out;
+    static constexpr int ITEMS = 16 / sizeof(Out), ROW = 32 * ITEMS;
+    static constexpr int ROWS = LANE_BYTES / 16, LANE_ITEMS = ROWS * ITEMS;
 
-    in_packet rows[ROWS];
-    if (full && reinterpret_cast<uintptr_t>(in) % sizeof(in_packet) == 0) {
+    struct piece {
+        packet<In, ITEMS> rows[ROWS];
+    };
+
+    cells_scan_job job;
+
+    /* Whether the warp can reach all its part of an array in packets. */
+    template <typename T>
+    __device__ bool is_packed(const T *array, uint32_t first) const
+    {
+        return first + ROWS * ROW <= static_cast<uint32_t>(job.count) &&
+               reinterpret_cast<uintptr_t>(array) % sizeof(packet<T, ITEMS>) == 0;
+    }
+
+    __device__ __forceinline__ piece load(uint32_t first) const
+    {
+        const uint32_t own = first + threadIdx.x % 32 * ITEMS;
+        const int left = static_cast<int>(job.count - own);
+        const In *in = static_cast<const In *>(job.in), *source = in + own;
+        piece p;
+        if (is_packed(in, first)) {
 #pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            rows[r] = *reinterpret_cast<const in_packet *>(in + r * ROW);
-    } else {
+            for (int r = 0; r < ROWS; r++)
+                p.rows[r] = *reinterpret_cast<const packet<In, ITEMS> *>(source + r * ROW);
+            return p;
+        }
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
 #pragma unroll
             for (int i = 0; i < ITEMS; i++)
-                rows[r].items[i] = r * ROW + i < left ? in[r * ROW + i] : 0;
+                p.rows[r].items[i] = r * ROW + i < left ? source[r * ROW + i] : 0;
+        return p;
     }
 
-    Out lane_total = 0;
+    static __device__ __forceinline__ Out total_of(const packet<In, ITEMS> &row)
+    {
+        Out total = 0;
 #pragma unroll
-    for (int r = 0; r < ROWS; r++)
-#pragma unroll
-        for (int i = 0; i < ITEMS; i++)
-            lane_total += rows[r].items[i];
-    Out row_start = sum_of_earlier_warps<THREADS>(chain, warp_sum(lane_total));
+        for (In item : row.items)
+            total += item;
+        return total;
+    }
 
-    const bool packed = full && reinterpret_cast<uintptr_t>(out) % sizeof(out_packet) == 0;
+    __device__ __forceinline__ Out count(const piece *p, uint32_t) const
+    {
+        Out total = 0;
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        Out own = 0, row_total;
+        for (int r = 0; r < ROWS; r++)
+            total += total_of(p->rows[r]);
+        return total;
+    }
+
+    __device__ __forceinline__ void finish(const piece &p, uint32_t first, Out row_start) const
+    {
+        const uint32_t own = first + threadIdx.x % 32 * ITEMS;
+        const int left = static_cast<int>(job.count - own);
+        Out *out = static_cast<Out *>(job.out), *target = out + own;
+        Out starts[ROWS];
 #pragma unroll
-        for (int i = 0; i < ITEMS; i++)
-            own += rows[r].items[i];
-        Out sum = row_start + cells::warp_inclusive_scan(own, cells::plus{}, &row_total) - own;
-        row_start += row_total;
-        out_packet sums;
-#pragma unroll
-        for (int i = 0; i < ITEMS; i++) {
-            sums.items[i] = inclusive ? sum + rows[r].items[i] : sum;
-            sum += rows[r].items[i];
+        for (int r = 0; r < ROWS; r++) {
+            const Out total = total_of(p.rows[r]);
+            const Out so_far = cells::warp_inclusive_scan(total, cells::plus{});
+            starts[r] = row_start + so_far - total;
+            row_start += __shfl_sync(~0u, so_far, 31);
         }
-        if (packed) {
-            *reinterpret_cast<out_packet *>(out + r * ROW) = sums;
-        } else {
+        const auto sums_of = [&](int r) {
+            packet<Out, ITEMS> sums;
+#pragma unroll
+            for (int i = 0; i < ITEMS; i++) {
+                sums.items[i] = starts[r] + (job.inclusive ? p.rows[r].items[i] : 0);
+                starts[r] += p.rows[r].items[i];
+            }
+            return sums;
+        };
+        if (is_packed(out, first)) {
+#pragma unroll
+            for (int r = 0; r < ROWS; r++)
+                *reinterpret_cast<packet<Out, ITEMS> *>(target + r * ROW) = sums_of(r);
+            return;
+        }
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            const packet<Out, ITEMS> sums = sums_of(r);
 #pragma unroll
             for (int i = 0; i < ITEMS; i++)
                 if (r * ROW + i < left)
-                    out[r * ROW + i] = sums.items[i];
+                    target[r * ROW + i] = sums.items[i];
         }
     }
-}
+};
 
-template <typename In, typename Out>
-cells_status scan(cells_context *ctx, const cells_scan_job *job)
-{
-    const int64_t tiles = blocks_for(job->count, TILE<Out>);
-    TRY(cells_reserve(ctx, job->scratch, chain_bytes(tiles)));
-    return launch_chained(ctx, "a scan", scan_kernel<In, Out>, {tiles, THREADS}, job->scratch->data,
-                          static_cast<const In *>(job->in), static_cast<Out *>(job->out),
-                          job->count, job->inclusive);
-}
-
-__global__ void clear_kernel(uint64_t *words, int64_t count)
-{
-    await_previous_kernel();
-#if __CUDA_ARCH__ >= 900
-    cudaTriggerProgrammaticLaunchCompletion();
-#endif
-    const int64_t k = int64_t{blockIdx.x} * THREADS + threadIdx.x;
-    if (k < count)
-        words[k] = 0;
-}
+template <int LANE_BYTES>
+using narrow_sums = prefix_sums<uint32_t, uint32_t, LANE_BYTES>;
+template <int LANE_BYTES>
+using widening_sums = prefix_sums<uint32_t, uint64_t, LANE_BYTES>;
+template <int LANE_BYTES>
+using wide_sums = prefix_sums<uint64_t, uint64_t, LANE_BYTES>;
 
 } // namespace
 
-cells_status cells_cuda_clear(cells_context *ctx, uint64_t *words, int64_t count)
-{
-    return launch(ctx, "clearing counters", clear_kernel, {blocks_for(count, THREADS), THREADS},
-                  words, count);
-}
-
 cells_status cells_cuda_scan(cells_context *ctx, const cells_scan_job *job)
 {
+    if (job->count == 0)
+        return CELLS_OK;
     if (job->out_bytes == 4)
-        return scan<uint32_t, uint32_t>(ctx, job);
-    return job->in_bytes == 4 ? scan<uint32_t, uint64_t>(ctx, job)
-                              : scan<uint64_t, uint64_t>(ctx, job);
+        return launch_rounds<narrow_sums>(ctx, "a scan", *job, job->count, job->scratch);
+    if (job->in_bytes == 4)
+        return launch_rounds<widening_sums>(ctx, "a scan", *job, job->count, job->scratch);
+    return launch_rounds<wide_sums>(ctx, "a scan", *job, job->count, job->scratch);
 }

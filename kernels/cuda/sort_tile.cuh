@@ -7,76 +7,84 @@
 #ifndef CELLS_CUDA_SORT_TILE_CUH
 #define CELLS_CUDA_SORT_TILE_CUH
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/sort.cuh"
 
 #include <cells/scan.cuh>
 
-struct sort_pass {
-    const void *keys, *values;         /* no values: each pair's index */
-    void *sorted_keys, *sorted_values; /* no values: the keys are alone */
-    uint32_t count;
-    int shift, bits;
-};
-
-/* The width of the next digit, when `passes` share the remaining bits evenly. */
-__host__ __device__ inline int digit_bits(int remaining_bits, int passes)
+/* The lanes that agree with this one in a bit of `digit`. In PTX, because the compiler otherwise
+ * tests the bit twice. The logic unit is the busiest, so the multiplier does the complement, as
+ * x * -1 + -1, with a -1 that the compiler cannot see through. */
+__device__ __forceinline__ unsigned lanes_with_bit(unsigned digit, int bit)
 {
-    return remaining_bits / passes;
-}
-
-/* The lanes whose `digit` equals this lane's. In PTX, because the compiler otherwise tests each bit
- * twice. */
-template <int BITS>
-__device__ __forceinline__ unsigned lanes_with_digit(unsigned digit)
-{
-    unsigned lanes = ~0u;
-#pragma unroll
-    for (int bit = 0; bit < BITS; bit++) {
-        unsigned agreeing;
-        asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-                     "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
-                     : "=r"(agreeing)
-                     : "r"(digit), "r"(1u << bit));
-        lanes &= agreeing;
-    }
+    unsigned lanes;
+    asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+                 "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, %3, %3; }"
+                 : "=&r"(lanes)
+                 : "r"(digit), "r"(1u << bit), "r"(0 - gridDim.y));
     return lanes;
 }
 
-/* A tile has up to MAX_ROWS pairs for each thread, and a digit up to MAX_BITS bits. */
+/* The lanes whose `digit` equals this lane's. One instruction takes in two bits. */
+template <int BITS>
+__device__ __forceinline__ unsigned lanes_with_digit(unsigned digit)
+{
+    unsigned lanes = lanes_with_bit(digit, 0);
+#pragma unroll
+    for (int bit = 1; bit + 1 < BITS; bit += 2) {
+        const unsigned a = lanes_with_bit(digit, bit), b = lanes_with_bit(digit, bit + 1);
+        asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(lanes) : "r"(a), "r"(b));
+    }
+    return BITS % 2 ? lanes : lanes & lanes_with_bit(digit, BITS - 1);
+}
+
+/* The steps, in the order in which the block's first THREADS threads take them. A tile has up to
+ * MAX_ROWS pairs for each thread, and a digit up to MAX_BITS bits. */
 template <typename Key, typename Value, int THREADS, int MAX_ROWS, int MAX_BITS>
 struct sort_tile {
     static constexpr int WARPS = THREADS / 32;
     /* Thread t looks after bins t * OWNED onwards. */
     static constexpr int OWNED = ((1 << MAX_BITS) + THREADS - 1) / THREADS;
+    static_assert(OWNED == 1 || OWNED == 2 || OWNED == 4, "a thread's counts fill a word");
     static_assert(THREADS * MAX_ROWS < 1 << 16 && MAX_ROWS % 2 == 0, "places are 16-bit, in pairs");
 
-    struct alignas(2 * OWNED) owned_counts {
-        uint16_t of[OWNED];
+    /* 16 bits for each owned bin. No count passes them, so such words add as they are. */
+    using owned_counts = std::conditional_t<OWNED == 1, uint16_t,
+                                            std::conditional_t<OWNED == 2, uint32_t, uint64_t>>;
+
+    static __device__ __forceinline__ uint32_t count_of(owned_counts counts, int b)
+    {
+        return static_cast<uint16_t>(counts >> 16 * b);
+    }
+
+    struct ranked_keys {
+        Key keys[MAX_ROWS];
+        uint32_t ranks[MAX_ROWS / 2];
     };
 
     int rows, bins;
-    uint32_t first, size; /* of the tile, in the array */
+    uint16_t *counters; /* of each warp and bin */
     Key *staged_keys;
     Value *staged_values;
-    uint32_t *offsets;  /* of each bin: from a place in the tile to the place in the array */
-    uint16_t *counters; /* of each warp and bin */
 
     static size_t shared_bytes(int rows, int bins, bool has_values)
     {
         return size_t{THREADS} * rows * (sizeof(Key) + (has_values ? sizeof(Value) : 0)) +
-               bins * (sizeof(uint32_t) + WARPS * sizeof(uint16_t));
+               bins * WARPS * sizeof(uint16_t);
     }
 
     /* `bin_count` is at least 8, and covers the digit of every pass. */
-    __device__ __forceinline__ sort_tile(uint32_t count, int row_count, int bin_count)
-        : rows(row_count), bins(bin_count), first(blockIdx.x * THREADS * row_count),
-          size(min(count - first, uint32_t{THREADS} * row_count))
+    __device__ __forceinline__ sort_tile(int row_count, int bin_count)
+        : rows(row_count), bins(bin_count)
     {
         extern __shared__ uint4 shared[];
         counters = reinterpret_cast<uint16_t *>(shared);
-        offsets = reinterpret_cast<uint32_t *>(counters + WARPS * bins);
-        staged_keys = reinterpret_cast<Key *>(offsets + bins);
+        staged_keys = reinterpret_cast<Key *>(counters + WARPS * bins);
         staged_values = reinterpret_cast<Value *>(staged_keys + THREADS * rows);
+    }
+
+    static __device__ __forceinline__ void sync()
+    {
+        asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory");
     }
 
     __device__ __forceinline__ bool owns_bins() const
@@ -84,141 +92,163 @@ struct sort_tile {
         return threadIdx.x * OWNED < bins;
     }
 
-    static __device__ __forceinline__ unsigned digit_of(const sort_pass &pass, Key key)
+    /* The index of the thread's pair in row 0 of a tile. Each further row adds 32. */
+    __device__ __forceinline__ uint32_t own_index(uint32_t tile) const
     {
-        return static_cast<unsigned>(key >> pass.shift) & ((1u << pass.bits) - 1);
+        return (tile * WARPS + threadIdx.x / 32) * 32 * rows + threadIdx.x % 32;
     }
 
-    /* Reads the tile and orders it in shared memory. As soon as an owner's counts are known, it
-     * calls `announce(counts)`. It then sets its `offsets` to minus its bins' starts in the tile.
-     *
-     * A partial tile is padded with keys of all ones, which swell its last bin and come last. */
-    template <typename Announce>
-    __device__ __forceinline__ void stage(const sort_pass &pass, Announce announce) const
+    /* A partial tile is padded with all ones. Such keys swell its last bin, and come last. */
+    template <typename T>
+    __device__ __forceinline__ void load(const sort_pass &pass, const void *array, uint32_t tile,
+                                         T (&items)[MAX_ROWS]) const
     {
-        const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-        const uint32_t own = warp * 32 * rows + lane;
-        const int left = min(static_cast<int>(size - own), 32 * rows);
-        const Key *key_source = static_cast<const Key *>(pass.keys) + first + own;
-        Key keys[MAX_ROWS];
+        const T *source = static_cast<const T *>(array) + own_index(tile);
+        const int left = min(static_cast<int>(pass.count - own_index(tile)), 32 * rows);
 #pragma unroll
         for (int r = 0; r < MAX_ROWS; r++)
-            keys[r] = 32 * r < left ? key_source[32 * r] : ~Key{0};
-
-        uint16_t *warp_counters = counters + warp * bins;
-        for (int k = lane; k < bins / 8; k += 32)
-            reinterpret_cast<uint4 *>(warp_counters)[k] = {};
-        __syncwarp();
-
-        uint32_t ranks[MAX_ROWS / 2];
-#pragma unroll
-        for (int r = 0; r < MAX_ROWS; r++) {
-            if (r == rows)
-                break;
-            const uint32_t rank = rank_in_warp(digit_of(pass, keys[r]), warp_counters);
-            ranks[r / 2] = r % 2 ? ranks[r / 2] + (rank << 16) : rank;
-        }
-
-        Value values[MAX_ROWS];
-        if (pass.values) {
-            const Value *value_source = static_cast<const Value *>(pass.values) + first + own;
-#pragma unroll
-            for (int r = 0; r < MAX_ROWS; r++)
-                values[r] = 32 * r < left ? value_source[32 * r] : 0;
-        } else {
-#pragma unroll
-            for (int r = 0; r < MAX_ROWS; r++)
-                values[r] = first + own + 32 * r;
-        }
-        __syncthreads();
-        scan_counters(announce);
-        __syncthreads();
-
-#pragma unroll
-        for (int r = 0; r < MAX_ROWS; r++) {
-            if (r == rows)
-                break;
-            const uint32_t rank = r % 2 ? ranks[r / 2] >> 16 : ranks[r / 2] & 0xffff;
-            const uint32_t place = warp_counters[digit_of(pass, keys[r])] + rank;
-            staged_keys[place] = keys[r];
-            if (pass.sorted_values)
-                staged_values[place] = values[r];
-        }
+            items[r] = 32 * r < left ? source[32 * r] : ~T{0};
     }
 
-    /* Writes the tile out, once the owners have added to `offsets` where its bins begin. */
-    __device__ __forceinline__ void write(const sort_pass &pass) const
-    {
-        __syncthreads();
-#pragma unroll 8
-        for (uint32_t k = threadIdx.x; k < size; k += THREADS) {
-            const Key key = staged_keys[k];
-            const uint32_t place = offsets[digit_of(pass, key)] + k;
-            static_cast<Key *>(pass.sorted_keys)[place] = key;
-            if (pass.sorted_values)
-                static_cast<Value *>(pass.sorted_values)[place] = staged_values[k];
-        }
-    }
-
-  private:
-    /* How many of the warp's earlier keys have this digit. */
-    static __device__ __forceinline__ uint32_t rank_in_warp(unsigned digit, uint16_t *warp_counters)
+    /* Finds how many of the warp's earlier keys have each key's digit. */
+    __device__ __forceinline__ void rank(const sort_pass &pass, ranked_keys *own) const
     {
         const unsigned lane = threadIdx.x % 32;
-        const unsigned peers = lanes_with_digit<MAX_BITS>(digit);
-        const uint32_t rank = warp_counters[digit] + __popc(peers & ((1u << lane) - 1));
         __syncwarp();
-        if (peers >> lane == 1)
-            warp_counters[digit] = static_cast<uint16_t>(rank + 1);
+        for (int k = lane; k < bins / 8; k += 32)
+            reinterpret_cast<uint4 *>(warp_counters())[k] = {};
         __syncwarp();
-        return rank;
+#pragma unroll
+        for (int r = 0; r < MAX_ROWS; r++) {
+            if (r == rows)
+                break;
+            const unsigned digit = digit_of(pass, own->keys[r]);
+            const unsigned peers = lanes_with_digit<MAX_BITS>(digit);
+            const uint32_t rank = warp_counters()[digit] + __popc(peers & ((1u << lane) - 1));
+            __syncwarp();
+            if (peers >> lane == 1)
+                warp_counters()[digit] = static_cast<uint16_t>(rank + 1);
+            __syncwarp();
+            own->ranks[r / 2] = r % 2 ? own->ranks[r / 2] + (rank << 16) : rank;
+        }
     }
 
-    /* Replaces each counter by the place in the tile of its first key. */
+    /* Replaces each counter by the place in the tile of its first key, and sets `offsets` to minus
+     * each bin's start. As soon as an owner's counts are known, it calls `announce(counts)`. A
+     * barrier must follow. */
     template <typename Announce>
-    __device__ __forceinline__ void scan_counters(Announce announce) const
+    __device__ __forceinline__ void scan_counters(uint32_t *offsets, Announce announce) const
     {
         owned_counts *column = reinterpret_cast<owned_counts *>(counters) + threadIdx.x;
         const int pitch = bins / OWNED;
-        owned_counts counts = {};
+        owned_counts counts = 0;
         uint32_t total = 0;
+        sync();
         if (owns_bins()) {
 #pragma unroll
             for (int w = 0; w < WARPS; w++)
-                add(&counts, column[w * pitch]);
+                counts += column[w * pitch];
             announce(counts);
             for (int b = 0; b < OWNED; b++)
-                total += counts.of[b];
+                total += count_of(counts, b);
         }
-        uint32_t start = cells::block_exclusive_scan<THREADS>(total, 0, cells::plus{});
+        uint32_t start = sum_of_earlier_threads(total);
         if (!owns_bins())
             return;
-        owned_counts places;
+        owned_counts places = 0;
         for (int b = 0; b < OWNED; b++) {
-            places.of[b] = static_cast<uint16_t>(start);
+            places += static_cast<owned_counts>(start) << 16 * b;
             offsets[threadIdx.x * OWNED + b] = 0 - start;
-            start += counts.of[b];
+            start += count_of(counts, b);
         }
+        owned_counts before[WARPS];
+#pragma unroll
+        for (int w = 0; w < WARPS; w++)
+            before[w] = column[w * pitch];
 #pragma unroll
         for (int w = 0; w < WARPS; w++) {
-            const owned_counts own = column[w * pitch];
             column[w * pitch] = places;
-            add(&places, own);
+            places += before[w];
         }
     }
 
-    /* No count passes 16 bits, so several are added as one word. */
-    static __device__ __forceinline__ void add(owned_counts *sums, owned_counts counts)
+    /* Puts the keys in order in shared memory, and calls `stage_value(row, its place)`. */
+    template <typename StageValue>
+    __device__ __forceinline__ void stage(const sort_pass &pass, const ranked_keys &own,
+                                          StageValue stage_value) const
     {
-        std::conditional_t<OWNED <= 2, uint32_t, uint64_t> a = 0, b = 0;
-        memcpy(&a, sums, sizeof counts);
-        memcpy(&b, &counts, sizeof counts);
-        a += b;
-        memcpy(sums, &a, sizeof counts);
+#pragma unroll
+        for (int batch = 0; batch < MAX_ROWS; batch += BATCH) {
+            if (batch >= rows)
+                break;
+            uint32_t places[BATCH];
+#pragma unroll
+            for (int r = batch; r < min(batch + BATCH, MAX_ROWS); r++)
+                places[r - batch] = warp_counters()[digit_of(pass, own.keys[r])] +
+                                    (r % 2 ? own.ranks[r / 2] >> 16 : own.ranks[r / 2] & 0xffff);
+#pragma unroll
+            for (int r = batch; r < min(batch + BATCH, MAX_ROWS); r++)
+                if (r < rows) {
+                    staged_keys[places[r - batch]] = own.keys[r];
+                    stage_value(r, staged_values + places[r - batch]);
+                }
+        }
+    }
+
+    /* Writes the staged tile out. By now `offsets` has had added to it where the tile's part of
+     * each bin begins in the array, and a barrier has passed.
+     *
+     * A store that covers part of a 32-byte sector costs as much as several whole ones. So the
+     * warps' rows overlap, and each row stores the sectors that begin in its first STEP lanes. */
+    __device__ __forceinline__ void write(const sort_pass &pass, uint32_t tile,
+                                          const uint32_t *offsets) const
+    {
+        constexpr uint32_t SECTOR = 8, STEP = 32 - (SECTOR - 1), PITCH = WARPS * STEP;
+        const uint32_t size = min(pass.count - tile * THREADS * rows, THREADS * rows);
+        const uint32_t lane = threadIdx.x % 32, own = threadIdx.x / 32 * STEP + lane;
+#pragma unroll 1
+        for (uint32_t first = own; first < size; first += BATCH * PITCH) {
+            Key keys[BATCH];
+            Value values[BATCH];
+            uint32_t places[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const uint32_t k = min(first + i * PITCH, size - 1);
+                keys[i] = staged_keys[k];
+                values[i] = pass.sorted_values ? staged_values[k] : 0;
+                places[i] = offsets[digit_of(pass, keys[i])] + k;
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const uint32_t k = first + i * PITCH, into_sector = places[i] % SECTOR;
+                const bool stores = k < size && (lane - into_sector < STEP || k < into_sector);
+                if (stores)
+                    static_cast<Key *>(pass.sorted_keys)[places[i]] = keys[i];
+                if (stores && pass.sorted_values)
+                    static_cast<Value *>(pass.sorted_values)[places[i]] = values[i];
+            }
+        }
+    }
+
+    /* A scan with one barrier and for these threads only. Another must pass between two calls. */
+    static __device__ __forceinline__ uint32_t sum_of_earlier_threads(uint32_t value)
+    {
+        __shared__ uint32_t warp_totals[WARPS];
+        const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+        const uint32_t so_far = cells::warp_inclusive_scan(value, cells::plus{});
+        if (lane == 31)
+            warp_totals[warp] = so_far;
+        sync();
+        return __reduce_add_sync(~0u, lane < warp ? warp_totals[lane] : 0) + so_far - value;
+    }
+
+  private:
+    static constexpr int BATCH = 4; /* rows whose reads of shared memory overlap */
+
+    __device__ __forceinline__ uint16_t *warp_counters() const
+    {
+        return counters + threadIdx.x / 32 * bins;
     }
 };
-
-/* The two sorts that are built on it. The first sets `*done` to whether the job fitted. */
-cells_status cells_cuda_sort_resident(cells_context *ctx, const cells_sort_job *job, bool *done);
 
 #endif

@@ -12,14 +12,17 @@ enum {
 /* Each is tried with one key less and one more, too. */
 static const int64_t tile_sizes[] = {1,    4,    16,   32,   100,   256,   512,   1024,
                                      2048, 4096, 6144, 8192, 12288, 16384, 32768, 65536};
-static const int64_t long_lengths[] = {100003, 300000, 132 * 4096 + 1, 1200001, 2048000, 2500003};
+/* For 132 multiprocessors: on each side of a change of kernel, and last with full tiles. */
+static const int64_t long_lengths[] = {100003,  300000,  132 * 512, 132 * 4096 + 1,
+                                       1200001, 2048000, 3700001};
 
 static void run(void (*check)(trial *), cells_context *ctx, int64_t count, int pattern,
                 uint64_t *seed)
 {
     trial t = {ctx, count, (key_pattern)pattern, random_bits(seed)};
     const char *thin = getenv("TOOLBOX_THIN");
-    if (!thin || count > 2048000 || random_below(seed, labs(strtol(thin, NULL, 10)) | 1) == 0)
+    const bool is_kept = count > 1000000 && pattern < (count > 2048000 ? 4 : 1);
+    if (!thin || is_kept || random_below(seed, labs(strtol(thin, NULL, 10)) | 1) == 0)
         check(&t);
 }
 

@@ -28,7 +28,8 @@ typedef struct trial {
 /* Calls `check` for the lengths around every tile size, and for a few that need more tiles than a
  * GPU runs at once. Short ones come with each pattern and on several threads.
  *
- * TOOLBOX_THIN=N in the environment keeps one case in N, for runs under a sanitizer. */
+ * TOOLBOX_THIN=N in the environment keeps one case in N and a few of the longest, for runs under a
+ * sanitizer. */
 void for_each_trial(void (*check)(trial *));
 
 /* One of `choices` numbers from 0. */

@@ -159,15 +159,16 @@ void the_edges_of_a_range_fall_in_the_stated_bins(void **state)
 {
     trial t = {.ctx = *state};
     /* For the third, x - low rounds up to the whole width. */
-    const double x[] = {-3, -1, nextafter(1, 0), 1, -3.5, -INFINITY, INFINITY, 1e300, NAN};
+    const double x[] = {-3, -1, nextafter(1, 0), 1, -3.5, -INFINITY, INFINITY, 1e300, NAN, 0};
     const cells_channel channels[] = {{.bin_count = 4, .low = -3, .high = 1},
-                                      {.bin_count = 4, .low = -3, .high = 1, .clamp = true}};
-    const uint64_t expected[] = {1, 0, 1, 1, 3, 0, 1, 4};
+                                      {.bin_count = 4, .low = -3, .high = 1, .clamp = true},
+                                      {.bin_count = 2, .low = -1e-320, .high = 1e-320}};
+    const uint64_t expected[] = {1, 0, 1, 2, 3, 0, 1, 5, 0, 1};
     void *samples = to_backend(t.ctx, x, sizeof x);
-    const fenced bins = make_fenced(&t, NULL, 8, 8);
+    const fenced bins = make_fenced(&t, NULL, COUNT_OF(expected), 8);
     assert_ok(t.ctx, cells_histogram_channels(t.ctx, cells_packed(samples, CELLS_F64, 1),
-                                              COUNT_OF(x), NULL, channels, 2, bins.data));
-    assert_holds(&t, bins, expected, 8);
+                                              COUNT_OF(x), NULL, channels, 3, bins.data));
+    assert_holds(&t, bins, expected, COUNT_OF(expected));
     cells_free(t.ctx, samples);
 }
 

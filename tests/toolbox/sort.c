@@ -65,7 +65,8 @@ static uint64_t *random_words(trial *t)
 
 static void check_sort(trial *t)
 {
-    const cells_type key_type = choose(t, 3) ? CELLS_U32 : CELLS_U64;
+    const int64_t widths = t->count + t->pattern; /* each length meets all four pairs of them */
+    const cells_type key_type = widths % 2 ? CELLS_U32 : CELLS_U64;
     const int key_bits = 8 * (int)cells_type_size(key_type);
     const int bits = choose(t, 4) ? choose(t, key_bits + 1) : key_bits;
     const int begin_bit = choose(t, 2) ? choose(t, key_bits - bits + 1) : 0;
@@ -75,8 +76,8 @@ static void check_sort(trial *t)
     for (int64_t k = 0; k < t->count; k++)
         words[k] |= random_bits(&t->seed) & ~sorted_bits;
 
-    const cells_type value_types[] = {0, CELLS_I32, CELLS_F32, CELLS_I64};
-    const cells_type value_type = value_types[choose(t, 4)];
+    const cells_type narrow_types[] = {0, CELLS_I32, CELLS_F32};
+    const cells_type value_type = widths / 2 % 2 ? CELLS_I64 : narrow_types[choose(t, 3)];
     const column keys = make_column(t, words, cells_type_size(key_type));
     column values = {0};
     if (value_type)
