@@ -61,7 +61,7 @@ symbols() {
     install_and_move
     if [[ ! -e $libraries/libcells.so ]]; then # where CUDA adds C++ names, private to their files
         ! nm -gC --defined-only "$libraries"/libcells{,_io}.a | grep -E ' [A-Z] ' |
-            grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref|nvtx)|anonymous namespace|_GLOBAL__N_' ||
+            grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref)|[Nn]vtx|anonymous namespace|_GLOBAL__N_' ||
             fail "these could clash with a caller's"
         return
     fi
