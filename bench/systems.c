@@ -11,7 +11,7 @@
 static trial full_list(const bench *b, double cutoff)
 {
     return (trial){{.cutoff = cutoff,
-                    .rule = cutoff ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
+                    .rule = cutoff > 0 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
                     .layout = b->on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED},
                    b->on_gpu ? CELLS_F32 : CELLS_F64,
                    false,
@@ -34,7 +34,7 @@ static void print_row(const char *name, outcome o, outcome liquid, double target
     const double ratio = per_entry(o) / per_entry(liquid);
     printf("| %s | %lld | %.0f | %.3g | %.3g | %.2f | ", name, (long long)o.particles,
            (double)o.entries / (double)o.particles, o.ms, o.binning_ms, ratio);
-    if (target)
+    if (target != 0)
         printf("%g, %s", target, ratio <= target ? "met" : "missed");
     printf(" | %.2f |\n",
            o.peak_bytes / (double)o.entries / (liquid.peak_bytes / (double)liquid.entries));
@@ -103,7 +103,7 @@ static double match_neighbours(const bench *b, scene *s, double cutoff, double w
     for (int round = 0; round < 24; round++) {
         const double factor = pow(wanted / fmax(neighbours(b, s, cutoff), 1), 0.25);
         cutoff *= factor;
-        for (int32_t i = 0; i < s->count && !cutoff; i++)
+        for (int32_t i = 0; i < s->count && cutoff == 0; i++)
             s->radii[i] *= factor;
     }
     return cutoff;

@@ -77,7 +77,7 @@ static int64_t brute_row(const scene *s, const cells_box *box, int64_t count, do
             scene_position(s, s->x, j, x);
         else
             memcpy(x, s->x[j], sizeof x);
-        const double r = cutoff ? cutoff : fmax(s->radii[i % s->count], s->radii[j % s->count]);
+        const double r = cutoff > 0 ? cutoff : fmax(s->radii[i % s->count], s->radii[j % s->count]);
         double d[3] = {x[0] - centre[0], x[1] - centre[1], x[2] - centre[2]};
         for (int a = 2; a >= 0 && (a == 2 || fabs(d[a + 1]) < r); a--) {
             const double n = box->periodic[a] ? rint(d[a] / box->vectors[a][a]) : 0;
@@ -98,7 +98,7 @@ static int64_t brute_tile(const scene *s, double cutoff)
     } known[KNOWN_COUNTS];
     double key = cutoff + s->tile.vectors[1][0];
     for (int32_t i = 0; i < s->count; i++)
-        key += (i + 1) * s->x[i][i % 3] + (cutoff ? 0 : s->radii[i]);
+        key += (i + 1) * s->x[i][i % 3] + (cutoff > 0 ? 0 : s->radii[i]);
     int slot = 0;
     while (slot + 1 < KNOWN_COUNTS && known[slot].key != 0 && known[slot].key != key)
         slot++;

@@ -14,6 +14,7 @@ function(cells_configure target)
     $<$<COMPILE_LANGUAGE:C,CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
                                 -fno-fast-math -fno-math-errno>
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-pass-failed> # on `omp simd` loops that it leaves scalar
     $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>
     $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018 -Wall -Wextra -Wno-compare-reals>)
   if(CELLS_SANITIZE)

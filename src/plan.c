@@ -28,7 +28,7 @@
 static double power_of_two_from(double value)
 {
     int exponent;
-    return value > SHORTEST_REACH && frexp(value, &exponent) ? ldexp(1, exponent) : 0;
+    return value > SHORTEST_REACH && frexp(value, &exponent) > 0 ? ldexp(1, exponent) : 0;
 }
 
 static double shortest_period(const cells_orientation *orientation)

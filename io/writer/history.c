@@ -99,7 +99,7 @@ static cells_status read_table(cells_h5 *h, hid_t file, const cells_disk *disk,
 static cells_status read_last_step(cells_h5 *h, hid_t file, cells_history *history)
 {
     const int64_t last = history->whole.frames - 1;
-    int64_t count;
+    int64_t count = 0;
     TRY(cells_h5_read_values(h, file, CELLS_H5_OWN, "count", last,
                              cells_packed(&count, CELLS_I64, 1)));
     if (count < 0)

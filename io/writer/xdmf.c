@@ -111,7 +111,7 @@ static herr_t put_member(hid_t group, const char *name, const H5L_info_t *link, 
 
 static cells_status put_frame(grid *g)
 {
-    double time;
+    double time = 0;
     TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_OWN, "count", g->slot,
                              cells_packed(&g->count, CELLS_I64, 1)));
     TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_PARTICLES, "position/time", g->slot,

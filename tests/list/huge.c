@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     cells_context *ctx = open_context(NULL);
-    const bool roomy = ctx->memory_limit >= 20e9;
+    const bool roomy = (double)ctx->memory_limit >= 20e9;
     close_context(ctx);
     if (!roomy) {
         printf("skipped: this test needs 20 GB\n");
