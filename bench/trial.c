@@ -79,6 +79,8 @@ static int64_t brute_row(const scene *s, const cells_box *box, int64_t count, do
             memcpy(x, s->x[j], sizeof x);
         const double r = cutoff > 0 ? cutoff : fmax(s->radii[i % s->count], s->radii[j % s->count]);
         double d[3] = {x[0] - centre[0], x[1] - centre[1], x[2] - centre[2]};
+        if ((fabs(d[2]) >= r) & (fabs(d[2]) <= box->vectors[2][2] - r))
+            continue;
         for (int a = 2; a >= 0 && (a == 2 || fabs(d[a + 1]) < r); a--) {
             const double n = box->periodic[a] ? rint(d[a] / box->vectors[a][a]) : 0;
             for (int c = 0; c <= a; c++)

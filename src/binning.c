@@ -79,7 +79,6 @@ static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
     const cells_grid *grid = &list->grid;
     const int64_t count = bins->count + SPARE_POINTS;
     cells_carver carver = {memory, 0};
-    bins->unsorted = cells_carve(&carver, count, sizeof(cells_point));
     bins->points = cells_carve(&carver, count, sizeof(cells_point));
     bins->keys = cells_carve(&carver, count, (size_t)plan->key_bytes);
     bins->order = cells_carve(&carver, count, sizeof(int32_t));
@@ -106,7 +105,7 @@ static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_k
     job->chart = plan->chart;
     job->curve_bits = plan->curve_bits;
     job->curve_shift = plan->curve_shift;
-    job->points = bins->unsorted;
+    job->kept = &list->kept_points;
     job->keys = bins->keys;
     job->key_bytes = plan->key_bytes;
     TRY(clear_tally(list));
@@ -121,18 +120,14 @@ static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_k
                                                      .scratch = &list->scratch});
 }
 
-static cells_status arrange(cells_list *list, const cells_bins *bins)
+static cells_status arrange(cells_list *list, const cells_bins *bins,
+                            const cells_make_keys_job *keyed)
 {
-    const bool of_particles = bins->subjects.active && !bins->subjects.radii_by_entry;
     return list->ctx->backend->arrange(
         list->ctx, &(cells_arrange_job){
+                       .keyed = *keyed,
                        .order = bins->order,
-                       .unsorted = bins->unsorted,
                        .points = bins->points,
-                       .count = bins->count,
-                       .subjects = bins->subjects,
-                       .radius_count = of_particles ? list->particles.count : bins->count,
-                       .scale = list->plan.chart.scale,
                        .radii = bins->radii,
                        .keys = bins->unique_keys,
                        .starts = bins->starts,
@@ -143,7 +138,7 @@ static cells_status arrange(cells_list *list, const cells_bins *bins)
                        .ledger_words = list->ledger ? cells_ledger_words(list->rows.count) : 0});
 }
 
-static cells_status make_table(cells_list *list)
+static cells_status make_table(cells_list *list, const cells_make_keys_job *keyed)
 {
     const cells_bins *bins = &list->particles;
     cells_grid *grid = &list->grid;
@@ -159,16 +154,16 @@ static cells_status make_table(cells_list *list)
                                              .starts = bins->starts,
                                              .unique_count = bins->key_count,
                                              .scratch = &list->scratch}));
-    return arrange(list, bins);
+    return arrange(list, bins, keyed);
 }
 
-static cells_status make_tree(cells_list *list)
+static cells_status make_tree(cells_list *list, const cells_make_keys_job *keyed)
 {
     const cells_bins *bins = &list->particles;
     cells_grid *grid = &list->grid;
     grid->radii = bins->radii;
     grid->nodes = bins->nodes;
-    TRY(arrange(list, bins));
+    TRY(arrange(list, bins, keyed));
     cells_bound_nodes_job job = {
         .points = bins->points, .radii = bins->radii, .count = bins->count};
     for (int level = 0; level < grid->levels; level++) {
@@ -213,7 +208,7 @@ static cells_status bin_particles(cells_list *list)
     TRY(sort_by_key(list, bins, &job));
     list->grid.order = bins->order;
     list->grid.points = bins->points;
-    return list->grid.levels ? make_tree(list) : make_table(list);
+    return list->grid.levels ? make_tree(list, &job) : make_table(list, &job);
 }
 
 cells_status cells_bin_particles(cells_list *list)
@@ -227,5 +222,5 @@ cells_status cells_bin_queries(cells_list *list)
     job.admitted[CELLS_BOUND_SIZE] = list->plan.limits.bounds[CELLS_BOUND_SIZE];
     job.admitted[CELLS_BOUND_RADIUS] = list->plan.limits.own_radius;
     TRY(sort_by_key(list, &list->queries, &job));
-    return arrange(list, &list->queries);
+    return arrange(list, &list->queries, &job);
 }

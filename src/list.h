@@ -14,7 +14,7 @@ typedef struct cells_bins {
     cells_subjects subjects;
     int64_t count, owned;
     cells_buffer memory;
-    cells_point *unsorted, *points;
+    cells_point *points;
     void *keys;
     int32_t *order;
     float *radii;
@@ -46,7 +46,7 @@ typedef struct cells_mailbox {
 struct cells_list {
     cells_context *ctx;
     cells_list_options options; /* `cutoff` is the largest, or 0 with radii */
-    cells_buffer control, mailbox, scratch;
+    cells_buffer control, mailbox, scratch, kept_points;
     bool tally_is_clear;
 
     /* The last build. */
@@ -65,7 +65,7 @@ struct cells_list {
     cells_buffer row_memory, entry_memory;
     cells_row_arrays arrays;
     uint64_t *ledger;
-    uint64_t mean_candidates, most_candidates;
+    cells_hints hints;
     cells_rows rows;
 
     cells_list_stats stats;
@@ -73,9 +73,9 @@ struct cells_list {
 };
 
 /* Those in the back end's memory. */
-#define CELLS_LIST_BUFFERS(list)                                                            \
-    &(list)->control, &(list)->scratch, &(list)->particles.memory, &(list)->queries.memory, \
-        &(list)->copies, &(list)->row_memory, &(list)->entry_memory
+#define CELLS_LIST_BUFFERS(list)                                                         \
+    &(list)->control, &(list)->scratch, &(list)->kept_points, &(list)->particles.memory, \
+        &(list)->queries.memory, &(list)->copies, &(list)->row_memory, &(list)->entry_memory
 
 static inline cells_context *cells_context_of(const cells_list *list)
 {

@@ -84,8 +84,7 @@ static cells_search_job search_job(cells_list *list, const cells_bins *bins)
                             .most_entries = list->arrays.offsets ? list->ctx->memory_limit /
                                                                        slot_bytes(&list->options)
                                                                  : UINT64_MAX,
-                            .mean_candidates = list->mean_candidates,
-                            .most_candidates = list->most_candidates,
+                            .hints = list->hints,
                             .tally = &cells_control_of(list)->tally,
                             .ledger = list->ledger,
                             .scratch = &list->scratch};
@@ -116,12 +115,6 @@ cells_status cells_enqueue_rows(cells_list *list, const cells_bins *bins)
     return cells_lap(list, &list->stats.search_seconds);
 }
 
-static void take_note(cells_list *list, const cells_tally *tally)
-{
-    list->mean_candidates = tally->candidates / (uint64_t)(list->rows.count / CELLS_TILE + 1);
-    list->most_candidates = tally->most_candidates;
-}
-
 static cells_status make_room_and_repeat(cells_list *list, const cells_bins *bins,
                                          const cells_tally *tally)
 {
@@ -134,7 +127,7 @@ static cells_status make_room_and_repeat(cells_list *list, const cells_bins *bin
                     CELLS_LONGEST_ROW);
     if (tally->slots > (uint64_t)list->arrays.room) {
         TRY(reserve_entries(list, tally->slots));
-        take_note(list, tally);
+        list->hints = tally->hints;
         list->stats.repeats++;
         TRY(cells_fill(ctx, list->ledger, 0, (size_t)cells_ledger_words(list->rows.count) * 8));
         TRY(cells_enqueue_rows(list, bins));
@@ -150,7 +143,7 @@ cells_status cells_finish_rows(cells_list *list, const cells_bins *bins)
     cells_report *report = cells_report_of(list);
     const cells_row_arrays *arrays = &list->arrays;
     TRY(make_room_and_repeat(list, bins, &report->last));
-    take_note(list, &report->last);
+    list->hints = report->last.hints;
     report->has_failed = 0;
     list->stats.row_memory = report->last.slots * slot_bytes(&list->options) +
                              (size_t)list->rows.count * (arrays->offsets ? 16 : 8);

@@ -134,17 +134,15 @@ CELLS_INLINE void cells_store_point(cells_point *points, int64_t t, cells_point 
 #endif
 }
 
-CELLS_INLINE void cells_arrange_point(const cells_arrange_job *job, int64_t t)
+/* Subject k's radius in units, or 0 if it is not valid. */
+CELLS_INLINE float cells_radius_in_units(const cells_make_keys_job *job, int32_t k)
 {
-    const int32_t k = job->order[t];
-    cells_store_point(job->points, t, cells_load_point(job->unsorted, k));
-    if (job->radii) {
-        const cells_subjects *subjects = &job->subjects;
-        const int32_t i = subjects->active && !subjects->radii_by_entry ? subjects->active[k] : k;
-        const bool valid = i >= 0 && i < job->radius_count;
-        const double radius = valid ? cells_real_at(&subjects->radii, i, 0) * job->scale : 0;
-        job->radii[t] = radius >= 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
-    }
+    const cells_subjects *subjects = &job->subjects;
+    const bool picked = subjects->active && !subjects->radii_by_entry;
+    const int32_t i = picked ? subjects->active[k] : k;
+    const bool valid = !picked || (i >= 0 && i < job->particle_count);
+    const double radius = valid ? cells_real_at(&subjects->radii, i, 0) * job->chart.scale : 0;
+    return radius > 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
 }
 
 /* The dense table's cells that start where run u of the compact one does: from `*first` up to the
@@ -156,29 +154,19 @@ CELLS_INLINE int64_t cells_cells_before_run(const cells_arrange_job *job, int64_
     return (u < runs ? (int64_t)job->keys[u] : job->cells) + 1;
 }
 
-CELLS_INLINE void cells_bound_nodes_item(const cells_bound_nodes_job *job, int64_t n)
+/* The bounds of point or child k; empty ones if it is hidden, or past the end. */
+CELLS_INLINE cells_node cells_child_bounds(const cells_bound_nodes_job *job, int64_t k)
 {
     const int32_t far = -CELLS_NOWHERE;
-    cells_node all = {{far, far, far}, 0, {-far, -far, -far}, 0};
-    for (int64_t k = n * CELLS_FAN_OUT; k < (n + 1) * CELLS_FAN_OUT && k < job->below; k++) {
-        cells_node part;
-        if (job->children) {
-            part = job->children[k];
-        } else {
-            const cells_point point = cells_load_point(job->points, k);
-            if (point.at[0] == CELLS_NOWHERE)
-                continue;
-            part.radius = job->radii[k];
-            for (int a = 0; a < 3; a++)
-                part.low[a] = part.high[a] = point.at[a];
-        }
-        all.radius = part.radius > all.radius ? part.radius : all.radius;
-        for (int a = 0; a < 3; a++) {
-            all.low[a] = cells_least(all.low[a], part.low[a]);
-            all.high[a] = cells_most(all.high[a], part.high[a]);
-        }
-    }
-    job->nodes[n] = all;
+    const cells_node none = {{far, far, far}, 0, {-far, -far, -far}, 0};
+    if (k >= job->below)
+        return none;
+    if (job->children)
+        return job->children[k];
+    const cells_point point = cells_load_point(job->points, k);
+    const int32_t *at = point.at;
+    const cells_node own = {{at[0], at[1], at[2]}, job->radii[k], {at[0], at[1], at[2]}, 0};
+    return at[0] == CELLS_NOWHERE ? none : own;
 }
 
 #endif

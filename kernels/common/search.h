@@ -17,7 +17,8 @@ typedef struct cells_group {
     int32_t begin, end; /* among the job's points */
     int32_t middle[3];
     float half[3]; /* of the box's sides */
-    float slack;   /* the chart's, and what staging as floats adds */
+    float diagonal;
+    float slack; /* the chart's, and what staging as floats adds */
 } cells_group;
 
 CELLS_INLINE int32_t cells_group_width(const cells_search_job *job, float first_radius)
@@ -44,8 +45,9 @@ CELLS_INLINE void cells_close_group(const cells_grid *grid, cells_group *group)
         group->middle[a] = group->vicinity.low[a] + half;
         group->half[a] = (float)half;
     }
-    group->slack =
-        grid->chart.slack + 0x1p-21F * (group->half[0] + group->half[1] + group->half[2]);
+    const float *half = group->half;
+    group->diagonal = 2 * sqrtf(half[0] * half[0] + half[1] * half[1] + half[2] * half[2]);
+    group->slack = grid->chart.slack + 0x1p-21F * (half[0] + half[1] + half[2]);
 }
 
 /* How far a staged distance near `reach` can be from the exact one, given its group's slack. */
@@ -54,15 +56,14 @@ CELLS_INLINE float cells_margin(const cells_grid *grid, float slack, float reach
     return grid->chart.tolerance * reach + slack;
 }
 
-/* With one cutoff, both searches expand |c - q|^2 - r^2 into products. This is how far that can be
- * from the exact value, if its arithmetic errs by `rounding` times (|c| + |q|)^2. */
-CELLS_INLINE float cells_band(const cells_grid *grid, const cells_group *group, float rounding)
+/* Both searches expand |c - q|^2 - r^2 into products. This is how far that can be from the exact
+ * value for r up to `reach`, if its arithmetic errs by `rounding` times (|c| + |q|)^2. */
+CELLS_INLINE float cells_band(const cells_grid *grid, const cells_group *group, float reach,
+                              float rounding)
 {
-    const float *half = group->half;
-    const float margin = cells_margin(grid, group->slack, grid->base);
-    const float size =
-        2 * sqrtf(half[0] * half[0] + half[1] * half[1] + half[2] * half[2]) + grid->base + margin;
-    return rounding * size * size + margin * (2 * grid->base + margin);
+    const float margin = cells_margin(grid, group->slack, reach);
+    const float size = group->diagonal + reach + margin;
+    return rounding * size * size + margin * (2 * reach + margin);
 }
 
 /* A group of the grid's own points stages them first, apart from the runs. A half list then takes
@@ -73,6 +74,24 @@ CELLS_INLINE int32_t cells_first_to_stage(const cells_search_job *job, const cel
     if (!job->grid.half || side > 0)
         return 0;
     return side < 0 ? (int32_t)job->grid.owned : group->end;
+}
+
+typedef enum cells_verdict {
+    CELLS_FAR,
+    CELLS_UNSURE,
+    CELLS_NEAR
+} cells_verdict;
+
+/* What floats can tell of a candidate that was staged at `seen` from a centre. */
+CELLS_INLINE cells_verdict cells_judge(const cells_grid *grid, float slack, const float seen[3],
+                                       float reach)
+{
+    const float squared = seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2];
+    const float margin = cells_margin(grid, slack, reach);
+    const float outer = reach + margin, inner = reach - margin;
+    return squared >= outer * outer               ? CELLS_FAR
+           : inner > 0 && squared < inner * inner ? CELLS_NEAR
+                                                  : CELLS_UNSURE;
 }
 
 /* Whether row k lists the image of j that was staged at `seen` from it. `reach` is the pair's,
@@ -89,12 +108,10 @@ CELLS_INLINE bool cells_refine(const cells_search_job *job, float slack, int32_t
         const int32_t type = (int32_t)cells_integer_at(&subjects->types, i, 0);
         reach = (float)(cells_pair_cutoff(grid, 0, type, j) * grid->chart.scale);
     }
-    const float squared = seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2];
-    const float margin = cells_margin(grid, slack, reach);
-    const float outer = reach + margin, inner = reach - margin;
-    if (squared >= outer * outer)
+    const cells_verdict verdict = cells_judge(grid, slack, seen, reach);
+    if (verdict == CELLS_FAR)
         return false;
-    if (inner > 0 && squared < inner * inner && j != i && !grid->chart.folded)
+    if (verdict == CELLS_NEAR && j != i && !grid->chart.folded)
         return true;
     const cells_centre centre = cells_centre_of(subjects, k);
     cells_pair pair;

@@ -6,6 +6,8 @@
 cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *job)
 {
     const cells_simd simd = cells_simd_of(ctx);
+    if (job->keys)
+        TRY(cells_reserve(ctx, job->kept, (size_t)job->count * sizeof(cells_point)));
     double bounds[CELLS_BOUNDS];
     for (int b = 0; b < CELLS_BOUNDS; b++)
         bounds[b] = -INFINITY;
@@ -23,12 +25,16 @@ cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *
 
 cells_status cells_cpu_arrange(cells_context *ctx, const cells_arrange_job *job)
 {
-#pragma omp parallel num_threads(cells_threads_for(ctx, job->count))
+#pragma omp parallel num_threads(cells_threads_for(ctx, job->keyed.count))
     {
         const cells_arrange_job own = *job;
+        const cells_point *kept = own.keyed.kept->data;
 #pragma omp for schedule(static) nowait
-        for (int64_t t = 0; t < own.count; t++)
-            cells_arrange_point(&own, t);
+        for (int64_t t = 0; t < own.keyed.count; t++) {
+            own.points[t] = kept[own.order[t]];
+            if (own.radii)
+                own.radii[t] = cells_radius_in_units(&own.keyed, own.order[t]);
+        }
 
         const int32_t runs = own.dense ? *own.key_count : -1;
 #pragma omp for schedule(static) nowait
@@ -43,6 +49,20 @@ cells_status cells_cpu_arrange(cells_context *ctx, const cells_arrange_job *job)
         }
     }
     return CELLS_OK;
+}
+
+static void cells_bound_nodes_item(const cells_bound_nodes_job *job, int64_t n)
+{
+    cells_node all = cells_child_bounds(job, n * CELLS_FAN_OUT);
+    for (int child = 1; child < CELLS_FAN_OUT; child++) {
+        const cells_node part = cells_child_bounds(job, n * CELLS_FAN_OUT + child);
+        all.radius = part.radius > all.radius ? part.radius : all.radius;
+        for (int a = 0; a < 3; a++) {
+            all.low[a] = cells_least(all.low[a], part.low[a]);
+            all.high[a] = cells_most(all.high[a], part.high[a]);
+        }
+    }
+    job->nodes[n] = all;
 }
 
 CELLS_CPU_FOR_EACH(bound_nodes, cells_bound_nodes_job)

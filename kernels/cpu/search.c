@@ -151,7 +151,7 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
                 .direct = plain && threads == 1 && job->rows.stride == 1,
                 .give_up = affordable < CELLS_LONGEST_ROW ? affordable : CELLS_LONGEST_ROW + 1};
     s.buffer_entries = plain && !s.direct ? BUFFER_ENTRIES : 0;
-    s.needed = (int64_t)job->most_candidates;
+    s.needed = (int64_t)job->hints.most_candidates;
     do {
         /* A power of two, so that the scratch memory seldom grows and retries are few. */
         for (s.capacity = LEAST_CANDIDATES; s.capacity < s.needed + s.needed / 4;)
@@ -163,7 +163,7 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
     job->tally->entries = s.sums.entries;
     job->tally->slots = s.sums.slots;
     job->tally->longest = s.needed > CELLS_LONGEST_ROW ? (uint64_t)s.needed : s.sums.longest;
-    job->tally->most_candidates = (uint64_t)s.needed;
+    job->tally->hints.most_candidates = (uint64_t)s.needed;
     return CELLS_OK;
 }
 

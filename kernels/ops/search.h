@@ -30,17 +30,24 @@ enum {
     CELLS_LONGEST_ROW = 1 << 30 /* entries */
 };
 
+/* What one search tells the next. It steers only speed, and may stay 0. */
+typedef struct cells_hints {
+    uint64_t tiles;                       /* in a sample */
+    uint64_t candidates, most_candidates; /* that they have tested: all together, and any one */
+    uint64_t width;                       /* that interleaved tiles had in common */
+} cells_hints;
+
 /* All zero between rebuilds. */
 typedef struct cells_tally {
     uint64_t faults[CELLS_FAULTS]; /* see cells_note_index */
     uint64_t entries, longest;
-    uint64_t slots;                       /* that the entries need, with padding */
-    uint64_t candidates, most_candidates; /* that tiles have tested; a hint, which may stay 0 */
-    uint32_t bounds[CELLS_BOUNDS];        /* the upper halves of cells_ordered_bits */
-    int32_t halted;                       /* by a fault, or by a bound past what was admitted */
+    uint64_t slots; /* that the entries need, with padding */
+    cells_hints hints;
+    uint32_t bounds[CELLS_BOUNDS]; /* the upper halves of cells_ordered_bits */
+    int32_t halted;                /* by a fault, or by a bound past what was admitted */
 } cells_tally;
 
-/* Checks and measures `count` subjects and, unless `points` is NULL, places them. */
+/* Checks and measures `count` subjects and, unless `keys` is NULL, gives them keys. */
 typedef struct cells_make_keys_job {
     cells_chart chart;
     double admitted[CELLS_BOUNDS];
@@ -51,23 +58,18 @@ typedef struct cells_make_keys_job {
     int32_t type_count;
     bool hide_passive;
     int curve_bits, curve_shift; /* if not 0, keys follow a Hilbert curve of so many bits a side */
-    cells_point *points;
     void *keys;
     int key_bytes;
+    cells_buffer *kept; /* for a back end that would rather keep the points than find them twice */
     cells_tally *tally;
 } cells_make_keys_job;
 
-/* Puts the points, and any radii, into `order`. Expands the compact table to `dense`, if that is
- * not NULL, and zeroes the search's ledger. */
+/* Puts the points of `keyed`, and any radii, into `order`. Expands the compact table to `dense`, if
+ * that is not NULL, and zeroes the search's ledger. */
 typedef struct cells_arrange_job {
+    cells_make_keys_job keyed;
     const int32_t *order;
-    const cells_point *unsorted;
     cells_point *points;
-    int64_t count;
-
-    cells_subjects subjects;
-    int64_t radius_count; /* entries of `subjects.radii` */
-    double scale;
     float *radii;
 
     const uint32_t *keys;
@@ -114,7 +116,7 @@ typedef struct cells_search_job {
     bool check_each; /* a distance does not settle a pair: see cells_refine */
     cells_row_arrays rows;
     uint64_t most_entries;
-    uint64_t mean_candidates, most_candidates; /* of the search before; they steer only speed */
+    cells_hints hints;
     cells_tally *tally;
     uint64_t *ledger; /* cells_ledger_words(count) zeroed words, which it uses up */
     cells_buffer *scratch;
@@ -122,7 +124,7 @@ typedef struct cells_search_job {
 
 static inline int64_t cells_ledger_words(int64_t rows)
 {
-    return rows / (CELLS_TILE - 1) + 8 * CELLS_TILE;
+    return rows / (CELLS_TILE - 1) + 9 * CELLS_TILE;
 }
 
 typedef struct cells_report {

@@ -11,28 +11,47 @@ static int compare_shifts(const int32_t a[3], const int32_t b[3])
     return 0;
 }
 
-/* Rows lie in `order`: end to end, or in tiles as wide as their longest. Returns their slots. */
+typedef struct span {
+    int64_t begin, end;
+} span;
+
+static int compare_spans(const void *left, const void *right)
+{
+    const span *a = left, *b = right;
+    return a->begin != b->begin ? (a->begin > b->begin ? 1 : -1)
+                                : (a->end > b->end) - (a->end < b->end);
+}
+
+/* Rows lie in `order`: end to end, or side by side in tiles that do not overlap. Returns the slots
+ * up to the end of the last. */
 static size_t check_layout(const cells_rows *rows)
 {
-    int64_t next = 0, total = 0;
-    int32_t longest = 0, widest = 0;
+    int64_t total = 0, tiles = 0, end = 0;
+    int32_t longest = 0;
     char *seen = zeroed((size_t)rows->count, 1);
+    span *spans = zeroed((size_t)rows->count, sizeof *spans);
     for (int64_t t = 0; t < rows->count; t++) {
         const int32_t i = rows->order[t];
         assert_in_range(i, 0, rows->count - 1);
         assert_false(seen[i]++);
-        if (rows->offsets)
-            assert_int_equal(rows->offsets[i], next + t % rows->stride);
+        if (rows->offsets) {
+            if (t % rows->stride == 0)
+                spans[tiles++].begin = rows->stride == 1 ? total : rows->offsets[i] / 32 * 32;
+            span *tile = &spans[tiles - 1];
+            assert_int_equal(rows->offsets[i], tile->begin + t % rows->stride);
+            const int64_t row_end = tile->begin + (int64_t)rows->counts[i] * rows->stride;
+            tile->end = row_end > tile->end ? row_end : tile->end;
+        }
         total += rows->counts[i];
-        widest = rows->counts[i] > widest ? rows->counts[i] : widest;
-        longest = widest > longest ? widest : longest;
-        if ((t + 1) % rows->stride == 0 || t + 1 == rows->count)
-            next += (int64_t)widest * rows->stride, widest = 0;
+        longest = rows->counts[i] > longest ? rows->counts[i] : longest;
     }
+    qsort(spans, (size_t)tiles, sizeof *spans, compare_spans);
+    for (int64_t k = 0; k < tiles; end = spans[k++].end)
+        assert_true(spans[k].begin >= end);
     assert_int_equal(rows->entries, total);
     assert_int_equal(rows->longest, longest);
-    free(seen);
-    return (size_t)next;
+    free(seen), free(spans);
+    return (size_t)end;
 }
 
 static void *fetch(cells_context *ctx, const void *memory, size_t bytes)

@@ -33,9 +33,16 @@ CELLS_INLINE int64_t cells_integer_at(const cells_field *field, int64_t i, int c
 /* Position i, with z = 0 in 2D. */
 CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, double x[3])
 {
-    x[0] = cells_real_at(positions, i, 0);
-    x[1] = cells_real_at(positions, i, 1);
-    x[2] = positions->components > 2 ? cells_real_at(positions, i, 2) : 0.0;
+    /* With no branch between them, a GPU has all three loads in flight at once. */
+    const int last = positions->components > 2 ? 2 : 1;
+    if (positions->type == CELLS_F32)
+        for (int c = 0; c < 3; c++)
+            x[c] = (double)*(const float *)cells_address(positions, i, c < 2 ? c : last,
+                                                         sizeof(float));
+    else
+        for (int c = 0; c < 3; c++)
+            x[c] = *(const double *)cells_address(positions, i, c < 2 ? c : last, sizeof(double));
+    x[2] = last == 2 ? x[2] : 0.0;
 }
 
 /* Key k of an array whose keys are 4 or 8 bytes wide. */

@@ -69,7 +69,7 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
     block x[3], along[3];
     read_subjects(job, begin, count, x, bounds);
     rotate(&chart, count, x, along, bounds);
-    if (!job->points)
+    if (!job->keys)
         return;
 
     int32_t at[3][CELLS_KEY_BLOCK];
@@ -87,7 +87,7 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
         for (int k = 0; k < count; k++)
             keys[k] = cells_cell_key(&chart, first + k >= owned, at[0][k], at[1][k], at[2][k]);
 
-    cells_point *points = job->points + begin;
+    cells_point *points = (cells_point *)job->kept->data + begin;
     for (int k = 0; k < count; k++)
         points[k] = (cells_point){{at[0][k], at[1][k], at[2][k]}, first + k};
     for (int k = 0; k < count && job->hide_passive; k++)

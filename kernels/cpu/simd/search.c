@@ -12,6 +12,8 @@
 /* A coordinate that is out of every reach, and whose square is still finite. */
 #define FAR_AWAY 0x1p60F
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 static const int32_t lane_numbers[CELLS_WIDEST] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                    8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -45,9 +47,9 @@ static inline floats reach_lanes(const cells_grid *grid, float own, floats other
 
 /* Appends the points from `begin` to `end` that are in reach of the group's box to the `staged`
  * ones, and returns the new count. Past the capacity it only counts. */
-static inline __attribute__((always_inline)) int64_t
-stage_run(const cells_grid *grid, const cells_group *group, const cells_searcher *searcher,
-          int32_t begin, int32_t end, const int32_t offset[3], int64_t staged, bool radii)
+ALWAYS_INLINE int64_t stage_run(const cells_grid *grid, const cells_group *group,
+                                const cells_searcher *searcher, int32_t begin, int32_t end,
+                                const int32_t offset[3], int64_t staged, bool radii)
 {
     const cells_searcher to = *searcher;
     const cells_point *points = grid->points;
@@ -116,150 +118,180 @@ static int64_t stage_group(const cells_search_job *job, const cells_group *group
 /* Fills the last vector with candidates that no row reaches, and sets the squared lengths. */
 static void finish_staging(const cells_grid *grid, const cells_searcher *searcher, int32_t staged)
 {
-    store_ints(searcher->x + staged, (ints)all(FAR_AWAY));
-    store_ints(searcher->y + staged, (ints){0});
-    store_ints(searcher->z + staged, (ints){0});
-    store_ints(searcher->w + staged, (ints){0});
-    for (int32_t s = 0; s < staged && !grid->radii; s += LANES) {
+    const int32_t end = cells_most(staged, GROUP_ROWS);
+    for (int32_t s = staged; s <= end; s += LANES) {
+        store_ints(searcher->x + s, (ints)all(FAR_AWAY));
+        store_ints(searcher->y + s, (ints){0});
+        store_ints(searcher->z + s, (ints){0});
+        store_ints(searcher->w + s, (ints){0});
+    }
+    for (int32_t s = 0; s < end && !grid->radii; s += LANES) {
         const floats x = load_floats(searcher->x + s), y = load_floats(searcher->y + s);
         const floats z = load_floats(searcher->z + s);
         store_ints(searcher->w + s, (ints)fused(x, x, fused(y, y, z * z)));
     }
 }
 
+/* A group and its staged candidates, by value, so that no store seems to change them. */
+typedef struct stage {
+    const float *x, *y, *z, *w;
+    const int32_t *index;
+    int32_t count;
+    float squared_reach, band; /* with a cutoff */
+    float add_other, other_alone, base, tolerance, slack;
+} stage;
+
 typedef struct row {
-    const cells_group *group;
-    int32_t staged;
-    int32_t k; /* its number */
     float at[3], radius;
-    float band; /* with a cutoff */
+    unsigned allowed; /* of the first GROUP_ROWS candidates */
 } row;
+
+/* Negative where a candidate may be in reach. Gathers in `*doubts` what has_doubt needs. */
+ALWAYS_INLINE floats excess_at(const stage *from, const row *r, int64_t s, bool radii, ints *doubts)
+{
+    const floats x = load_floats(from->x + s), y = load_floats(from->y + s);
+    const floats z = load_floats(from->z + s), w = load_floats(from->w + s);
+    const float *q = r->at;
+    if (radii) {
+        const floats dx = x - q[0], dy = y - q[1], dz = z - q[2];
+        const floats reach =
+            larger(fused(all(from->add_other), w, all(r->radius)), from->other_alone * w) +
+            from->base;
+        const floats margin = fused(all(from->tolerance), reach, all(from->slack));
+        const floats outer = reach + margin;
+        const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
+        *doubts |= (ints)excess & ~(ints)fused(4 * outer, margin, excess);
+        return excess;
+    }
+    const float constant = (q[0] * q[0] + q[1] * q[1] + q[2] * q[2]) - from->squared_reach;
+    const floats excess =
+        fused(all(-2 * q[2]), z, fused(all(-2 * q[1]), y, fused(all(-2 * q[0]), x, w + constant)));
+    /* Read as integers, the negative floats that are nearest to zero are the least. */
+    *doubts = lesser(*doubts, (ints)excess);
+    return excess;
+}
+
+ALWAYS_INLINE bool has_doubt(const stage *from, ints doubts, bool radii)
+{
+    const unsigned signs = negative((floats)doubts);
+    return radii ? signs : signs & ~negative((floats)doubts + 2 * from->band);
+}
 
 /* Packs into `out` every candidate that may be in reach: its index, or its slot. Returns their
  * count, and sets `*doubt` if one of them may not be. */
-static inline __attribute__((always_inline)) int32_t test_cutoff(const cells_grid *grid,
-                                                                 const cells_searcher *searcher,
-                                                                 const row *r, int32_t *out,
-                                                                 bool slots, bool *doubt)
+ALWAYS_INLINE int32_t test_row(const stage *from, const row *r, bool radii, bool slots,
+                               int32_t *out, bool *doubt)
 {
-    const cells_searcher from = *searcher;
-    const float *q = r->at;
-    const floats x = all(-2 * q[0]), y = all(-2 * q[1]), z = all(-2 * q[2]);
-    const floats constant =
-        all((q[0] * q[0] + q[1] * q[1] + q[2] * q[2]) - (grid->base * grid->base + r->band));
-    /* Read as integers, the negative floats that are nearest to zero are the least. */
-    ints nearest = {0};
+    ints doubts = {0};
     int32_t *next = out;
-    for (int64_t s = 0, staged = r->staged; s < staged; s += LANES) {
-        floats excess = fused(x, load_floats(from.x + s), load_floats(from.w + s) + constant);
-        excess = fused(z, load_floats(from.z + s), fused(y, load_floats(from.y + s), excess));
-        nearest = lesser(nearest, (ints)excess);
-        const unsigned mask = negative(excess);
-        pack(next, slots ? load_ints(lane_numbers) + (int32_t)s : load_ints(from.index + s), mask);
+    int64_t s = 0;
+    for (; s < GROUP_ROWS; s += LANES) {
+        const unsigned mask = negative(excess_at(from, r, s, radii, &doubts)) & r->allowed >> s;
+        pack(next, slots ? load_ints(lane_numbers + s) : load_ints(from->index + s), mask);
         next += population(mask);
     }
-    *doubt = negative((floats)nearest) & ~negative((floats)nearest + 2 * r->band);
+#pragma GCC unroll 2
+    for (; s < from->count; s += LANES) {
+        const unsigned mask = negative(excess_at(from, r, s, radii, &doubts));
+        pack(next, slots ? load_ints(lane_numbers) + (int32_t)s : load_ints(from->index + s), mask);
+        next += population(mask);
+    }
+    *doubt = has_doubt(from, doubts, radii);
     return (int32_t)(next - out);
 }
 
-static inline __attribute__((always_inline)) int32_t test_radii(const cells_grid *grid,
-                                                                const cells_searcher *searcher,
-                                                                const row *r, int32_t *out,
-                                                                bool slots, bool *doubt)
-{
-    const cells_searcher from = *searcher;
-    const cells_grid rule = {
-        .add_other = grid->add_other, .other_alone = grid->other_alone, .base = grid->base};
-    const floats x = all(r->at[0]), y = all(r->at[1]), z = all(r->at[2]);
-    const floats tolerance = all(grid->chart.tolerance), slack = all(r->group->slack);
-    const float radius = r->radius;
-    ints unsure = {0};
-    int32_t *next = out;
-    for (int64_t s = 0, staged = r->staged; s < staged; s += LANES) {
-        const floats dx = load_floats(from.x + s) - x, dy = load_floats(from.y + s) - y;
-        const floats dz = load_floats(from.z + s) - z;
-        const floats reach = reach_lanes(&rule, radius, load_floats(from.w + s));
-        const floats margin = fused(tolerance, reach, slack), outer = reach + margin;
-        const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
-        unsure |= (ints)excess & ~(ints)fused(4 * outer, margin, excess);
-        const unsigned mask = negative(excess);
-        pack(next, slots ? load_ints(lane_numbers) + (int32_t)s : load_ints(from.index + s), mask);
-        next += population(mask);
-    }
-    *doubt = negative((floats)unsure);
-    return (int32_t)(next - out);
-}
-
-/* Finds the row hit by hit. Writes it to `out`, or at its offset if that is NULL. */
-static int32_t refine_row(const cells_search_job *job, const cells_searcher *searcher, const row *r,
+/* Finds row k hit by hit. Writes it to `out`, which may be `hits`, or else at its offset. */
+static int32_t refine_row(const cells_search_job *job, stage from, row r, int32_t k, int32_t *hits,
                           int32_t *out)
 {
     const cells_grid *grid = &job->grid;
     const cells_row_arrays *rows = &job->rows;
     bool doubt;
-    const int32_t hits = grid->radii ? test_radii(grid, searcher, r, searcher->hits, true, &doubt)
-                                     : test_cutoff(grid, searcher, r, searcher->hits, true, &doubt);
-    const cells_centre centre = cells_centre_of(&job->subjects, r->k);
+    const int32_t near = grid->radii ? test_row(&from, &r, true, true, hits, &doubt)
+                                     : test_row(&from, &r, false, true, hits, &doubt);
+    const cells_centre centre = cells_centre_of(&job->subjects, k);
     int32_t count = 0;
-    for (int32_t h = 0; h < hits; h++) {
-        const int32_t s = searcher->hits[h], j = searcher->index[s];
-        const float seen[3] = {searcher->x[s] - r->at[0], searcher->y[s] - r->at[1],
-                               searcher->z[s] - r->at[2]};
-        const float reach = cells_reach(grid, r->radius, grid->radii ? searcher->w[s] : 0);
-        if ((doubt || job->check_each) && !cells_refine(job, r->group->slack, r->k, j, seen, reach))
+    for (int32_t h = 0; h < near; h++) {
+        const int32_t s = hits[h], j = from.index[s];
+        const float seen[3] = {from.x[s] - r.at[0], from.y[s] - r.at[1], from.z[s] - r.at[2]};
+        const float reach = cells_reach(grid, r.radius, grid->radii ? from.w[s] : 0);
+        if ((doubt || job->check_each) && !cells_refine(job, from.slack, k, j, seen, reach))
             continue;
+        const int64_t slot = out ? 0 : rows->offsets[k] + (int64_t)count * rows->stride;
         if (out)
             out[count] = j;
         else if (cells_has_details(rows))
-            cells_write_details(job, &centre, j, seen,
-                                rows->offsets[r->k] + (int64_t)count * rows->stride);
+            cells_write_details(job, &centre, j, seen, slot);
         else
-            rows->neighbours[rows->offsets[r->k] + (int64_t)count * rows->stride] = j;
+            rows->neighbours[slot] = j;
         count++;
     }
     return count;
 }
 
-static void collect_row(const cells_search_job *job, cells_searcher *searcher, const row *r)
+ALWAYS_INLINE row row_at(const cells_search_job *job, const cells_group *group, int32_t t)
 {
-    const cells_grid *grid = &job->grid;
-    const bool roomy = searcher->entries + r->staged + LANES <= searcher->room;
-    int32_t *out = roomy ? searcher->buffer + searcher->entries : searcher->hits;
-    int32_t count = 0;
-    bool doubt = job->check_each;
-    if (!doubt)
-        count = grid->radii ? test_radii(grid, searcher, r, out, false, &doubt)
-                            : test_cutoff(grid, searcher, r, out, false, &doubt);
-    if (doubt)
-        count = refine_row(job, searcher, r, out);
-    if (!roomy && count > 0 && searcher->entries + count <= searcher->room)
-        memcpy(searcher->buffer + searcher->entries, out, (size_t)count * sizeof *out);
-    job->rows.counts[r->k] = count;
-    searcher->entries += count;
-    searcher->longest = cells_most(searcher->longest, count);
+    const int32_t *at = job->points[t].at, *middle = group->middle;
+    /* A row leaves itself out; in a half list, also the rows before it. */
+    const unsigned self = 1U << (t - group->begin);
+    return (row){
+        {(float)(at[0] - middle[0]), (float)(at[1] - middle[1]), (float)(at[2] - middle[2])},
+        job->radii ? job->radii[t] : 0,
+        !job->of_grid    ? ~0U
+        : job->grid.half ? 0U - 2 * self
+                         : ~self};
+}
+
+ALWAYS_INLINE void collect_rows(const cells_search_job *job, cells_searcher *searcher,
+                                const cells_group *group, const stage *from, bool radii)
+{
+    cells_searcher to = *searcher;
+    const int64_t roomy_until = to.room - from->count - 2 * CELLS_WIDEST;
+    for (int32_t t = group->begin; t < group->end; t++) {
+        const row r = row_at(job, group, t);
+        const int32_t k = job->points[t].index;
+        int32_t *out = to.entries <= roomy_until ? to.buffer + to.entries : to.hits;
+        int32_t count = 0;
+        bool doubt = job->check_each;
+        if (!doubt)
+            count = test_row(from, &r, radii, false, out, &doubt);
+        if (doubt)
+            count = refine_row(job, *from, r, k, to.hits, out);
+        if (out == to.hits && count > 0 && to.entries + count <= to.room)
+            memcpy(to.buffer + to.entries, out, (size_t)count * sizeof *out);
+        job->rows.counts[k] = count;
+        to.entries += count;
+        to.longest = cells_most(to.longest, count);
+    }
+    *searcher = to;
 }
 
 static void search_group(const cells_search_job *job, cells_searcher *searcher,
                          const cells_group *group, int32_t staged, bool in_place)
 {
-    row r = {.group = group, .staged = staged, .band = cells_band(&job->grid, group, ROUNDING)};
-    /* A row takes itself out of the staged candidates; in a half list, for the later rows too. */
-    float *hiding = job->grid.radii ? searcher->x : searcher->w;
-    for (int32_t t = group->begin; t < group->end; t++) {
-        r.k = job->points[t].index;
-        r.radius = job->radii ? job->radii[t] : 0;
-        for (int a = 0; a < 3; a++)
-            r.at[a] = (float)(job->points[t].at[a] - group->middle[a]);
-        float unused = 0, *own = job->of_grid ? &hiding[t - group->begin] : &unused;
-        const float kept = *own;
-        *own = job->grid.radii ? FAR_AWAY : FAR_AWAY * FAR_AWAY;
-        if (in_place)
-            refine_row(job, searcher, &r, NULL);
-        else
-            collect_row(job, searcher, &r);
-        if (!job->grid.half)
-            *own = kept;
-    }
+    const cells_grid *grid = &job->grid;
+    const float band = cells_band(grid, group, grid->base, ROUNDING);
+    const stage from = {searcher->x,
+                        searcher->y,
+                        searcher->z,
+                        searcher->w,
+                        searcher->index,
+                        staged,
+                        grid->base * grid->base + band,
+                        band,
+                        grid->add_other,
+                        grid->other_alone,
+                        grid->base,
+                        grid->chart.tolerance,
+                        group->slack};
+    if (in_place)
+        for (int32_t t = group->begin; t < group->end; t++)
+            refine_row(job, from, row_at(job, group, t), job->points[t].index, searcher->hits,
+                       NULL);
+    else if (grid->radii)
+        collect_rows(job, searcher, group, &from, true);
+    else
+        collect_rows(job, searcher, group, &from, false);
 }
 
 void CELLS_SIMD_NAME(cells_search)(const cells_search_job *job, cells_searcher *searcher,

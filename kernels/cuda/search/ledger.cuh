@@ -32,14 +32,16 @@ struct ledger {
         return word & FULL;
     }
 
-    /* By one lane. */
     __device__ void enter(int32_t tile, uint64_t size) const
     {
         unsigned long long word = size << COUNT_BITS | FULL;
-        *static_cast<volatile unsigned long long *>(&levels[0][tile]) = word;
+        if (lane_number() == 0)
+            *static_cast<volatile unsigned long long *>(&levels[0][tile]) = word;
         for (int level = 1; level < LEVELS && is_full(word); level++) {
             const unsigned long long share = word - FULL + 1;
-            word = atomicAdd(&levels[level][tile >> 5 * level], share) + share;
+            if (lane_number() == 0)
+                word = atomicAdd(&levels[level][tile >> 5 * level], share) + share;
+            word = __shfl_sync(ALL_LANES, word, 0);
         }
     }
 
@@ -48,7 +50,7 @@ struct ledger {
         unsigned long long words[LEVELS], all, sum = 0;
         for (int level = 0; level < LEVELS; level++)
             words[level] = lane_number() < (tile >> 5 * level & 31) ? 0 : FULL;
-        do {
+        for (;; __nanosleep(PAUSE_NS)) {
             all = FULL;
 #pragma unroll
             for (int level = 0; level < LEVELS; level++) {
@@ -59,7 +61,9 @@ struct ledger {
             }
             for (const unsigned long long word : words)
                 all &= word;
-        } while (__any_sync(ALL_LANES, !all));
+            if (__all_sync(ALL_LANES, all))
+                break;
+        }
         for (const unsigned long long word : words)
             sum += word >> COUNT_BITS;
         return sum_over_lanes(sum);
