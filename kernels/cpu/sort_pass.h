@@ -13,6 +13,7 @@ enum {
     /* Nearly sorted keys queue for one counter. A long range is therefore cut into streams with
      * counters of their own, and one thread advances them in turn: that halves a pass. */
     STREAMS = 4,
+    PROBES = 32,
     LINE_BYTES = 64
 };
 
@@ -116,19 +117,44 @@ CELLS_SPECIALISED size_t move_pair(pairs from, int64_t k, pairs to, layout l, di
     return place;
 }
 
-/* Moves each pair to the next place of its stream and bin. */
+/* Whether neighbours often share a bin, judged from a few of them. */
+CELLS_SPECIALISED bool is_clustered(const part *p, int key_bytes, digit d)
+{
+    const pairs from = *p->now;
+    const int64_t step = (p->end - p->begin) / PROBES + 1;
+    int alike = 0;
+    for (int64_t k = p->begin + 1; k < p->end; k += step)
+        alike += bin_of(load(from.keys, from.key_stride, key_bytes, k), d) ==
+                 bin_of(load(from.keys, from.key_stride, key_bytes, k - 1), d);
+    return alike > PROBES / 8;
+}
+
+CELLS_SPECIALISED void stream_pair(pairs from, int64_t k, pairs to, layout l, digit d,
+                                   uint32_t *places)
+{
+    const size_t place = move_pair(from, k, to, l, d, places);
+    __builtin_prefetch(to.keys + place * to.key_stride + LINE_BYTES);
+    if (l.value_bytes && !l.interleaved)
+        __builtin_prefetch(to.values + place * to.value_stride + LINE_BYTES);
+}
+
+/* Moves each pair to the next place of its stream and bin. Scattered keys do not queue, so their
+ * streams go one after another, which keeps fewer lines and pages in use. */
 CELLS_SPECIALISED void scatter_streams(const part *p, layout l, digit d, bin_row *places)
 {
     const pairs from = *p->now, to = target_of(p, l);
     const int64_t begin = p->begin, end = p->end, length = (end - begin) / STREAMS;
-    for (int64_t k = begin; k < begin + length; k++)
+    if (is_clustered(p, l.key_bytes, d)) {
+        for (int64_t k = begin; k < begin + length; k++)
 #pragma GCC unroll 4
-        for (int s = 0; s < STREAMS; s++) {
-            const size_t place = move_pair(from, k + s * length, to, l, d, places[s]);
-            __builtin_prefetch(to.keys + place * to.key_stride + LINE_BYTES);
-            if (l.value_bytes && !l.interleaved)
-                __builtin_prefetch(to.values + place * to.value_stride + LINE_BYTES);
-        }
+            for (int s = 0; s < STREAMS; s++)
+                stream_pair(from, k + s * length, to, l, d, places[s]);
+    } else {
+        for (int s = 0; s < STREAMS; s++)
+#pragma GCC unroll 4
+            for (int64_t k = begin + s * length; k < begin + (s + 1) * length; k++)
+                stream_pair(from, k, to, l, d, places[s]);
+    }
     for (int64_t k = begin + STREAMS * length; k < end; k++)
         move_pair(from, k, to, l, d, places[STREAMS - 1]);
 }
