@@ -1,4 +1,4 @@
-/* test_domain all|balance|costs|halo BACKEND, under mpirun. */
+/* test_domain all|SUITE BACKEND, under mpirun. */
 #include "tests/mpi/world.h"
 
 #include <stdio.h>
@@ -16,14 +16,27 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank > 0 && !freopen("/dev/null", "w", stdout)) /* failures go to standard error */
         return 1;
-    int failures = strcmp(argv[1], "costs") == 0  ? test_costs()
-                   : strcmp(argv[1], "halo") == 0 ? test_halo()
-                                                  : test_balance();
-    if (strcmp(argv[1], "all") == 0)
-        failures += test_migration() + test_halo() + test_lists() + test_exchange() + test_sum() +
-                    test_failures();
-    if (strcmp(argv[argc - 1], "guarded") == 0) /* no other back end fails on request */
-        failures += test_allocations();
+    /* Costs need a cubic number of ranks, and only the guarded back end fails on request. */
+    const struct {
+        const char *name;
+        int (*run)(void);
+        bool in_all;
+    } suites[] = {{"balance", test_balance, true},
+                  {"migration", test_migration, true},
+                  {"halo", test_halo, true},
+                  {"lists", test_lists, true},
+                  {"exchange", test_exchange, true},
+                  {"sum", test_sum, true},
+                  {"failures", test_failures, true},
+                  {"allocations", test_allocations, strcmp(argv[argc - 1], "guarded") == 0},
+                  {"costs", test_costs, false}};
+    int failures = 0, ran = 0;
+    for (size_t k = 0; k < sizeof suites / sizeof *suites; k++)
+        if ((suites[k].in_all && strcmp(argv[1], "all") == 0) ||
+            strcmp(argv[1], suites[k].name) == 0) {
+            failures += suites[k].run();
+            ran++;
+        }
     MPI_Finalize();
-    return failures;
+    return ran ? failures : 1;
 }
