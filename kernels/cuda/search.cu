@@ -18,7 +18,8 @@ enum steps {
 };
 
 struct schedule {
-    int32_t tiles, pilots, capacity, steps;
+    int32_t tiles, pilots, steps;
+    tile_setting setting;
     common_width width;
     ledger sizes;
 };
@@ -100,10 +101,10 @@ __device__ inline destination likely_place(const cells_search_job &job, int32_t 
 /* For a tile whose hits were lost before it knew where they go. A second copy of the search: in a
  * loop around one, the compiler no longer sees that the lanes keep together. */
 template <bool RADII>
-__device__ __forceinline__ void search_again(const cells_search_job &job, int32_t capacity,
-                                             int32_t tile, destination to)
+__device__ __forceinline__ void
+search_again(const cells_search_job &job, const tile_setting &setting, int32_t tile, destination to)
 {
-    tile_search<RADII> s(job, capacity, tile);
+    tile_search<RADII> s(job, setting, tile);
     s.search(to);
     s.write(to);
 }
@@ -118,7 +119,7 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     const int32_t tile = pilot ? common_width::tile_of(number, plan.tiles) : number - plan.pilots;
     await_previous_kernel();
     const bool halted = job.tally->halted;
-    tile_search<RADII> s(job, plan.capacity, tile);
+    tile_search<RADII> s(job, plan.setting, tile);
     int32_t width = job.rows.stride > 1 ? plan.width.peek() : 0;
     if (__any_sync(ALL_LANES, halted))
         return;
@@ -138,7 +139,7 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     if (to.room == likely.room || (plan.steps & COUNT && s.holds_all()))
         s.write(to);
     else
-        search_again<RADII>(job, plan.capacity, tile, to);
+        search_again<RADII>(job, plan.setting, tile, to);
 }
 
 /* Room for most tiles. More would cost occupancy, and less would make more tiles write out of step.
@@ -159,9 +160,10 @@ static int32_t capacity_for(const cells_context *ctx, const cells_search_job *jo
 static cells_status launch_steps(cells_context *ctx, const cells_search_job *job, int32_t tiles,
                                  int32_t capacity, int32_t steps)
 {
-    const schedule plan = {tiles,         steps & COUNT && job->rows.stride > 1 ? PILOTS : 0,
-                           capacity,      steps,
-                           {job->ledger}, {job->ledger + PILOTS / 2, tiles}};
+    const schedule plan = {
+        tiles,         steps & COUNT && job->rows.stride > 1 ? PILOTS : 0,
+        steps,         {capacity, job->check_each || cells_has_details(&job->rows)},
+        {job->ledger}, {job->ledger + PILOTS / 2, tiles}};
     const bool radii = job->grid.levels;
     const uint32_t bytes =
         radii ? warp_memory<true>::bytes(capacity) : warp_memory<false>::bytes(capacity);

@@ -11,6 +11,34 @@
 namespace search
 {
 
+/* A kernel parameter, and so costs no registers. */
+struct tile_setting {
+    int32_t capacity;
+    uint32_t each_matters; /* every hit needs a closer look */
+};
+
+/* Passes the points within some distance of a group's box. It measures in that distance, since
+ * clamping to 0..1 comes free with a product, where a maximum would not. */
+struct box_filter {
+    float scale, half[3];
+
+    box_filter() = default;
+
+    __device__ box_filter(const cells_group &group, float distance) : scale(reciprocal(distance))
+    {
+        for (int a = 0; a < 3; a++)
+            half[a] = group.half[a] * scale;
+    }
+
+    __device__ bool passes(float4 c) const
+    {
+        const float x = __saturatef(fabsf(c.x) * scale - half[0]);
+        const float y = __saturatef(fabsf(c.y) * scale - half[1]);
+        const float z = __saturatef(fabsf(c.z) * scale - half[2]);
+        return x * x + y * y + z * z < 1;
+    }
+};
+
 template <bool RADII>
 class tile_search
 {
@@ -21,14 +49,16 @@ class tile_search
     uint32_t candidates = 0; /* tested, apart from those in the hit words */
     int abandoned = false;   /* the list is hopeless, and the counts are too low */
 
-    __device__ tile_search(const cells_search_job &the_job, int the_capacity, int32_t tile)
-        : job(the_job), capacity(the_capacity), begin(tile * CELLS_TILE),
+    __device__ tile_search(const cells_search_job &the_job, const tile_setting &the_setting,
+                           int32_t tile)
+        : job(the_job), setting(the_setting), begin(tile * CELLS_TILE),
           end(begin + min(CELLS_TILE, static_cast<int32_t>(job.count) - begin))
     {
         const int32_t t = begin + min(lane_number(), end - begin - 1);
         own = {cells_load_point(job.points, t), RADII ? job.radii[t] : 0};
         held.lane = lane_number();
-        own.next_word = own.words = memory::words(capacity) + lane_number() * sizeof(hit_word);
+        own.next_word = own.words =
+            memory::words(setting.capacity) + lane_number() * sizeof(hit_word);
     }
 
     __device__ bool has_row() const
@@ -68,12 +98,11 @@ class tile_search
 
   private:
     const cells_search_job &job;
-    const int capacity;
+    const tile_setting &setting;
     const int32_t begin, end; /* of the tile, among the job's points */
-    const bool each_matters = job.check_each || cells_has_details(&job.rows);
-    int32_t tested = 0;  /* candidates whose hits are in the words */
-    int32_t waiting = 0; /* those after them, which are staged */
-    uint32_t allowed[2]; /* the candidates of the next chunk that the row may list */
+    int32_t tested = 0;       /* candidates whose hits are in the words */
+    int32_t waiting = 0;      /* those after them, which are staged */
+    uint32_t allowed[2];      /* the candidates of the next chunk that the row may list */
 
     /* Most of the registers. */
     struct registers {
@@ -81,8 +110,8 @@ class tile_search
         cells_run runs; /* one in each lane */
         cells_point points[LOADS];
         float radii[LOADS];
-        float per_cutoff; /* see per_outer */
-        int lane;         /* so that addresses are derived from it anew, and not spilled */
+        box_filter filter; /* with one cutoff */
+        int lane;          /* so that addresses are derived from it anew, and not spilled */
     } held = {};
 
     /* What is set aside for a closer look. */
@@ -130,22 +159,11 @@ class tile_search
         return relative(own.point, move);
     }
 
-    /* The reciprocal of the distance from the box beyond which a candidate is out of reach. */
-    __device__ float per_outer(const cells_group &group, float radius) const
+    __device__ box_filter filter_for(const cells_group &group, float radius) const
     {
         const cells_grid &grid = job.grid;
         const float reach = RADII ? cells_reach(&grid, group.vicinity.radius, radius) : grid.base;
-        return reciprocal(reach + cells_margin(&grid, group.slack, reach));
-    }
-
-    __device__ bool is_near_box(const cells_group &group, float4 c, float radius) const
-    {
-        const float scale = RADII ? per_outer(group, radius) : held.per_cutoff;
-        /* Saturating comes free with the product, where a maximum would not. */
-        const float x = __saturatef(fabsf(c.x) * scale - group.half[0] * scale);
-        const float y = __saturatef(fabsf(c.y) * scale - group.half[1] * scale);
-        const float z = __saturatef(fabsf(c.z) * scale - group.half[2] * scale);
-        return x * x + y * y + z * z < 1;
+        return {group, reach + cells_margin(&grid, group.slack, reach)};
     }
 
     __device__ void stage(bool keep, float4 candidate, float radius, int32_t index)
@@ -161,14 +179,17 @@ class tile_search
 
     __device__ void take(const cells_group &group, const batch &b)
     {
+        if (b.is_filler && waiting < CHUNK)
+            pad();
+        /* Before the loads: this branch would wait for them. */
+        if (__builtin_expect(tested + (waiting & -CHUNK) > setting.capacity, false))
+            spill();
 #pragma unroll
         for (int l = 0; l < LOADS; l++) {
             const int32_t t = min(b.firsts[l] + lane_number(), b.end - 1);
             held.points[l] = cells_load_point(job.grid.points, t);
             held.radii[l] = RADII ? job.grid.radii[t] : 0;
         }
-        if (b.is_filler && waiting < CHUNK)
-            pad();
         test_whole_chunks(group);
         if (b.is_filler)
             return;
@@ -177,8 +198,9 @@ class tile_search
             if (l > 0 && b.firsts[l] >= b.end)
                 break;
             const float4 c = relative(held.points[l], b.move);
-            stage(is_near_box(group, c, held.radii[l]) & b.has(b.firsts[l] + lane_number()), c,
-                  held.radii[l], held.points[l].index);
+            const box_filter filter = RADII ? filter_for(group, held.radii[l]) : held.filter;
+            stage(filter.passes(c) & b.has(b.firsts[l] + lane_number()), c, held.radii[l],
+                  held.points[l].index);
         }
     }
 
@@ -243,7 +265,7 @@ class tile_search
             {own.to.offset + int64_t{own.count} * job.rows.stride, own.to.room - own.count}};
         const bool open = judge_again<RADII>(job.grid, seen);
         hits[0] = seen.hits[0], hits[1] = seen.hits[1];
-        if (__builtin_expect(!__any_sync(ALL_LANES, open || each_matters), true))
+        if (__builtin_expect(!__any_sync(ALL_LANES, open || setting.each_matters), true))
             return;
         spare aside = {own.point, own.to.offset, own.to.room, own.written, held};
         if (hits[0] | hits[1]) {
@@ -257,10 +279,10 @@ class tile_search
     __device__ void test_chunk(const cells_group &group, int first)
     {
         /* The hit words that this chunk may fill are free until then. */
-        const uint32_t exchange = memory::words(capacity) + tested * (WORD_STEP / 32);
+        const uint32_t exchange = memory::words(setting.capacity) + tested * (WORD_STEP / 32);
         const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * first,
                                      memory::RADII_AT + 4 * first, exchange);
-        uint32_t hits[2], doubts = each_matters;
+        uint32_t hits[2], doubts = setting.each_matters;
         for (int w = 0; w < 2; w++) {
             hits[w] = (v.near[w] | ~v.sure[w]) & allowed[w];
             doubts |= ~v.sure[w] & allowed[w];
@@ -283,8 +305,6 @@ class tile_search
         __syncwarp();
         int first = 0;
         do {
-            if (__builtin_expect(tested == capacity, false))
-                spill();
             test_chunk(group, first);
             waiting -= CHUNK, first += CHUNK;
         } while (waiting >= CHUNK);
@@ -297,7 +317,7 @@ class tile_search
 
     __device__ void search_group(const cells_group &group)
     {
-        held.per_cutoff = per_outer(group, 0);
+        held.filter = filter_for(group, 0);
         held.test = {job.grid, group, centre_in(group), own.radius, memory::STAGED};
 
         /* The group's own points come first. A row leaves itself out; in a half list, also those
