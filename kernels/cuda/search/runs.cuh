@@ -53,7 +53,7 @@ struct stencil_walk {
 /* Up to LOADS blocks of 32 consecutive points, in one image. */
 struct batch {
     int32_t firsts[LOADS], end;
-    int32_t move[3]; /* to where they are from the group's middle */
+    int32_t lane; /* whose run has the image's offset, from the group's middle */
     int32_t left_out_from, left_out;
     bool is_filler; /* it comes after the last, and its point does not count */
 
@@ -77,7 +77,7 @@ __device__ inline void for_each_in_run(batch b, int32_t begin, const int &stop, 
 
 /* Which of the 32 nodes from `first` on are in reach, and hold a point from `begin` on. */
 __device__ inline unsigned touched_nodes(const cells_grid &grid, const cells_group &group,
-                                         const batch &b, int32_t begin, int32_t level,
+                                         const int32_t offset[3], int32_t begin, int32_t level,
                                          int32_t first)
 {
     const int32_t number = first + lane_number(), at = grid.level_starts[level] + number;
@@ -86,16 +86,18 @@ __device__ inline unsigned touched_nodes(const cells_grid &grid, const cells_gro
     const int4 low = words[0], high = words[1];
     const cells_node node = {
         {low.x, low.y, low.z}, __int_as_float(low.w), {high.x, high.y, high.z}, 0};
-    const int32_t *middle = group.middle;
-    const int32_t offset[3] = {b.move[0] + middle[0], b.move[1] + middle[1], b.move[2] + middle[2]};
     return __ballot_sync(ALL_LANES, cells_touches(&grid, &group.vicinity, &node, offset) &
                                         (at <= last) & (number >= begin >> 5 * (level + 1)));
 }
 
 template <typename Visit>
-__device__ inline void for_each_in_tree(const cells_grid &grid, const cells_group &group, batch b,
-                                        int32_t begin, const int &stop, Visit visit)
+__device__ inline void for_each_in_tree(const cells_grid &grid, const cells_group &group,
+                                        const cells_run &own, batch b, int32_t begin,
+                                        const int &stop, Visit visit)
 {
+    int32_t offset[3];
+    for (int a = 0; a < 3; a++)
+        offset[a] = __shfl_sync(ALL_LANES, own.offset[a], b.lane) + group.middle[a];
     if (begin > 0)
         b.left_out_from = 0, b.left_out = begin;
     int32_t level = b.is_filler ? 0 : grid.levels - 1, first = 0;
@@ -104,7 +106,7 @@ __device__ inline void for_each_in_tree(const cells_grid &grid, const cells_grou
         while (touched && level > 0) {
             set_aside = lane_number() == level ? touched & (touched - 1) : set_aside;
             first = 32 * (first + __ffs(touched) - 1);
-            touched = touched_nodes(grid, group, b, begin, --level, first);
+            touched = touched_nodes(grid, group, offset, begin, --level, first);
         }
         while (touched) {
             for (int l = 0; l < LOADS; l++, touched &= touched - 1)
@@ -140,12 +142,11 @@ __device__ inline void for_each_batch(const cells_search_job &job, const cells_g
             b.is_filler = !pending;
             const int32_t begin = __shfl_sync(ALL_LANES, b.is_filler ? 0 : own.begin, lane);
             b.end = __shfl_sync(ALL_LANES, b.is_filler ? 1 : own.end, lane);
-            for (int a = 0; a < 3; a++)
-                b.move[a] = __shfl_sync(ALL_LANES, own.offset[a], lane);
+            b.lane = lane;
             b.left_out_from = group.begin;
             b.left_out = at_home >> lane & 1 ? group.end - group.begin : 0;
             if (TREE)
-                for_each_in_tree(job.grid, group, b, begin, stop, visit);
+                for_each_in_tree(job.grid, group, own, b, begin, stop, visit);
             else
                 for_each_in_run(b, begin, stop, visit);
         }

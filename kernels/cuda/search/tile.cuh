@@ -193,11 +193,14 @@ class tile_search
         test_whole_chunks(group);
         if (b.is_filler)
             return;
+        int32_t move[3];
+        for (int a = 0; a < 3; a++)
+            move[a] = __shfl_sync(ALL_LANES, held.runs.offset[a], b.lane);
 #pragma unroll
         for (int l = 0; l < LOADS; l++) {
             if (l > 0 && b.firsts[l] >= b.end)
                 break;
-            const float4 c = relative(held.points[l], b.move);
+            const float4 c = relative(held.points[l], move);
             const box_filter filter = RADII ? filter_for(group, held.radii[l]) : held.filter;
             stage(filter.passes(c) & b.has(b.firsts[l] + lane_number()), c, held.radii[l],
                   held.points[l].index);
