@@ -2,7 +2,7 @@
 #include "kernels/common/atomic.h"
 #include "src/list.h"
 
-/* A vector load may run this far past the last point. */
+/* A vector load may run this far past the last point or node. */
 #define SPARE_POINTS 16
 
 static cells_status clear_tally(cells_list *list)
@@ -91,8 +91,8 @@ static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
     bins->starts = cells_carve(&carver, runs + 1, table ? sizeof(int32_t) : 0);
     bins->key_count = cells_carve(&carver, 1, sizeof(int32_t));
     bins->dense = cells_carve(&carver, plan->dense_cells + 1, plan->dense_cells ? 4 : 0);
-    bins->nodes =
-        cells_carve(&carver, grid->level_starts[grid->levels], table ? 0 : sizeof(cells_node));
+    bins->nodes = cells_carve(&carver, grid->level_starts[grid->levels] + SPARE_POINTS,
+                              table ? 0 : sizeof(cells_node));
     return carver.used;
 }
 

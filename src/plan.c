@@ -199,15 +199,14 @@ static void choose_units(const cells_problem *problem, const cells_limits *limit
 
 static double pencil_width(const cells_chart *chart, double reach, double count)
 {
-    double width = reach * (1 + 0x1p-8);
-    for (; width < WIDEST_PENCIL * reach; width += reach / 16) {
+    for (int step = 0;; step++) {
+        const double width = reach * (1 + 0x1p-8 + step / 16.0);
         double cubes = 1;
         for (int a = 0; a < 3; a++)
             cubes *= fmax(1, chart->sides[a] / width);
-        if (count >= CUBE_PARTICLES * cubes)
-            break;
+        if (count >= CUBE_PARTICLES * cubes || width >= WIDEST_PENCIL * reach)
+            return width;
     }
-    return width;
 }
 
 static int bits_for(double values)

@@ -81,24 +81,27 @@ CELLS_INLINE uint64_t cells_spread(uint64_t bits)
     return (bits | bits << 2) & 0x1249249249249249;
 }
 
-/* The place on a Hilbert curve, by Skilling's method: undo each level's turns, interleave, and
- * read the result as a Gray code. Unlike a Morton curve it never jumps, so any 32 consecutive
- * points lie close together. */
-CELLS_INLINE uint64_t cells_curve_key(const cells_make_keys_job *job, int32_t layer, int32_t at_x,
-                                      int32_t at_y, int32_t at_z)
+/* The place on a Hilbert curve, by Skilling's method: take a point's cell, undo the turn of each bit
+ * from the highest down to bit 1, interleave, and read the result as a Gray code. Unlike a Morton
+ * curve it never jumps, so any 32 consecutive points lie close together. */
+CELLS_INLINE uint32_t cells_curve_cell(const cells_make_keys_job *job, int32_t at, int axis)
 {
-    uint32_t x = (uint32_t)cells_inside(&job->chart, at_x, 0) >> job->curve_shift;
-    uint32_t y = (uint32_t)cells_inside(&job->chart, at_y, 1) >> job->curve_shift;
-    uint32_t z = (uint32_t)cells_inside(&job->chart, at_z, 2) >> job->curve_shift;
-    for (int bit = job->curve_bits - 1; bit > 0; bit--) {
-        x ^= x >> bit & 1 ? (1U << bit) - 1 : 0;
-        cells_turn(&x, &y, bit);
-        cells_turn(&x, &z, bit);
-    }
+    return (uint32_t)cells_inside(&job->chart, at, axis) >> job->curve_shift;
+}
+
+CELLS_INLINE void cells_undo_turn(uint32_t *x, uint32_t *y, uint32_t *z, int bit)
+{
+    *x ^= ((1U << bit) - 1) & (0U - (*x >> bit & 1));
+    cells_turn(x, y, bit);
+    cells_turn(x, z, bit);
+}
+
+CELLS_INLINE uint64_t cells_curve_key(int bits, int32_t layer, uint32_t x, uint32_t y, uint32_t z)
+{
     uint64_t key = cells_spread(x) << 2 | cells_spread(y) << 1 | cells_spread(z);
-    for (int step = 1; step < 64; step *= 2)
-        key ^= key >> step;
-    return key | (uint64_t)layer << 3 * job->curve_bits;
+    for (int step = 0; step < 6; step++)
+        key ^= key >> (1 << step);
+    return key | (uint64_t)layer << 3 * bits;
 }
 
 CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)

@@ -49,11 +49,21 @@ __device__ cells_point place(const cells_make_keys_job &job, int32_t k, double b
     return cells_locate(&job.chart, along[0], along[1], along[2]);
 }
 
+__device__ uint64_t curve_key(const cells_make_keys_job &job, int32_t layer, const int32_t at[3])
+{
+    uint32_t cell[3];
+    for (int a = 0; a < 3; a++)
+        cell[a] = cells_curve_cell(&job, at[a], a);
+    for (int bit = job.curve_bits - 1; bit > 0; bit--)
+        cells_undo_turn(&cell[0], &cell[1], &cell[2], bit);
+    return cells_curve_key(job.curve_bits, layer, cell[0], cell[1], cell[2]);
+}
+
 __device__ void set_key(const cells_make_keys_job &job, int32_t k, const cells_point &point)
 {
     const int32_t layer = k >= job.owned, *at = point.at;
     cells_set_key(job.keys, job.key_bytes, k,
-                  job.curve_bits ? cells_curve_key(&job, layer, at[0], at[1], at[2])
+                  job.curve_bits ? curve_key(job, layer, at)
                                  : cells_cell_key(&job.chart, layer, at[0], at[1], at[2]));
 }
 

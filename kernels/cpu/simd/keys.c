@@ -9,14 +9,13 @@ static bool read_positions(const cells_make_keys_job *job, int64_t begin, int co
                            double *bounds)
 {
     const cells_field positions = job->subjects.positions;
-    for (int a = 0; a < 3; a++) {
-        const double origin = job->chart.box.origin[a];
-        if (a < positions.components)
-            for (int k = 0; k < count; k++)
-                x[a][k] = cells_real_at(&positions, begin + k, a) - origin;
-        else
-            for (int k = 0; k < count; k++)
-                x[a][k] = -origin;
+    double origin[3];
+    memcpy(origin, job->chart.box.origin, sizeof origin);
+    for (int k = 0; k < count; k++) {
+        double position[3];
+        cells_position_at(&positions, begin + k, position);
+        for (int a = 0; a < 3; a++)
+            x[a][k] = position[a] - origin[a];
     }
     double most = 0, sum = 0;
 #pragma omp simd reduction(max : most) reduction(+ : sum)
@@ -62,6 +61,21 @@ static void rotate(const cells_chart *chart, int count, block x[3], block along[
     }
 }
 
+static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
+                       int32_t at[3][CELLS_KEY_BLOCK], uint64_t *keys)
+{
+    const int32_t bits = job->curve_bits, owned = (int32_t)job->owned;
+    uint32_t cell[3][CELLS_KEY_BLOCK];
+    for (int a = 0; a < 3; a++)
+        for (int k = 0; k < count; k++)
+            cell[a][k] = cells_curve_cell(job, at[a][k], a);
+    for (int bit = bits - 1; bit > 0; bit--)
+        for (int k = 0; k < count; k++)
+            cells_undo_turn(&cell[0][k], &cell[1][k], &cell[2][k], bit);
+    for (int k = 0; k < count; k++)
+        keys[k] = cells_curve_key(bits, first + k >= owned, cell[0][k], cell[1][k], cell[2][k]);
+}
+
 void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t begin, int count,
                                       double *bounds)
 {
@@ -81,8 +95,7 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
             at[a][k] = point.at[a];
     }
     if (job->curve_bits)
-        for (int k = 0; k < count; k++)
-            keys[k] = cells_curve_key(job, first + k >= owned, at[0][k], at[1][k], at[2][k]);
+        curve_keys(job, first, count, at, keys);
     else
         for (int k = 0; k < count; k++)
             keys[k] = cells_cell_key(&chart, first + k >= owned, at[0][k], at[1][k], at[2][k]);

@@ -9,11 +9,16 @@
 #if defined(CELLS_SIMD_AVX512)
 #include <immintrin.h>
 #define LANES 16
+#define EVERY_OTHER(k)                                                                         \
+    (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14, (k) + 16, (k) + 18, \
+        (k) + 20, (k) + 22, (k) + 24, (k) + 26, (k) + 28, (k) + 30
 #elif defined(CELLS_SIMD_AVX2)
 #include <immintrin.h>
 #define LANES 8
+#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14
 #else
 #define LANES 4
+#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6
 #endif
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
@@ -53,6 +58,22 @@ static inline ints wrapping_sum(ints a, int32_t b)
     return (ints)((words)a + (uint32_t)b);
 }
 
+static inline floats as_floats(ints a)
+{
+    return __builtin_convertvector(a, floats);
+}
+
+/* Every other lane of two vectors, end to end. */
+static inline ints evens(ints a, ints b)
+{
+    return __builtin_shufflevector(a, b, EVERY_OTHER(0));
+}
+
+static inline ints odds(ints a, ints b)
+{
+    return __builtin_shufflevector(a, b, EVERY_OTHER(1));
+}
+
 static inline floats magnitude(floats a)
 {
     return (floats)((ints)a & INT32_MAX);
@@ -63,7 +84,7 @@ static inline floats magnitude(floats a)
  *   larger(a, b)              of floats
  *   lesser(a, b)              of integers
  *   negative(a)               a bit for each lane whose sign is set
- *   pack(to, a, mask)         stores the lanes in `mask` side by side, then anything up to LANES
+ *   packed(a, mask)           the lanes in `mask` side by side, then anything
  *   population(mask)
  *   load_points(from) */
 
@@ -90,9 +111,9 @@ static inline unsigned negative(floats a)
 }
 
 /* In a register: compressing straight to memory is microcoded on Zen 4. */
-static inline void pack(void *to, ints a, unsigned mask)
+static inline ints packed(ints a, unsigned mask)
 {
-    store_ints(to, (ints)_mm512_mask_compress_epi32((__m512i)a, (__mmask16)mask, (__m512i)a));
+    return (ints)_mm512_mask_compress_epi32((__m512i)a, (__mmask16)mask, (__m512i)a);
 }
 
 static inline ints pick(ints a, ints which, ints b)
@@ -146,10 +167,10 @@ static inline unsigned negative(floats a)
 #define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
 static const uint64_t lanes_of[256] = {MASKS_64(0U), MASKS_64(64U), MASKS_64(128U), MASKS_64(192U)};
 
-static inline void pack(void *to, ints a, unsigned mask)
+static inline ints packed(ints a, unsigned mask)
 {
     const __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&lanes_of[mask]));
-    store_ints(to, (ints)_mm256_permutevar8x32_epi32((__m256i)a, lanes));
+    return (ints)_mm256_permutevar8x32_epi32((__m256i)a, lanes);
 }
 
 static inline point_lanes load_points(const cells_point *from)
@@ -195,17 +216,34 @@ static inline unsigned negative(floats a)
     return (unsigned)bits[0];
 }
 
+#define POPULATION(mask) (0x4332322132212110 >> 4 * (mask)&7)
+
 static inline int population(unsigned mask)
 {
-    return (int)(0x4332322132212110 >> 4 * mask & 7);
+    return (int)POPULATION(mask);
 }
 
-static inline void pack(void *to, ints a, unsigned mask)
-{
-    for (int lane = 0; lane < LANES; lane++) {
-        const int32_t value = a[lane];
-        memcpy((char *)to + 4 * population(mask & ((1U << lane) - 1)), &value, sizeof value);
+/* Without a variable shuffle: each lane picks among the four rotations of `a`. */
+#define TAKES(m, by, to)                             \
+    -((to) + (by) < 4 && (m) >> ((to) + (by)) & 1 && \
+      POPULATION((m) & ((1 << ((to) + (by))) - 1)) == (to))
+#define ROTATION(m, by)                                                    \
+    {                                                                      \
+        TAKES(m, by, 0), TAKES(m, by, 1), TAKES(m, by, 2), TAKES(m, by, 3) \
     }
+#define PICKS(m)                                                       \
+    {                                                                  \
+        ROTATION(m, 0), ROTATION(m, 1), ROTATION(m, 2), ROTATION(m, 3) \
+    }
+#define PICKS_4(m) PICKS(m), PICKS((m) + 1), PICKS((m) + 2), PICKS((m) + 3)
+static const ints picks[16][4] = {PICKS_4(0), PICKS_4(4), PICKS_4(8), PICKS_4(12)};
+
+static inline ints packed(ints a, unsigned mask)
+{
+    const ints *pick = picks[mask];
+    return (a & pick[0]) | (__builtin_shufflevector(a, a, 1, 2, 3, 0) & pick[1]) |
+           (__builtin_shufflevector(a, a, 2, 3, 0, 1) & pick[2]) |
+           (__builtin_shufflevector(a, a, 3, 0, 1, 2) & pick[3]);
 }
 
 static inline point_lanes load_points(const cells_point *from)
