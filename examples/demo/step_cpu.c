@@ -64,11 +64,15 @@ INLINE void step_atom(const step_job *job, int32_t i, bool measure)
     ((real4 *)job->v)[i] = v;
 }
 
+/* Clang 14 makes the chooser of the clones global, so each precision needs its own name. */
+#define JOINED(a, b) a##b
+#define SHARE(type) JOINED(step_share_, type)
+
 #ifdef __x86_64__
 __attribute__((target_clones("avx2", "default")))
 #endif
 static void
-step_share(const step_job *job)
+SHARE(REAL)(const step_job *job)
 {
 #pragma omp for schedule(static) nowait
     for (int64_t t = 0; t < job->count; t++)
@@ -81,5 +85,5 @@ step_share(const step_job *job)
 void STEP(const step_job *job)
 {
 #pragma omp parallel
-    step_share(job);
+    SHARE(REAL)(job);
 }
