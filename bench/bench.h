@@ -56,6 +56,7 @@ uint32_t bench_random(uint64_t *seed);
 
 /* The sections. */
 void bench_rebuild(const bench *b);
+void bench_threads(const bench *b);
 void bench_sizes(const bench *b);
 void bench_systems(const bench *b);
 void bench_inputs(const bench *b);

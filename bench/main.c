@@ -11,6 +11,7 @@ static const struct section {
     void (*run)(const bench *b);
 } sections[] = {
     {"rebuild", "neighbour lists of a liquid, beside LAMMPS and vesin", bench_rebuild},
+    {"threads", "the same, by threads", bench_threads},
     {"sizes", "the same, by size", bench_sizes},
     {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
      bench_systems},

@@ -2,6 +2,7 @@
 #include "bench/scene.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 
 #define CUTOFF 2.8
@@ -160,17 +161,31 @@ static void cpu_variants(const bench *b, const scene *s)
     bench_table("Variants of the half list at 2.8");
     bench_row("shuffled", time_with(b, CELLS_ISA_BEST, 1, s, shuffled).ms, "in cell order",
               plain.ms, 1.5);
-    scene small = scene_gas(100, 0.8442), large = scene_liquid(b, 4);
+    scene small = scene_gas(100, 0.8442);
     bench_row("100 particles", time_with(b, CELLS_ISA_BEST, 1, &small, half).ms,
               "100 of the large system", 100 * plain.ms / (double)plain.particles, 10);
-    if (b->threads > 1) {
-        const double alone = time_with(b, CELLS_ISA_BEST, 1, &large, half).ms;
-        const double together = scene_time(b, &large, half).ms;
-        printf("\n%lld particles take %.3g ms on %d threads: %.1f times faster than on one. The "
-               "target for 16 is 11.\n",
-               (long long)scene_count(&large), together, b->threads, alone / together);
+    scene_free(&small);
+}
+
+void bench_threads(const bench *b)
+{
+    if (b->on_gpu)
+        return;
+    printf("\n### The half list at 2.8 for 64 tiles, by threads\n\n"
+           "| threads | ms | of which binning | times faster | target |\n| --- | --- | --- | --- | "
+           "--- |\n");
+    scene s = scene_liquid(b, 4);
+    double alone = 0;
+    for (int threads = 1; threads <= omp_get_num_procs(); threads *= 2) {
+        const outcome o = time_with(b, CELLS_ISA_BEST, threads, &s, on_cpu(CUTOFF, true));
+        alone = threads == 1 ? o.ms : alone;
+        printf("| %d | %.3g | %.3g | %.1f | %s |\n", threads, o.ms, o.binning_ms, alone / o.ms,
+               threads != 16        ? ""
+               : alone / o.ms >= 11 ? "11, met"
+                                    : "11, missed");
+        fflush(stdout);
     }
-    scene_free(&small), scene_free(&large);
+    scene_free(&s);
 }
 
 void bench_rebuild(const bench *b)
