@@ -53,22 +53,13 @@ class Liquid:
         if not lattice:
             sys.exit(f"{path} has no Lattice")
         sides = [float(word) for word in lattice[1].split()[::4]]
-        return Liquid(
-            sides, [[float(w) for w in row.split()[1:7]] for row in rows[: int(count)]]
-        )
+        return Liquid(sides, [[float(w) for w in row.split()[1:7]] for row in rows[: int(count)]])
 
     @staticmethod
     def hot_crystal() -> "Liquid":
         spacing, rng = (4 / 0.8442) ** (1 / 3) / 2, random.Random(1)
-        sites = [
-            site
-            for site in itertools.product(range(40), repeat=3)
-            if sum(site) % 2 == 0
-        ]
-        atoms = [
-            [spacing * k for k in site] + [rng.gauss(0, 1.2) for _ in site]
-            for site in sites
-        ]
+        sites = [site for site in itertools.product(range(40), repeat=3) if sum(site) % 2 == 0]
+        atoms = [[spacing * k for k in site] + [rng.gauss(0, 1.2) for _ in site] for site in sites]
         return Liquid([40 * spacing] * 3, atoms)
 
     def write_tiled(self, path: Path, tiles: list[int]) -> None:
@@ -77,19 +68,13 @@ class Liquid:
         for tile in itertools.product(*map(range, tiles)):
             offset = [side * k for side, k in zip(self.sides, tile)] + [0.0] * 3
             for atom in self.atoms:
-                rows.append(
-                    "Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset))
-                )
-        header = (
-            f'Lattice="{x} 0 0 0 {y} 0 0 0 {z}" Properties=species:S:1:pos:R:3:velo:R:3'
-        )
+                rows.append("Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset)))
+        header = f'Lattice="{x} 0 0 0 {y} 0 0 0 {z}" Properties=species:S:1:pos:R:3:velo:R:3'
         path.write_text("\n".join([str(len(rows)), header, *rows, ""]))
 
     def write_lammps_data(self, path: Path) -> None:
         lines = ["liquid", "", f"{len(self.atoms)} atoms", "1 atom types"]
-        lines += [
-            f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz")
-        ]
+        lines += [f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz")]
         lines += ["", "Atoms", ""]
         lines += [f"{k} 1 {a[0]} {a[1]} {a[2]}" for k, a in enumerate(self.atoms, 1)]
         lines += ["", "Velocities", ""]
@@ -100,9 +85,7 @@ class Liquid:
 def launch(cores: list[int], command: list[str]) -> "subprocess.Popen[str]":
     """Starts one job, with a rank bound to each of the cores."""
     ranks = [
-        word
-        for core in cores
-        for word in (":", "-n", "1", "taskset", "-c", str(core), *command)
+        word for core in cores for word in (":", "-n", "1", "taskset", "-c", str(core), *command)
     ]
     return subprocess.Popen(
         ["mpirun", "--bind-to", "none", *ranks[1:]],
@@ -141,23 +124,17 @@ def beside_lammps(args: argparse.Namespace, liquid: Liquid, folder: Path) -> Non
     liquid.write_lammps_data(data)
     script.write_text(LAMMPS_SCRIPT.format(data=data, steps=args.steps))
     print("### cells_demo beside LAMMPS, one thread a rank\n")
-    print(
-        "| ranks | steps a second | LAMMPS | ratio | migration and halo, ms | Comm, ms | ratio |"
-    )
+    print("| ranks | steps a second | LAMMPS | ratio | migration and halo, ms | Comm, ms | ratio |")
     print("| --- " * 7 + "|")
     for ranks in (1, 2)[: len(CORES)]:
         rounds = []
         for k in range(args.repeat):
             print(f"{ranks} ranks, round {k + 1} of {args.repeat}", file=sys.stderr)
             ours = output_of(launch(CORES[:ranks], demo(args, args.liquid)))
-            peer = output_of(
-                launch(CORES[:ranks], ["lmp", "-log", "none", "-in", str(script)])
-            )
+            peer = output_of(launch(CORES[:ranks], ["lmp", "-log", "none", "-in", str(script)]))
             energies = number(ours, "total_energy"), number(peer, "Total energy")
             if not math.isclose(*energies, rel_tol=1e-3):
-                sys.exit(
-                    f"cells_demo and LAMMPS end with different energies: {energies}"
-                )
+                sys.exit(f"cells_demo and LAMMPS end with different energies: {energies}")
             rounds.append(
                 (
                     number(ours, "steps_per_second"),
@@ -178,9 +155,7 @@ def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None
     the memory as the ranks do, and so leave only the cost of working together."""
     tiled = folder / "tiled.xyz"
     print("### Weak scaling of cells_demo, one thread a rank\n")
-    print(
-        "| ranks | steps a second | independent runs | efficiency | slowest of those |"
-    )
+    print("| ranks | steps a second | independent runs | efficiency | slowest of those |")
     print("| --- " * 5 + "|")
     for ranks in args.ranks:
         if ranks < 1 or ranks & (ranks - 1) or ranks > len(CORES):
@@ -198,9 +173,7 @@ def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None
             rate = number(together, "steps_per_second")
             rounds.append((rate, statistics.mean(apart), min(apart)))
         rate, mean, slowest = map(statistics.median, zip(*rounds))
-        print(
-            f"| {ranks} | {rate:.1f} | {mean:.1f} | {rate / mean:.0%} | {slowest:.1f} |"
-        )
+        print(f"| {ranks} | {rate:.1f} | {mean:.1f} | {rate / mean:.0%} | {slowest:.1f} |")
 
 
 def main() -> None:
@@ -210,17 +183,11 @@ def main() -> None:
     tables = {"lammps": beside_lammps, "scaling": weak_scaling}
     doublings = [2**k for k in range(1, len(CORES).bit_length())]
     parser.add_argument("table", choices=tables)
-    parser.add_argument(
-        "--build", type=Path, default=Path("build"), help="default: build"
-    )
+    parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     parser.add_argument("--liquid", type=Path, metavar="FILE", help="extended XYZ")
     parser.add_argument("--steps", type=int, default=500)
-    parser.add_argument(
-        "--repeat", type=int, default=3, help="rounds; the median counts"
-    )
-    parser.add_argument(
-        "--ranks", type=int, nargs="+", default=doublings, help="for scaling"
-    )
+    parser.add_argument("--repeat", type=int, default=3, help="rounds; the median counts")
+    parser.add_argument("--ranks", type=int, nargs="+", default=doublings, help="for scaling")
     args = parser.parse_args()
     liquid = Liquid.read(args.liquid) if args.liquid else Liquid.hot_crystal()
     with tempfile.TemporaryDirectory() as folder:

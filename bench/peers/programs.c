@@ -57,7 +57,8 @@ double lammps_time(const scene *s, double cutoff, bool half)
              "read_data /dev/fd/%d\nmass 1 1\npair_style %s %g %s\npair_coeff * * %s\n"
              "pair_modify compute no\nneighbor 0 bin\nneigh_modify every 1 delay 0 check no\n"
              "run %d\nEND\n",
-             fileno(data), half ? "zero" : "atm", cutoff, half ? "" : "1", half ? "" : "* 1", BUILDS);
+             fileno(data), half ? "zero" : "atm", cutoff, half ? "" : "1", half ? "" : "* 1",
+             BUILDS);
     return 1e3 * seconds_from("LAMMPS", command, data) / BUILDS;
 }
 

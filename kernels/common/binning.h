@@ -81,9 +81,9 @@ CELLS_INLINE uint64_t cells_spread(uint64_t bits)
     return (bits | bits << 2) & 0x1249249249249249;
 }
 
-/* The place on a Hilbert curve, by Skilling's method: take a point's cell, undo the turn of each bit
- * from the highest down to bit 1, interleave, and read the result as a Gray code. Unlike a Morton
- * curve it never jumps, so any 32 consecutive points lie close together. */
+/* The place on a Hilbert curve, by Skilling's method: take a point's cell, undo the turn of each
+ * bit from the highest down to bit 1, interleave, and read the result as a Gray code. Unlike a
+ * Morton curve it never jumps, so any 32 consecutive points lie close together. */
 CELLS_INLINE uint32_t cells_curve_cell(const cells_make_keys_job *job, int32_t at, int axis)
 {
     return (uint32_t)cells_inside(&job->chart, at, axis) >> job->curve_shift;
