@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # matrix.sh [NAME...]: builds and tests the configurations of docs/install.md, in build-matrix/.
-# Beyond what ./run installs, it needs clang, libomp-dev, gcc-aarch64-linux-gnu and qemu-user.
+# Use it through ./run matrix, which installs the compilers and the emulator.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CUDAARCHS=${CUDAARCHS:-80-real}
@@ -25,7 +25,10 @@ check() (
     no-hdf5) options=(-DCELLS_HDF5=OFF) ;;
     bare) options=(-DCELLS_{CUDA,MPI,HDF5,FORTRAN}"=OFF" -DBUILD_SHARED_LIBS=OFF) ;;
     static) options=(-DBUILD_SHARED_LIBS=OFF) ;;
-    clang) options=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCELLS_{CUDA,FORTRAN}"=OFF") ;;
+    clang)
+        options=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++)
+        options+=(-DCELLS_CUDA=OFF -DCELLS_FORTRAN=OFF)
+        ;;
     arm)
         options=(--toolchain cmake/aarch64.cmake -DCELLS_{CUDA,MPI,HDF5,FORTRAN}"=OFF")
         skipped="slow|guarded" # the emulator takes seconds to protect that back end's memory

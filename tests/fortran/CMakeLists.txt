@@ -29,7 +29,8 @@ endif()
 
 include(../support/python.cmake)
 if(CELLS_TEST_PYTHON AND NOT CMAKE_CROSSCOMPILING)
-  add_test(NAME fortran_in_step COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/in_step.py
+  add_test(NAME fortran_in_step
+    COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/in_step.py
     ${CMAKE_C_COMPILER} ${CMAKE_Fortran_COMPILER} ${CELLS_MODULE_FOLDER} "${MPI_C_INCLUDE_DIRS}"
     ${modules})
 endif()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# package.sh CASE: uses the library from a project outside the checkout, in each way that a user can.
-# The environment names SOURCE, BUILD and CC, and MPICC, MPIEXEC, FC and CUDACXX if the build has them.
+# package.sh CASE: uses the library from a project outside the checkout, as a user would.
+# The environment names SOURCE, BUILD and CC; and MPICC, MPIEXEC, FC and CUDACXX where they apply.
 set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
@@ -37,7 +37,7 @@ use_prefix() {
     if [[ -x $BUILD/cells_pairs ]]; then
         printf '2\n\nAr 0 0 0\nAr 0 0 1\n' >two.xyz
         "$1/bin/cells_pairs" two.xyz --cutoff 2 | grep -x "pairs 1"
-        ! ldd "$1/bin/cells_pairs" | grep -F "$BUILD" || fail "the program uses the build's libraries"
+        ! ldd "$1/bin/cells_pairs" | grep -F "$BUILD" || fail "it uses the build folder"
     fi
 }
 
@@ -61,7 +61,8 @@ symbols() {
     install_and_move
     if [[ ! -e $libraries/libcells.so ]]; then # where CUDA adds C++ names, private to their files
         ! nm -gC --defined-only "$libraries"/libcells{,_io}.a | grep -E ' [A-Z] ' |
-            grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref)|[Nn]vtx|anonymous namespace|_GLOBAL__N_' ||
+            grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref)|[Nn]vtx' |
+            grep -vE 'anonymous namespace|_GLOBAL__N_' ||
             fail "these could clash with a caller's"
         return
     fi
@@ -80,7 +81,8 @@ find_package() {
     mkdir wishful
     printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(wishful C)' \
         'find_package(cells REQUIRED COMPONENTS io opencl)' >wishful/CMakeLists.txt
-    ! cmake -S wishful -B wishful -DCMAKE_PREFIX_PATH="$folder/moved" 2>err || fail "opencl is found"
+    ! cmake -S wishful -B wishful -DCMAKE_PREFIX_PATH="$folder/moved" 2>err ||
+        fail "opencl is found"
     grep 'no component .opencl' err
 
     # C++ alone, and every C component.
@@ -128,8 +130,8 @@ enclose() {
     cmake -S . -B build "$@"
     cmake --build build -j 2
     run_examples build/minimal
-    ! grep -E '"command".*minimal/list\.c' build/compile_commands.json | grep -E ' -(W|f|D|m|std)' ||
-        fail "flags have leaked"
+    grep -E '"command".*minimal/list\.c' build/compile_commands.json >compiled
+    ! grep -E ' -(W|f|D|m|std)' compiled || fail "flags have leaked"
     ctest --test-dir build -N | grep "Total Tests: 0"
     cmake --install build --prefix "$folder/installed"
     [[ ! -e installed ]] || fail "the enclosing project installs cells"
@@ -137,7 +139,8 @@ enclose() {
 
 copy_source() {
     mkdir "$1"
-    cp -r "$SOURCE"/{CMakeLists.txt,bench,bindings,cmake,examples,include,io,kernels,mpi,src,tests} "$1"
+    cp -r "$SOURCE"/{CMakeLists.txt,cmake,include,src,kernels,mpi,io,bindings} \
+        "$SOURCE"/{examples,tests,bench} "$1"
 }
 
 fetch_content() {
