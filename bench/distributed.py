@@ -63,18 +63,22 @@ class Liquid:
         return Liquid([40 * spacing] * 3, atoms)
 
     def write_tiled(self, path: Path, tiles: list[int]) -> None:
-        x, y, z = (side * n for side, n in zip(self.sides, tiles))
+        x, y, z = (side * n for side, n in zip(self.sides, tiles, strict=True))
         rows = []
         for tile in itertools.product(*map(range, tiles)):
-            offset = [side * k for side, k in zip(self.sides, tile)] + [0.0] * 3
+            offset = [side * k for side, k in zip(self.sides, tile, strict=True)] + [0.0] * 3
             for atom in self.atoms:
-                rows.append("Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset)))
+                rows.append(
+                    "Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset, strict=True))
+                )
         header = f'Lattice="{x} 0 0 0 {y} 0 0 0 {z}" Properties=species:S:1:pos:R:3:velo:R:3'
         path.write_text("\n".join([str(len(rows)), header, *rows, ""]))
 
     def write_lammps_data(self, path: Path) -> None:
         lines = ["liquid", "", f"{len(self.atoms)} atoms", "1 atom types"]
-        lines += [f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz")]
+        lines += [
+            f"0 {side} {axis}lo {axis}hi" for side, axis in zip(self.sides, "xyz", strict=True)
+        ]
         lines += ["", "Atoms", ""]
         lines += [f"{k} 1 {a[0]} {a[1]} {a[2]}" for k, a in enumerate(self.atoms, 1)]
         lines += ["", "Velocities", ""]
@@ -143,7 +147,7 @@ def beside_lammps(args: argparse.Namespace, liquid: Liquid, folder: Path) -> Non
                     1e3 * number(peer, r"Comm +\|[^|]*\|") / args.steps,
                 )
             )
-        rate, peer_rate, ms, peer_ms = map(statistics.median, zip(*rounds))
+        rate, peer_rate, ms, peer_ms = map(statistics.median, zip(*rounds, strict=True))
         print(
             f"| {ranks} | {rate:.0f} | {peer_rate:.0f} | {rate / peer_rate:.2f} "
             f"| {ms:.3f} | {peer_ms:.3f} | {ms / peer_ms:.2f} |"
@@ -172,7 +176,7 @@ def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None
             apart = [number(output_of(run), "steps_per_second") for run in runs]
             rate = number(together, "steps_per_second")
             rounds.append((rate, statistics.mean(apart), min(apart)))
-        rate, mean, slowest = map(statistics.median, zip(*rounds))
+        rate, mean, slowest = map(statistics.median, zip(*rounds, strict=True))
         print(f"| {ranks} | {rate:.1f} | {mean:.1f} | {rate / mean:.0%} | {slowest:.1f} |")
 
 

@@ -57,7 +57,7 @@ class Trajectory(Demo):
         universe = MDAnalysis.Universe.empty(len(self.x))
         universe.load_new("run.h5", format="H5MD", convert_units=False)
         self.assertEqual(len(universe.trajectory), 41)
-        for frame, positions in zip(universe.trajectory, x):
+        for frame, positions in zip(universe.trajectory, x, strict=True):
             assert_array_equal(frame.positions, positions.astype("f4"))
             assert_allclose(frame.triclinic_dimensions, BOX, atol=1e-5)
 

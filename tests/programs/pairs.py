@@ -15,11 +15,11 @@ Vector = Sequence[float]
 
 
 def dot(a: Vector, b: Vector) -> float:
-    return sum(p * q for p, q in zip(a, b))
+    return sum(p * q for p, q in zip(a, b, strict=True))
 
 
 def combine(weights: Vector, box: Sequence[Vector]) -> list[float]:
-    return [dot(weights, column) for column in zip(*box)]
+    return [dot(weights, column) for column in zip(*box, strict=True)]
 
 
 def brute_force(
@@ -30,7 +30,7 @@ def brute_force(
     counts, distances, checksum = [0] * len(x), [], 0
     for shift in shifts:
         offset = combine(shift, box)
-        moved = [[p + q for p, q in zip(position, offset)] for position in x]
+        moved = [[p + q for p, q in zip(position, offset, strict=True)] for position in x]
         for i, j in itertools.combinations_with_replacement(range(len(x)), 2):
             distance = math.dist(x[i], moved[j])
             if distance < max(radii[i], radii[j]) and (i < j or shift > (0, 0, 0)):
@@ -103,7 +103,9 @@ class Generated(Pairs):
         x = self.scatter(12)
         write_xyz(x, self.BOX, (1, 0, 1))
         offsets = [combine((a, 0, c), self.BOX) for c in range(3) for a in range(3)]
-        tiled = [[p + q for p, q in zip(point, offset)] for offset in offsets for point in x]
+        tiled = [
+            [p + q for p, q in zip(point, offset, strict=True)] for offset in offsets for point in x
+        ]
         expected = brute_force(
             tiled, [[3 * v for v in row] for row in self.BOX], (1, 0, 1), [3] * 108
         )
@@ -112,7 +114,7 @@ class Generated(Pairs):
     def test_smoothing_lengths(self) -> None:
         x = self.scatter(80)
         lengths = [0.05 * 1.05**k for k in range(80)]
-        write_xyz([[*point, h] for point, h in zip(x, lengths)], self.BOX, (1, 1, 1))
+        write_xyz([[*point, h] for point, h in zip(x, lengths, strict=True)], self.BOX, (1, 1, 1))
         text = Path("in.xyz").read_text()
         columns = "Properties=species:S:1:pos:R:3:smoothing_length:R:1 pbc"
         Path("in.xyz").write_text(text.replace("pbc", columns))
