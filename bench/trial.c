@@ -105,10 +105,16 @@ static int64_t brute_tile(const scene *s, double cutoff)
     while (slot + 1 < KNOWN_COUNTS && known[slot].key != 0 && known[slot].key != key)
         slot++;
     if (known[slot].key != key) {
+        /* In a tile this narrow, a pair may meet twice. In eight of them it cannot. */
+        scene eight = *s;
+        eight.tiles[0] = eight.tiles[1] = eight.tiles[2] = 2;
+        const bool narrow = 2 * cutoff > s->tile.vectors[2][2];
+        const cells_box box = narrow ? scene_box(&eight) : s->tile;
+        const int64_t count = narrow ? scene_count(&eight) : s->count;
         int64_t entries = 0;
 #pragma omp parallel for reduction(+ : entries)
         for (int32_t i = 0; i < s->count; i++)
-            entries += brute_row(s, &s->tile, s->count, cutoff, i);
+            entries += brute_row(&eight, &box, count, cutoff, i);
         known[slot].key = key, known[slot].entries = entries;
     }
     return known[slot].entries;

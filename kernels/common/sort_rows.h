@@ -4,11 +4,15 @@
 
 #include "kernels/backend.h"
 
+CELLS_INLINE int64_t cells_id_of(const cells_sort_rows_job *job, int32_t i)
+{
+    return job->ids.data ? cells_integer_at(&job->ids, i, 0) : i;
+}
+
 CELLS_INLINE bool cells_slot_precedes(const cells_sort_rows_job *job, int64_t a, int64_t b)
 {
     const int32_t i = job->rows.neighbours[a], j = job->rows.neighbours[b];
-    const int64_t id_i = job->ids.data ? cells_integer_at(&job->ids, i, 0) : i;
-    const int64_t id_j = job->ids.data ? cells_integer_at(&job->ids, j, 0) : j;
+    const int64_t id_i = cells_id_of(job, i), id_j = cells_id_of(job, j);
     if (id_i != id_j)
         return id_i < id_j;
     for (int c = 0; c < 3 && (job->images || job->rows.shifts); c++) {

@@ -2,7 +2,6 @@
  * in its cache. The chunks then claim their slots in order, so that the result does not depend on
  * the threads, and are copied there. A lone thread collects straight into the list. */
 #include "kernels/common/search.h"
-#include "kernels/common/sort_rows.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
@@ -177,4 +176,12 @@ cells_status cells_cpu_conclude(cells_context *ctx, const cells_conclude_job *jo
     return CELLS_OK;
 }
 
-CELLS_CPU_FOR_EACH(sort_rows, cells_sort_rows_job)
+cells_status cells_cpu_sort_rows(cells_context *ctx, const cells_sort_rows_job *job)
+{
+    const cells_simd simd = cells_simd_of(ctx);
+#pragma omp parallel for num_threads(job->count > CHUNK_ROWS ? ctx->threads : 1) \
+    schedule(dynamic, CHUNK_ROWS)
+    for (int64_t t = 0; t < job->count; t++)
+        simd.sort_row(job, t);
+    return CELLS_OK;
+}

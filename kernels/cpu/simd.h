@@ -30,13 +30,16 @@ typedef struct cells_simd {
      * buffer or, with `in_place`, writes them at their offsets. */
     void (*search)(const cells_search_job *job, cells_searcher *searcher, int32_t begin,
                    int32_t end, bool in_place);
+    /* Does row `order[t]` of a job. */
+    void (*sort_row)(const cells_sort_rows_job *job, int64_t t);
 } cells_simd;
 
 #define CELLS_DECLARE_SIMD(isa)                                                                   \
     void cells_make_keys_##isa(const cells_make_keys_job *job, int64_t begin, int count,          \
                                double *bounds);                                                   \
     void cells_search_##isa(const cells_search_job *job, cells_searcher *searcher, int32_t begin, \
-                            int32_t end, bool in_place);
+                            int32_t end, bool in_place);                                          \
+    void cells_sort_row_##isa(const cells_sort_rows_job *job, int64_t t);
 CELLS_DECLARE_SIMD(portable)
 CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)
@@ -50,12 +53,12 @@ static inline cells_simd cells_simd_of(const cells_context *ctx)
 {
 #ifdef __x86_64__
     if (ctx->isa == CELLS_ISA_AVX512)
-        return (cells_simd){cells_make_keys_avx512, cells_search_avx512};
+        return (cells_simd){cells_make_keys_avx512, cells_search_avx512, cells_sort_row_avx512};
     if (ctx->isa == CELLS_ISA_AVX2)
-        return (cells_simd){cells_make_keys_avx2, cells_search_avx2};
+        return (cells_simd){cells_make_keys_avx2, cells_search_avx2, cells_sort_row_avx2};
 #endif
     (void)ctx;
-    return (cells_simd){cells_make_keys_portable, cells_search_portable};
+    return (cells_simd){cells_make_keys_portable, cells_search_portable, cells_sort_row_portable};
 }
 
 #endif

@@ -28,7 +28,7 @@ static test_system blank(int32_t count)
                      .exclusions = zeroed(n, sizeof *s.exclusions),
                      .images = zeroed(n, sizeof *s.images)};
     for (int32_t i = 0; i < count; i++) {
-        s.ids[i] = ((int64_t)i * 7919 % 1000003) << 14;
+        s.ids[i] = ((int64_t)i * 7919 % 1000003) << (count % 2 ? 14 : 0);
         s.exclusions[i][0] = s.exclusions[i][1] = -1;
     }
     return s;

@@ -13,23 +13,40 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+static void bound_group(const cells_search_job *job, const cells_group *group,
+                        cells_point corners[2])
+{
+    int32_t low[4], high[4];
+    memcpy(low, &job->points[group->begin], sizeof low);
+    memcpy(high, low, sizeof high);
+    for (int32_t t = group->begin; t < group->end; t++) {
+        int32_t words[4]; /* a whole point, so that one instruction does all its axes */
+        memcpy(words, &job->points[t], sizeof words);
+#pragma omp simd
+        for (int w = 0; w < 4; w++)
+            low[w] = cells_least(low[w], words[w]), high[w] = cells_most(high[w], words[w]);
+    }
+    memcpy(&corners[0], low, sizeof low);
+    memcpy(&corners[1], high, sizeof high);
+}
+
 static cells_group group_from(const cells_search_job *job, int32_t begin, int32_t end)
 {
     const cells_point *first = &job->points[begin];
     const int32_t width = cells_group_width(job, job->radii ? job->radii[begin] : 0);
-    cells_group group = {.begin = begin, .end = begin};
-    cells_vicinity *vicinity = &group.vicinity;
-    for (int a = 0; a < 3; a++)
-        vicinity->low[a] = vicinity->high[a] = first->at[a];
-    end = cells_least(end, begin + GROUP_ROWS);
-    for (; group.end < end && cells_joins(first, &job->points[group.end], width); group.end++) {
-        for (int a = 0; a < 3; a++) {
-            vicinity->low[a] = cells_least(vicinity->low[a], job->points[group.end].at[a]);
-            vicinity->high[a] = cells_most(vicinity->high[a], job->points[group.end].at[a]);
-        }
-        if (job->radii && job->radii[group.end] > vicinity->radius)
-            vicinity->radius = job->radii[group.end];
+    cells_group group = {.begin = begin, .end = begin + cells_least(end - begin, GROUP_ROWS)};
+    cells_point corners[2];
+    bound_group(job, &group, corners);
+    if (!cells_joins(first, &corners[0], width) || !cells_joins(first, &corners[1], width)) {
+        for (group.end = begin; cells_joins(first, &job->points[group.end], width);)
+            group.end++;
+        bound_group(job, &group, corners);
     }
+    cells_vicinity *vicinity = &group.vicinity;
+    memcpy(vicinity->low, corners[0].at, sizeof vicinity->low);
+    memcpy(vicinity->high, corners[1].at, sizeof vicinity->high);
+    for (int32_t t = begin; t < group.end && job->radii; t++)
+        vicinity->radius = job->radii[t] > vicinity->radius ? job->radii[t] : vicinity->radius;
     cells_close_group(&job->grid, &group);
     return group;
 }

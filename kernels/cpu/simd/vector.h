@@ -224,9 +224,9 @@ static inline int population(unsigned mask)
 }
 
 /* Without a variable shuffle: each lane picks among the four rotations of `a`. */
-#define TAKES(m, by, to)                             \
-    -((to) + (by) < 4 && (m) >> ((to) + (by)) & 1 && \
-      POPULATION((m) & ((1 << ((to) + (by))) - 1)) == (to))
+#define TAKES(m, by, to)                              \
+    (-((to) + (by) < 4 && (m) >> ((to) + (by)) & 1 && \
+       POPULATION((m) & ((1 << ((to) + (by))) - 1)) == (to)))
 #define ROTATION(m, by)                                                    \
     {                                                                      \
         TAKES(m, by, 0), TAKES(m, by, 1), TAKES(m, by, 2), TAKES(m, by, 3) \
