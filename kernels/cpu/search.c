@@ -91,7 +91,13 @@ static int64_t claim(shared *s, const cells_searcher *searcher, int64_t slots)
     return first;
 }
 
-static void search_chunk(shared *s, cells_searcher *searcher, int32_t begin, int32_t end)
+/* Rows that have been collected, and their slots. None if `end` is 0. */
+typedef struct chunk {
+    int32_t begin, end;
+    int64_t first, slots;
+} chunk;
+
+static chunk collect(shared *s, cells_searcher *searcher, int32_t begin, int32_t end)
 {
     const cells_search_job *job = s->job;
     const cells_row_arrays *rows = &job->rows;
@@ -109,17 +115,22 @@ static void search_chunk(shared *s, cells_searcher *searcher, int32_t begin, int
         slots = rows->stride == 1 ? searcher->entries : lay_out(job, begin, end, 0);
 #pragma omp ordered
     first = claim(s, searcher, slots);
-    if (!writing || first + slots > rows->room)
-        return;
-    lay_out(job, begin, end, first);
-    if (searcher->entries == 0 || s->direct)
+    return (chunk){begin, writing && first + slots <= rows->room ? end : 0, first, slots};
+}
+
+static void deliver(const shared *s, cells_searcher *searcher, chunk c)
+{
+    const cells_search_job *job = s->job;
+    const cells_row_arrays *rows = &job->rows;
+    lay_out(job, c.begin, c.end, c.first);
+    if (c.end == 0 || searcher->entries == 0 || s->direct)
         return;
     if (searcher->entries > searcher->room)
-        s->simd.search(job, searcher, begin, end, true);
+        s->simd.search(job, searcher, c.begin, c.end, true);
     else if (rows->stride == 1)
-        memcpy(rows->neighbours + first, searcher->buffer, (size_t)slots * sizeof(int32_t));
+        memcpy(rows->neighbours + c.first, searcher->buffer, (size_t)c.slots * sizeof(int32_t));
     else
-        interleave(job, begin, end, searcher->buffer);
+        interleave(job, c.begin, c.end, searcher->buffer);
 }
 
 static void search_all(shared *s, int threads)
@@ -130,10 +141,16 @@ static void search_all(shared *s, int threads)
         char *memory = s->job->scratch->data;
         cells_searcher searcher =
             searcher_at(s, memory + (size_t)omp_get_thread_num() * bytes_per_thread(s));
-#pragma omp for ordered schedule(dynamic)
-        for (int64_t begin = 0; begin < count; begin += CHUNK_ROWS)
-            search_chunk(s, &searcher, (int32_t)begin,
-                         (int32_t)(begin + CHUNK_ROWS < count ? begin + CHUNK_ROWS : count));
+        /* GCC passes the turn on only when an iteration ends, so a chunk is delivered in the next.
+         */
+        chunk collected = {0};
+#pragma omp for ordered schedule(dynamic) nowait
+        for (int64_t begin = 0; begin < count; begin += CHUNK_ROWS) {
+            deliver(s, &searcher, collected);
+            collected = collect(s, &searcher, (int32_t)begin,
+                                (int32_t)(begin + CHUNK_ROWS < count ? begin + CHUNK_ROWS : count));
+        }
+        deliver(s, &searcher, collected);
     }
 }
 

@@ -43,7 +43,7 @@ struct sweep_plan {
 /* The one barrier that workers and scouts share, once for each tile and once more at the end. */
 __device__ void hand_over()
 {
-    asm volatile("bar.sync 2, %0;" ::"n"(THREADS) : "memory");
+    __barrier_sync(0); /* unlike __syncthreads, it may be reached from different places */
 }
 
 /* Where a tile's part of four bins begins. */

@@ -1,17 +1,20 @@
 /* Seeded random systems, with all options drawn together, against brute force. CELLS_SEEDS=n tries
- * n times as many. */
+ * n times as many; a fraction suits a sanitizer. */
 #include "tests/list/system.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bool can_iterate; /* not in the guarded back end's memory */
-static uint64_t effort = 1, seed_in_progress;
+static double effort = 1;
+static uint64_t seed_in_progress;
 
 static void for_each_system(cells_context *ctx, uint64_t first, uint64_t count, int32_t most,
                             void (*check)(cells_context *, test_system *, uint64_t))
 {
-    for (uint64_t seed = first << 32; seed < (first << 32) + count * effort; seed++) {
+    for (uint64_t seed = first << 32; seed < (first << 32) + (uint64_t)ceil((double)count * effort);
+         seed++) {
         seed_in_progress = seed;
         test_system s = any_system(seed, most);
         check(ctx, &s, ~seed);
@@ -212,7 +215,7 @@ int main(int argc, char **argv)
     choose_backend(argc, argv);
     can_iterate = strcmp(argv[argc - 1], "guarded") != 0;
     const char *seeds = getenv("CELLS_SEEDS");
-    effort = seeds ? strtoull(seeds, NULL, 10) : 1;
+    effort = seeds ? strtod(seeds, NULL) : 1;
     const struct CMUnitTest tests[] = {
         property(small_systems_match_brute_force),
         property(larger_systems_match_brute_force),
