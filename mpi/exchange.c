@@ -5,31 +5,58 @@
  * same record go on to send it. Either way, the first message fits whatever its receiver expects.
  */
 #include "mpi/domain.h"
+#include "src/overlap.h"
 
 #include <string.h>
 
-/* Copies entries of `from` to the ghosts from `first` on. */
-static cells_status fill_ghosts(cells_domain *domain, cells_field field, int64_t first,
-                                cells_field from, const int32_t *from_index, int64_t count)
+/* Copies field f to the local ghosts from their owners, or to the others from the messages. */
+static cells_status fill_field(cells_domain *domain, int f, bool local)
 {
     cells_context *ctx = domain->ctx;
-    const cells_field to = cells_entries_from(field, first);
+    const cells_halo *halo = &domain->halo;
+    const int64_t first = halo->owned + (local ? 0 : halo->local);
+    const int64_t count = local ? halo->local : halo->peers.received;
+    const cells_field field = cells_column_field(domain, f), to = cells_entries_from(field, first);
+    const cells_field from = local ? field : cells_column_view(domain, f, CELLS_RECEIVED);
+    const int32_t *from_index = local ? halo->slot_sources.data : NULL;
     if (!field.is_position)
         return cells_gather(ctx, to, from, from_index, count);
-    return ctx->backend->shift_ghosts(
-        ctx, &(cells_shift_ghosts_job){to, from, from_index, domain->halo.particles.images + first,
-                                       domain->lattice.box, count});
+    return ctx->backend->shift_ghosts(ctx, &(cells_shift_ghosts_job){to, from, from_index,
+                                                                     halo->particles.images + first,
+                                                                     domain->lattice.box, count});
+}
+
+/* Positions come last, so that a struct which holds one does not undo its shift. */
+static cells_status fill_ghosts(cells_domain *domain, bool local)
+{
+    for (int positions = 0; positions < 2; positions++)
+        for (int f = 0; f < domain->messages.column_count; f++)
+            if (cells_column_field(domain, f).is_position == positions)
+                TRY(fill_field(domain, f, local));
+    return CELLS_OK;
+}
+
+static cells_status check_addable(cells_context *ctx, const cells_field *fields, int field_count,
+                                  int64_t count)
+{
+    for (int f = 0; f < field_count; f++) {
+        if (fields[f].type == CELLS_BYTE)
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                        "field %d: a reverse exchange adds, so it cannot take CELLS_BYTE", f);
+        if (count > 0 && cells_is_member(fields, field_count, f))
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                        "field %d is a member of another, so it would be added twice", f);
+    }
+    return CELLS_OK;
 }
 
 static cells_status prepare(cells_domain *domain, const cells_field *fields, int field_count)
 {
     cells_halo *halo = &domain->halo;
-    TRY(cells_check_exchanged(domain->ctx, fields, field_count,
-                              halo->owned + halo->particles.ghosts));
-    for (int f = 0; f < field_count; f++)
-        if (halo->under_way == CELLS_REVERSE && fields[f].type == CELLS_BYTE)
-            return FAIL(domain->ctx, CELLS_ERROR_ARGUMENT,
-                        "field %d: a reverse exchange adds, so it cannot take CELLS_BYTE", f);
+    const int64_t count = halo->owned + halo->particles.ghosts;
+    TRY(cells_check_exchanged(domain->ctx, fields, field_count, count));
+    if (halo->under_way == CELLS_REVERSE)
+        TRY(check_addable(domain->ctx, fields, field_count, count));
     TRY(cells_lay_out(domain, fields, field_count));
     if (domain->messages.width > halo->room) {
         TRY(cells_reserve_records(domain, &halo->peers, domain->messages.width));
@@ -71,10 +98,7 @@ static cells_status send(cells_domain *domain, const cells_field *fields, int fi
     }
     THEN(status, pack(domain, side));
     TRY(cells_start_messages(domain, &halo->peers, side, width, room, status));
-    for (int f = 0; f < field_count && halo->under_way == CELLS_FORWARD; f++)
-        TRY(fill_ghosts(domain, fields[f], halo->owned, fields[f], halo->slot_sources.data,
-                        halo->local));
-    return CELLS_OK;
+    return halo->under_way == CELLS_FORWARD ? fill_ghosts(domain, true) : CELLS_OK;
 }
 
 static cells_status begin(cells_domain *domain, cells_direction direction,
@@ -114,18 +138,12 @@ static cells_status check_peers(cells_domain *domain)
     return status;
 }
 
-static cells_status unpack(cells_domain *domain, cells_direction direction)
+static cells_status add_ghosts(cells_domain *domain)
 {
     cells_context *ctx = domain->ctx;
     const cells_halo *halo = &domain->halo;
     for (int f = 0; f < domain->messages.column_count; f++) {
         const cells_field field = cells_column_field(domain, f);
-        if (direction == CELLS_FORWARD) {
-            TRY(fill_ghosts(domain, field, halo->owned + halo->local,
-                            cells_column_view(domain, f, CELLS_RECEIVED), NULL,
-                            halo->peers.received));
-            continue;
-        }
         const cells_add_ghosts_job job = {.to = field,
                                           .local = cells_entries_from(field, halo->owned),
                                           .remote = cells_column_view(domain, f, CELLS_SENT),
@@ -152,7 +170,8 @@ static cells_status end(cells_domain *domain, cells_direction direction)
     if (halo->outcome != CELLS_OK)
         status = FAIL(domain->ctx, halo->outcome, "%s", halo->outcome_message);
     THEN(status, check_peers(domain));
-    THEN(status, cells_defer(domain, unpack(domain, direction)));
+    THEN(status, cells_defer(domain, direction == CELLS_FORWARD ? fill_ghosts(domain, false)
+                                                                : add_ghosts(domain)));
     return cells_end_timed(domain, &domain->stats.exchange_seconds, start, status);
 }
 

@@ -1,5 +1,6 @@
 #include "mpi/messages.h"
 #include "mpi/domain.h"
+#include "src/overlap.h"
 
 #include <limits.h>
 
@@ -194,7 +195,7 @@ cells_status cells_send_records(cells_domain *domain, const cells_peers *peers, 
 cells_status cells_check_exchanged(cells_context *ctx, const cells_field *fields, int field_count,
                                    int64_t count)
 {
-    TRY(cells_check_fields(ctx, fields, field_count, count));
+    TRY(cells_check_moved(ctx, fields, field_count, count));
     for (int f = 0; f < field_count; f++)
         if (fields[f].is_position && cells_check_positions(ctx, &fields[f], count) != CELLS_OK)
             return FAIL(ctx, CELLS_ERROR_ARGUMENT, "field %d: %s", f, ctx->message);

@@ -44,7 +44,7 @@ typedef struct cells_messages {
 /* Chooses between staged and direct messages. */
 cells_status cells_open_messages(cells_domain *domain);
 
-/* As cells_check_fields; a field that is marked as a position must be fit to be one. */
+/* As cells_check_moved; a field that is marked as a position must be fit to be one. */
 cells_status cells_check_exchanged(cells_context *ctx, const cells_field *fields, int field_count,
                                    int64_t count);
 

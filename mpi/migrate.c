@@ -1,6 +1,7 @@
 /* Migration. The caller's arrays change only in the last step, which needs no more memory and no
  * messages, and begins once all ranks have agreed that everything has arrived. */
 #include "mpi/cuts.h"
+#include "src/overlap.h"
 
 #include <math.h>
 
@@ -129,7 +130,8 @@ static cells_status find_order(cells_domain *domain, int f, const int32_t **orde
 }
 
 /* Writes the fields back, from field `first` on and round. With an order, that one is staged. */
-static cells_status commit(cells_domain *domain, int first, const int32_t *order)
+static cells_status commit(cells_domain *domain, const cells_field *fields, int first,
+                           const int32_t *order)
 {
     cells_migration *m = &domain->migration;
     const int count = domain->messages.column_count;
@@ -140,10 +142,11 @@ static cells_status commit(cells_domain *domain, int first, const int32_t *order
         return CELLS_OK;
     for (int k = 0; k < count; k++) {
         const int f = (first + k) % count;
-        const cells_field field = cells_column_field(domain, f);
+        if (cells_is_member(fields, count, f))
+            continue;
         if (k > 0 || !order)
             TRY(stage(domain, f));
-        TRY(cells_gather(domain->ctx, field, stage_of(domain, field), order,
+        TRY(cells_gather(domain->ctx, fields[f], stage_of(domain, fields[f]), order,
                          m->staying + m->peers.received));
     }
     return CELLS_OK;
@@ -173,7 +176,7 @@ cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int 
     if (orders)
         THEN(status, find_order(domain, positions, &order));
     status = cells_concur(domain, __func__, status, NULL);
-    THEN(status, cells_defer(domain, commit(domain, positions, order)));
+    THEN(status, cells_defer(domain, commit(domain, fields, positions, order)));
     return cells_end_timed(domain, orders ? &stats->order_seconds : &stats->migrate_seconds,
                            arrived, status);
 }

@@ -1,7 +1,7 @@
 /* What the library does to the caller's arrays on request: wrapping, reordering, finding IDs. */
 #include "kernels/common/atomic.h"
 #include "src/box.h"
-#include "src/check.h"
+#include "src/overlap.h"
 
 static cells_status check_wrap(cells_context *ctx, cells_wrap_job job)
 {
@@ -39,10 +39,12 @@ cells_status cells_reorder(cells_context *ctx, const int32_t *order, int64_t cou
 {
     REQUIRE(ctx, order || count == 0);
     TRY(cells_check_count(ctx, "the count", count));
-    TRY(cells_check_fields(ctx, fields, field_count, count));
+    TRY(cells_check_moved(ctx, fields, field_count, count));
     for (int f = 0; f < field_count; f++)
         TRY(cells_reserve(ctx, &ctx->workspace, (size_t)count * cells_entry_bytes(&fields[f])));
     for (int f = 0; f < field_count; f++) {
+        if (cells_is_member(fields, field_count, f))
+            continue;
         const cells_field gathered =
             cells_packed(ctx->workspace.data, fields[f].type, fields[f].components);
         TRY(ctx->backend->copy_field(

@@ -23,7 +23,8 @@
  *    owns nothing. The box may change from call to call. Positions need not be wrapped, and are
  *    never changed.
  *  - `fields` is a host array. Its types, components and `is_position` are the same on all ranks,
- *    and no two of its fields overlap. */
+ *    and no two of its fields overlap, unless one is a member of the other: a struct may travel
+ *    as one CELLS_BYTE field, with its position named beside it. */
 #ifndef CELLS_DOMAIN_H
 #define CELLS_DOMAIN_H
 
@@ -204,7 +205,8 @@ cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *pa
 cells_status cells_halo_forward(cells_domain *domain, const cells_field *fields, int field_count);
 
 /** Adds each ghost's fields, of any type but CELLS_BYTE, to its owner's, in an order that the plan
- *  fixes. Otherwise as cells_halo_forward. After a failure the owned entries are undefined. */
+ *  fixes. No field is a member of another. Otherwise as cells_halo_forward. After a failure the
+ *  owned entries are undefined. */
 cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields, int field_count);
 
 /** The two halves of cells_halo_forward. The first reads the owned entries and fills the local

@@ -126,7 +126,7 @@ cells_status cells_wrap(cells_context *ctx, const cells_box *box, cells_field po
 
 /** Permutes fields in place: entry k becomes what entry `order[k]` was. `order` is a permutation
  *  of 0 to `count - 1`, such as cells_list_order gives. `fields` is a host array, and no two of
- *  its fields overlap. */
+ *  its fields overlap, unless one is a member of the other. */
 cells_status cells_reorder(cells_context *ctx, const int32_t *order, int64_t count,
                            const cells_field *fields, int field_count);
 

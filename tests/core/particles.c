@@ -94,6 +94,32 @@ static void reordering_moves_the_named_members_only(void **state)
     cells_free(ctx, items), cells_free(ctx, permutation);
 }
 
+static void a_member_is_reordered_once_and_other_overlaps_are_refused(void **state)
+{
+    cells_context *ctx = *state;
+    const float before[3][4] = {{0, 1, 2, 3}, {4, 5, 6, 7}, {8, 9, 10, 11}};
+    const float expected[3][4] = {{4, 5, 6, 7}, {8, 9, 10, 11}, {0, 1, 2, 3}};
+    float *items = to_backend(ctx, before, sizeof before);
+    int32_t *order = to_backend(ctx, (int32_t[]){1, 2, 0}, sizeof(int32_t[3]));
+    const cells_field whole = cells_packed(items, CELLS_F32, 4);
+    const cells_field front = cells_strided(items, CELLS_F32, 3, sizeof *before);
+    const cells_field back = cells_strided(items + 1, CELLS_F32, 3, sizeof *before);
+    const cells_field refused[][2] = {{whole, whole},
+                                      {front, back},
+                                      {whole, cells_packed(items, CELLS_F32, 3)},
+                                      {cells_split(items, items + 3, NULL, CELLS_F32),
+                                       cells_split(items + 6, items + 3, NULL, CELLS_F32)}};
+    for (size_t k = 0; k < sizeof refused / sizeof *refused; k++)
+        assert_fails(ctx, cells_reorder(ctx, order, 3, refused[k], 2), CELLS_ERROR_ARGUMENT,
+                     "fields 0 and 1 overlap");
+    const cells_field nested[] = {front, cells_packed(items, CELLS_BYTE, sizeof *before), whole};
+    assert_ok(ctx, cells_reorder(ctx, order, 3, nested, 3));
+    void *after = to_host(ctx, items, sizeof before);
+    assert_memory_equal(after, expected, sizeof expected);
+    free(after);
+    cells_free(ctx, items), cells_free(ctx, order);
+}
+
 static void an_id_is_found_at_its_lowest_index(void **state)
 {
     cells_context *ctx = *state;
@@ -121,10 +147,12 @@ static void an_id_is_found_at_its_lowest_index(void **state)
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
-    const struct CMUnitTest tests[] = {context_test(wrapping_keeps_the_unwrapped_position),
-                                       context_test(a_wrapped_float_never_lies_on_the_upper_face),
-                                       context_test(a_failed_wrap_changes_nothing),
-                                       context_test(reordering_moves_the_named_members_only),
-                                       context_test(an_id_is_found_at_its_lowest_index)};
+    const struct CMUnitTest tests[] = {
+        context_test(wrapping_keeps_the_unwrapped_position),
+        context_test(a_wrapped_float_never_lies_on_the_upper_face),
+        context_test(a_failed_wrap_changes_nothing),
+        context_test(reordering_moves_the_named_members_only),
+        context_test(a_member_is_reordered_once_and_other_overlaps_are_refused),
+        context_test(an_id_is_found_at_its_lowest_index)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

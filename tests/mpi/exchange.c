@@ -54,6 +54,29 @@ static void ghosts_follow_their_owners_and_the_box(void **state)
     close_world(&w);
 }
 
+static void a_struct_travels_as_bytes_beside_its_positions(void **state)
+{
+    world w = cube_world(*state, 300, 5, 1);
+    open_world(&w, INT32_MAX);
+    make_room(&w, 8 * w.total);
+    const cells_field fields[] = {field_of(&w, FIELD_POSITION),
+                                  cells_packed(w.mine, CELLS_BYTE, sizeof *w.mine),
+                                  field_of(&w, FIELD_OTHER_POSITION)};
+    cells_particles mine = particles_of(&w);
+    assert_ok(w.ctx, cells_migrate_plan(w.domain, &mine, NULL, &w.owned));
+    assert_ok(w.ctx, cells_migrate(w.domain, fields, 3));
+    assert_none_lost(&w, NULL);
+    mine = particles_of(&w);
+    assert_ok(w.ctx, cells_halo_plan(w.domain, &mine, &w.ghosts));
+    assert_ok(w.ctx, cells_halo_forward(w.domain, fields, 3));
+    assert_ghosts_are_shifted_copies(&w);
+
+    const cells_field twice[] = {cells_strided(w.mine->x, CELLS_F64, 1, sizeof *w.mine), fields[0]};
+    assert_fails(w.ctx, cells_halo_reverse(w.domain, twice, 2), CELLS_ERROR_ARGUMENT,
+                 "field 0 is a member of another");
+    close_world(&w);
+}
+
 static void owners_receive_the_sum_over_their_ghosts(void **state)
 {
     world w = world_with_halo(*state, 3);
@@ -148,6 +171,7 @@ int test_exchange(void)
 {
     const struct CMUnitTest tests[] = {
         context_test(ghosts_follow_their_owners_and_the_box),
+        context_test(a_struct_travels_as_bytes_beside_its_positions),
         context_test(owners_receive_the_sum_over_their_ghosts),
         context_test(a_warm_step_has_one_reduction_one_message_a_peer_and_no_allocation),
         context_test(each_call_is_counted_under_its_own_timer)};
