@@ -2,22 +2,25 @@
 #include "mpi/survey.h"
 #include "src/drift.h"
 
-static cells_status test_drift(cells_domain *domain, const cells_particles *now,
-                               double radius_scale, double *exceeded)
+/* Tests the halo alone, or `with_lists` also the lists that were built on it. */
+static cells_status test_drift(cells_domain *domain, const cells_particles *now, bool with_lists,
+                               double *exceeded)
 {
     cells_context *ctx = domain->ctx;
     const cells_halo *halo = &domain->halo;
     const cells_particles *then = &halo->particles;
+    const cells_stamp *stamp = &halo->stamp;
     *exceeded = 1;
-    if (!halo->stamp.value || now->owned != then->owned)
+    if (!stamp->value || now->owned != then->owned || (with_lists && stamp->other_radii))
         return CELLS_OK;
     const cells_reference reference = {.lattice = halo->lattice,
                                        .positions = then->positions,
                                        .radii = then->radii,
                                        .count = then->owned,
-                                       .cutoff = domain->options.cutoff,
-                                       .skin = domain->options.skin,
-                                       .radius_scale = radius_scale};
+                                       .cutoff = with_lists ? stamp->largest_cutoff : stamp->cutoff,
+                                       .skin = with_lists ? stamp->least_skin : stamp->skin,
+                                       .radius_scale =
+                                           with_lists ? 1 : 1 + domain->options.radius_margin};
     TRY(cells_reserve(ctx, &domain->pinned, sizeof(int32_t)));
     int32_t *flag = domain->pinned.data;
     *flag = 0;
@@ -28,7 +31,7 @@ static cells_status test_drift(cells_domain *domain, const cells_particles *now,
 }
 
 static cells_status check(cells_domain *domain, const char *call, const cells_particles *particles,
-                          double radius_scale, bool *answer)
+                          bool with_lists, bool *answer)
 {
     const double start = cells_begin_timed(domain, "cells check");
     cells_ballot ballot = {{0}, {0}};
@@ -37,7 +40,7 @@ static cells_status check(cells_domain *domain, const char *call, const cells_pa
     if (!answer)
         status = FAIL(domain->ctx, CELLS_ERROR_ARGUMENT, "%s needs a place for its answer", call);
     THEN(status, cells_start_survey(domain, particles, &survey, &ballot));
-    THEN(status, test_drift(domain, &survey.particles, radius_scale, &ballot.maxima[0]));
+    THEN(status, test_drift(domain, &survey.particles, with_lists, &ballot.maxima[0]));
     status = cells_concur(domain, call, status, &ballot);
     if (status == CELLS_OK && answer) {
         *answer = ballot.maxima[0] > 0;
@@ -50,12 +53,11 @@ static cells_status check(cells_domain *domain, const char *call, const cells_pa
 cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
                                         bool *rebuild)
 {
-    return domain ? check(domain, __func__, particles, 1, rebuild) : CELLS_ERROR_ARGUMENT;
+    return domain ? check(domain, __func__, particles, true, rebuild) : CELLS_ERROR_ARGUMENT;
 }
 
 cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
                                  bool *outgrown)
 {
-    return domain ? check(domain, __func__, particles, 1 + domain->options.radius_margin, outgrown)
-                  : CELLS_ERROR_ARGUMENT;
+    return domain ? check(domain, __func__, particles, false, outgrown) : CELLS_ERROR_ARGUMENT;
 }

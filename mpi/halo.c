@@ -384,8 +384,10 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
     THEN(status, plan(&p));
     if (status == CELLS_OK && ghosts) {
         cells_stamp_renew(domain->ctx, &halo->stamp);
-        halo->stamp.cutoff = domain->options.cutoff;
-        halo->stamp.skin = domain->options.skin;
+        halo->stamp.cutoff = halo->stamp.largest_cutoff = domain->options.cutoff;
+        halo->stamp.skin = halo->stamp.least_skin = domain->options.skin;
+        halo->stamp.radii = halo->particles.radii.data;
+        halo->stamp.other_radii = false;
         halo->stamp.rule = domain->options.rule;
         halo->stamp.half = domain->options.half;
         halo->lattice = p.survey.lattice;

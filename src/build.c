@@ -86,6 +86,22 @@ static cells_status build(cells_list *list, const cells_particles *particles)
     return cells_finish_rows(list, bins);
 }
 
+static void tell_domain(const cells_list *list, const cells_particles *particles,
+                        cells_status status)
+{
+    const cells_list_options *options = &list->options;
+    cells_stamp *stamp = cells_stamp_find(list->ctx, particles->stamp);
+    if (stamp && status != CELLS_OK) {
+        stamp->failure = status;
+        memcpy(stamp->message, list->ctx->message, sizeof stamp->message);
+    } else if (stamp) {
+        stamp->largest_cutoff = fmax(stamp->largest_cutoff, options->cutoff);
+        stamp->least_skin = fmin(stamp->least_skin, options->skin);
+        stamp->other_radii |=
+            options->rule != CELLS_WITHIN_CUTOFF && particles->radii.data != stamp->radii;
+    }
+}
+
 cells_status cells_list_build(cells_list *list, const cells_particles *particles)
 {
     if (!list)
@@ -97,11 +113,7 @@ cells_status cells_list_build(cells_list *list, const cells_particles *particles
         status = IN_PHASE(list->ctx, "cells build", build(list, &own));
     list->built = status == CELLS_OK;
     list->stats.builds += list->built;
-    cells_stamp *stamp = own.stamp ? cells_stamp_find(list->ctx, own.stamp) : NULL;
-    if (stamp && status != CELLS_OK) {
-        stamp->failure = status;
-        memcpy(stamp->message, list->ctx->message, sizeof stamp->message);
-    }
+    tell_domain(list, &own, status);
     return status;
 }
 

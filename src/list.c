@@ -149,7 +149,11 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
     cells_particles now;
     TRY(cells_read_sized(list->ctx, "cells_particles", particles, &now, sizeof now));
     *rebuild = true;
-    if (!list->built || list->options.skin == 0 || now.stamp != list->stamp ||
+    if (now.stamp)
+        return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
+                    "these particles are a domain's copy, which never moves; call "
+                    "cells_domain_needs_rebuild on your own");
+    if (!list->built || list->options.skin == 0 || list->stamp ||
         now.owned != list->problem.owned || now.ghosts != list->problem.ghosts)
         return CELLS_OK;
     cells_mailbox *mailbox = list->mailbox.data;

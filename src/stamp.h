@@ -14,6 +14,12 @@ typedef struct cells_stamp {
     double cutoff, skin;
     cells_rule rule;
     bool half;
+    const void *radii; /* of the plan */
+
+    /* What the domain's rebuild check must allow for: the largest cutoff and the least skin of the
+     * halo and of the lists built on it, and whether one of those has other radii than the plan. */
+    double largest_cutoff, least_skin;
+    bool other_radii;
 
     /* The outcome of the last list build on these particles, for the domain's next collective
      * check to report and clear. */

@@ -92,8 +92,9 @@ void cells_domain_destroy(cells_domain *domain);
 
 /** Tells all ranks whether any needs a new halo and list: whether, since the last halo plan, the
  *  particles have moved, the box has deformed or the radii have grown by more than the skin allows.
- *  True also without a plan, and when a count has changed. Later exchanges shift ghosts by this
- *  box. Collective and agreed, in one reduction. */
+ *  That is the least skin of the domain and of the lists built on the plan. True also without a
+ *  plan, when a count has changed, and if a list has other radii than the plan's. Later exchanges
+ *  shift ghosts by this box. Collective and agreed, in one reduction. */
 cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
                                         bool *rebuild);
 
@@ -193,7 +194,8 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
 cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles);
 
 /** Tells all ranks whether the halo of any could lack a ghost that is now within reach: as
- *  cells_domain_needs_rebuild, but the radii may use up their margin. Collective and agreed. */
+ *  cells_domain_needs_rebuild, but lists play no part, and the radii may use up their margin.
+ *  Collective and agreed. */
 cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
                                  bool *outgrown);
 

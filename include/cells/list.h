@@ -121,7 +121,7 @@ cells_status cells_list_view(const cells_list *list, const cells_rows **rows);
  *  how far the particles have moved, the box has deformed and the radii have grown. True also
  *  before the first build and when the count has changed. Waits for the stream.
  *
- *  With a domain, use its collective check instead. */
+ *  Fails for a domain's particles: use its collective check instead. */
 cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *particles,
                                       bool *rebuild);
 

@@ -95,6 +95,46 @@ static void a_list_is_stale_after_the_next_plan(void **state)
     close_world(&w);
 }
 
+static bool asks_for_rebuild(const world *w)
+{
+    const cells_particles mine = particles_of(w);
+    bool rebuild, outgrown;
+    assert_ok(w->ctx, cells_halo_outgrown(w->domain, &mine, &outgrown));
+    assert_false(outgrown);
+    assert_ok(w->ctx, cells_domain_needs_rebuild(w->domain, &mine, &rebuild));
+    return rebuild;
+}
+
+/* One particle moves by less than half the domain's skin, and more than half of the thin one. */
+static void the_check_guards_a_list_with_a_thinner_skin_or_other_radii(void **state)
+{
+    world w = cube_world(*state, 300, 6, 2);
+    w.options.skin = 0.4;
+    w.options.rule = CELLS_WITHIN_LARGER_RADIUS;
+    open_world(&w, INT32_MAX);
+    for (int k = 0; k < 3; k++) {
+        const bool thin = k == 0, other_radii = k == 1;
+        const cells_list_options options = {
+            .size = sizeof options, .rule = w.options.rule, .skin = thin ? 0.1 : 0.4};
+        cells_particles planned = {.size = sizeof planned};
+        cells_list *list;
+        bool rebuild;
+        assert_ok(w.ctx, make_halo(&w));
+        assert_ok(w.ctx, cells_domain_particles(w.domain, &planned));
+        planned.radii = other_radii ? field_of(&w, FIELD_RADIUS) : planned.radii;
+        assert_ok(w.ctx, cells_list_create(w.ctx, &options, &list));
+        assert_ok(w.ctx, cells_list_build(list, &planned));
+        assert_int_equal(asks_for_rebuild(&w), other_radii);
+        w.all[0].x[0] += 0.1;
+        refresh_particles(&w);
+        assert_int_equal(asks_for_rebuild(&w), thin || other_radii);
+        assert_fails(w.ctx, cells_list_needs_rebuild(list, &planned, &rebuild),
+                     CELLS_ERROR_ARGUMENT, "cells_domain_needs_rebuild");
+        cells_list_destroy(list);
+    }
+    close_world(&w);
+}
+
 /* The last rank alone builds a list that its halo cannot serve. */
 static void assert_refused(cells_context *ctx, bool half_halo, cells_list_options options,
                            const char *words)
@@ -129,6 +169,7 @@ int test_lists(void)
         context_test(particles_arrive_beside_their_neighbours),
         context_test(the_interior_is_all_but_a_layer_along_the_cuts),
         context_test(a_list_is_stale_after_the_next_plan),
+        context_test(the_check_guards_a_list_with_a_thinner_skin_or_other_radii),
         context_test(a_list_that_would_lack_ghosts_fails_on_all_ranks)};
     return cmocka_run_group_tests_name("lists", tests, NULL, NULL);
 }
