@@ -102,3 +102,8 @@ cells_isa cells_context_isa(const cells_context *ctx)
 {
     return ctx ? ctx->isa : CELLS_ISA_PORTABLE;
 }
+
+int cells_context_threads(const cells_context *ctx)
+{
+    return ctx ? ctx->threads : 1;
+}

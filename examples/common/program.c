@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char *program_name = "cells";
 static poptContext command_line; /* owns the text of `file` */
@@ -66,21 +65,12 @@ static void parse(program *p, const char *usage, const int *help)
         program_fail("unexpected argument `%s`; see --help", poptPeekArg(command_line));
 }
 
-/* Left to itself, OpenMP would give each rank of a node all the cores that it may run on. */
-static int share_of_cores(int ranks_on_node)
-{
-    if (ranks_on_node == 1 || getenv("OMP_NUM_THREADS"))
-        return 0;
-    const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks_on_node;
-    return share < 1 ? 1 : share < omp_get_num_procs() ? share : omp_get_num_procs();
-}
-
 program program_start(int argc, char **argv, const struct poptOption *options, const char *usage)
 {
     static const char backends[] = "cpu|cuda", precisions[] = "f32|f64",
                       isas[] = "best|portable|avx2|avx512";
     program p = {0};
-    const int ranks_on_node = ranks_start(&p);
+    ranks_start(&p);
     program_name = strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0];
 
     char *backend = NULL, *precision = NULL, *isa = NULL;
@@ -105,11 +95,10 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
         .backend =
             (cells_backend)program_choose("--backend", backend, backends, CELLS_BACKEND_BEST),
         .isa = (cells_isa)program_choose("--isa", isa, isas, CELLS_ISA_BEST),
-        .threads = threads ? threads : share_of_cores(ranks_on_node)};
-    if (chosen.threads > 0) /* for the program's own loops */
-        omp_set_num_threads(chosen.threads);
+        .threads = threads};
     const cells_status status = ranks_create_context(&chosen, &p.ctx);
     program_check(&p, status);
+    omp_set_num_threads(cells_context_threads(p.ctx)); /* for the program's own loops */
     p.backend = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA ? "cuda" : "cpu";
     return p;
 }

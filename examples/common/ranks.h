@@ -4,8 +4,8 @@
 
 #include "examples/common/program.h"
 
-/* Starts MPI and sets `rank`, `ranks` and `comm`. Returns the number of ranks on this node. */
-int ranks_start(program *p);
+/* Starts MPI and sets `rank`, `ranks` and `comm`. */
+void ranks_start(program *p);
 
 cells_status ranks_create_context(const cells_context_options *options, cells_context **ctx);
 

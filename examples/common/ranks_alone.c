@@ -2,10 +2,9 @@
 
 #include <stdio.h>
 
-int ranks_start(program *p)
+void ranks_start(program *p)
 {
     p->ranks = 1;
-    return 1;
 }
 
 cells_status ranks_create_context(const cells_context_options *options, cells_context **ctx)

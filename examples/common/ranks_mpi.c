@@ -8,21 +8,15 @@
 
 static MPI_Comm world, failures;
 
-int ranks_start(program *p)
+void ranks_start(program *p)
 {
-    int provided, on_node;
+    int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     world = MPI_COMM_WORLD;
     p->comm = &world;
     MPI_Comm_rank(world, &p->rank);
     MPI_Comm_size(world, &p->ranks);
     MPI_Comm_dup(world, &failures);
-
-    MPI_Comm node;
-    MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &on_node);
-    MPI_Comm_free(&node);
-    return on_node;
 }
 
 cells_status ranks_create_context(const cells_context_options *options, cells_context **ctx)

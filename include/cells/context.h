@@ -98,6 +98,9 @@ cells_backend cells_context_backend(const cells_context *ctx);
 /** The instruction set in use on the CPU; never CELLS_ISA_BEST. */
 cells_isa cells_context_isa(const cells_context *ctx);
 
+/** The most threads that the CPU back end uses; a caller's own loops may want as many. */
+int cells_context_threads(const cells_context *ctx);
+
 /** The number of CUDA devices that answer: 0 without a driver, or in a build without CUDA. */
 int cells_device_count(void);
 

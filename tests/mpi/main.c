@@ -22,6 +22,7 @@ int main(int argc, char **argv)
         int (*run)(void);
         bool in_all;
     } suites[] = {{"balance", test_balance, true},
+                  {"context", test_context, true},
                   {"migration", test_migration, true},
                   {"halo", test_halo, true},
                   {"lists", test_lists, true},

@@ -101,6 +101,7 @@ int64_t assert_split(const world *w, cells_layout layout);
 /* The suites; each returns how many of its tests have failed. */
 int test_allocations(void);
 int test_balance(void);
+int test_context(void);
 int test_costs(void);
 int test_exchange(void);
 int test_failures(void);

@@ -222,6 +222,10 @@ interface
       import
       type(cells_context), value :: ctx
    end function
+   integer(c_int) function cells_context_threads(ctx) bind(C,name='cells_context_threads')
+      import
+      type(cells_context), value :: ctx
+   end function
    integer(c_int) function cells_device_count() bind(C,name='cells_device_count')
       import
    end function

@@ -1,0 +1,46 @@
+/* Contexts that are made on a communicator. All its ranks are on one node here. */
+#include "tests/mpi/world.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int threads_given(MPI_Comm comm, int wanted)
+{
+    const cells_context_options options = {.size = sizeof options, .threads = wanted};
+    cells_context *ctx;
+    assert_int_equal(cells_context_create_on(comm, wanted ? &options : NULL, &ctx), CELLS_OK);
+    const int threads = cells_context_threads(ctx);
+    cells_context_destroy(ctx);
+    return threads;
+}
+
+static void ranks_share_the_cores_unless_told_otherwise(void **state)
+{
+    (void)state;
+    const int cores = (int)sysconf(_SC_NPROCESSORS_ONLN), usual = omp_get_max_threads();
+    const char *setting = getenv("OMP_NUM_THREADS");
+    char *kept = setting ? strdup(setting) : NULL;
+    int ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    omp_set_num_threads(cores);
+    setenv("OMP_NUM_THREADS", "any", 1); /* OpenMP has read it long ago */
+    assert_int_equal(threads_given(MPI_COMM_WORLD, 0), cores);
+    unsetenv("OMP_NUM_THREADS");
+    assert_int_equal(threads_given(MPI_COMM_WORLD, 0), ranks < cores ? cores / ranks : 1);
+    assert_int_equal(threads_given(MPI_COMM_WORLD, cores + 1), cores + 1);
+    assert_int_equal(threads_given(MPI_COMM_SELF, 0), cores);
+
+    omp_set_num_threads(usual);
+    if (kept)
+        setenv("OMP_NUM_THREADS", kept, 1);
+    free(kept);
+}
+
+int test_context(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_share_the_cores_unless_told_otherwise)};
+    return cmocka_run_group_tests_name("context", tests, NULL, NULL);
+}
