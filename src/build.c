@@ -17,38 +17,10 @@ static cells_status take_particles(cells_list *list, const cells_particles *part
     return ordering ? CELLS_OK : cells_keep_copies(list, &lattice);
 }
 
-/* Refuses a hopeless list without searching for it. However n particles lie in a volume V, balls of
- * half the reach around them overlap in at least n^2 v / V ordered pairs, where v is a ball's
- * volume (by Cauchy-Schwarz). In a periodic box, a row also has every whole box that is in reach.
- */
-static cells_status check_hope(const cells_list *list, const double bounds[CELLS_BOUNDS])
-{
-    const cells_list_options *options = &list->options;
-    if (!list->arrays.offsets || options->rule != CELLS_WITHIN_CUTOFF || options->type_count ||
-        list->particles.subjects.exclusions.data)
-        return CELLS_OK;
-    const cells_orientation *orientation = &list->problem.orientation;
-    const double reach = options->cutoff + options->skin, n = (double)list->problem.owned;
-    double sides[3];
-    for (int a = 0; a < 3; a++)
-        sides[a] = a < orientation->periods
-                       ? orientation->chart.lattice[a][a]
-                       : bounds[CELLS_BOUND_HIGH + a] + bounds[CELLS_BOUND_LOW + a] + reach;
-    const double radius = fmax(reach / 2, reach - sqrt(cells_dot(sides, sides)));
-    const double share = 4.18 * (radius / sides[0]) * (radius / sides[1]) * (radius / sides[2]);
-    const double entries = n * (n * share - 1) / (options->half ? 2 : 1);
-    if (4 * entries > (double)list->ctx->memory_limit)
-        return FAIL(list->ctx, CELLS_ERROR_MEMORY,
-                    "the list needs room for %.3g entries or more: out of memory, with %zu bytes "
-                    "allowed; is the cutoff, %g, in the right units?",
-                    entries, list->ctx->memory_limit, options->cutoff);
-    return CELLS_OK;
-}
-
 static cells_status admit(const cells_list *list, const cells_guess *guess, cells_limits *limits)
 {
     TRY(cells_set_limits(list->ctx, &list->problem, guess->bounds, NULL, limits));
-    return check_hope(list, guess->bounds);
+    return cells_check_hope(list, guess->bounds);
 }
 
 /* Bins and searches within the limits that the last input had, and again if this one has others. */
@@ -57,12 +29,15 @@ static cells_status bin_and_search(cells_list *list, cells_guess *guess)
     cells_context *ctx = list->ctx;
     cells_limits limits;
     TRY(cells_start_timing(list));
-    if (!guess->known || admit(list, guess, &limits) != CELLS_OK) {
+    const bool cold = !guess->known || admit(list, guess, &limits) != CELLS_OK;
+    if (cold) {
         TRY(cells_measure(list, guess->bounds));
         TRY(admit(list, guess, &limits));
     }
     guess->known = false;
     for (int attempt = 0; attempt < 2; attempt++) {
+        if (cold || attempt > 0)
+            TRY(cells_check_hope_of_radii(list, guess->bounds));
         cells_make_plan(&list->problem, &limits, &list->plan);
         TRY(cells_bin_particles(list));
         TRY(cells_enqueue_rows(list, &list->particles));

@@ -72,6 +72,9 @@ static cells_status furnish(cells_list *list)
     if (types)
         TRY(cells_upload(ctx, cells_control_of(list)->type_cutoffs, list->options.type_cutoffs,
                          matrix_bytes));
+    list->least_cutoff = list->options.cutoff;
+    for (size_t k = 0; k < types * types; k++)
+        list->least_cutoff = fmin(list->least_cutoff, list->options.type_cutoffs[k]);
     list->options.type_cutoffs = NULL;
     return CELLS_OK;
 }

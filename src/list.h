@@ -46,6 +46,7 @@ typedef struct cells_mailbox {
 struct cells_list {
     cells_context *ctx;
     cells_list_options options; /* `cutoff` is the largest, or 0 with radii */
+    double least_cutoff;
     cells_buffer control, mailbox, scratch, kept_points;
     bool tally_is_clear;
 
@@ -132,6 +133,15 @@ cells_status cells_keep_copies(cells_list *list, const cells_lattice *lattice);
 /* The error for the first fault in a tally, or CELLS_OK if there is none. */
 cells_status cells_explain_faults(const cells_list *list, const cells_bins *bins,
                                   const cells_tally *tally);
+
+/* ---- hope.c */
+
+/* Fails if particles within these bounds cannot have a list that fits in memory, by the cutoffs. */
+cells_status cells_check_hope(const cells_list *list, const double bounds[CELLS_BOUNDS]);
+
+/* The same by the radii, which must be valid. Where the largest raises a doubt, it reads them all
+ * and waits, so a warm build does without it. */
+cells_status cells_check_hope_of_radii(const cells_list *list, const double bounds[CELLS_BOUNDS]);
 
 /* ---- binning.c. Nothing here waits unless it says so. */
 

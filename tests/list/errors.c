@@ -156,7 +156,40 @@ static void a_list_that_cannot_fit_is_refused(void **state)
     close_context(ctx);
 }
 
+/* A few large radii raise a doubt, which the many small ones must lift. */
+static void a_list_that_fits_is_not_refused_for_its_largest_radii(void **state)
+{
+    (void)state;
+    cells_context *ctx = open_context(&(cells_context_options){
+        .size = sizeof(cells_context_options), .threads = 1, .memory_limit = 8 << 20});
+    test_system s = fluid(5, 2000, 0.5);
+    s.options.rule = CELLS_WITHIN_SUM_OF_RADII;
+    s.radii[7] = s.radii[1500] = 12;
+    cells_list *list = list_for(ctx, &s);
+    assert_builds_exactly(ctx, list, &s);
+    cells_list_destroy(list);
+    free_system(ctx, &s);
+    close_context(ctx);
+}
+
 /* Searching for these lists would take minutes. */
+static void radii_types_and_exclusions_do_not_delay_a_refusal(void **state)
+{
+    for (int k = 0; k < 5; k++) {
+        test_system good = fluid(5, 1, 1), bad = fluid(5, 1000000, 250);
+        good.box = (cells_box){0};
+        good.options.cutoff = 250;
+        good.options.rule = k < 3 ? (cells_rule)(k + 1) : CELLS_WITHIN_CUTOFF;
+        good.options.type_count = k == 3 ? TYPES : 0;
+        for (int t = 0; t < TYPES * TYPES; t++)
+            good.type_cutoffs[t] = t ? 250 : 300;
+        bad.excluding = k == 4;
+        bad.radii[0] = 0;
+        refuse_system(*state, &good, &bad, CELLS_ERROR_MEMORY, ", 250, in the right units");
+        free_system(*state, &good);
+    }
+}
+
 static void a_cutoff_in_the_wrong_units_is_refused_unsearched(void **state)
 {
     for (int k = 0; k < 3; k++) {
@@ -307,6 +340,8 @@ int main(int argc, char **argv)
         context_test(a_bad_box_is_named),
         context_test(an_absurd_image_count_is_refused),
         cmocka_unit_test(a_list_that_cannot_fit_is_refused),
+        cmocka_unit_test(a_list_that_fits_is_not_refused_for_its_largest_radii),
+        context_test(radii_types_and_exclusions_do_not_delay_a_refusal),
         context_test(a_cutoff_in_the_wrong_units_is_refused_unsearched),
         context_test(a_bad_description_is_refused_unread),
         context_test(a_list_without_a_build_gives_no_answer),
