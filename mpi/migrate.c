@@ -42,7 +42,8 @@ static double cell_size(const cells_domain *domain, const cells_survey *survey)
 {
     const double width = domain->options.cutoff + domain->options.skin;
     const double typical = sqrt(survey->smallest) * sqrt(survey->largest);
-    return typical > width ? exp2(round(log2(typical))) : width;
+    const double size = typical > width ? exp2(round(log2(typical))) : width;
+    return size >= 1e-100 && size <= 1e100 ? size : 0; /* as a list's cutoff is */
 }
 
 cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *particles,
@@ -110,7 +111,8 @@ static cells_status stage(cells_domain *domain, int f)
                         cells_column_view(domain, f, CELLS_RECEIVED), NULL, m->peers.received);
 }
 
-/* Stages field f, which holds the positions, and finds their cell order. */
+/* Stages field f, which holds the positions, and finds their cell order. Particles that are past
+ * the limits of a list can migrate all the same, in no such order. */
 static cells_status find_order(cells_domain *domain, int f, const int32_t **order)
 {
     cells_migration *m = &domain->migration;
@@ -126,7 +128,8 @@ static cells_status find_order(cells_domain *domain, int f, const int32_t **orde
                                     .owned = m->staying + m->peers.received,
                                     .box = domain->box,
                                     .positions = stage_of(domain, cells_column_field(domain, f))};
-    return cells_list_order(m->order, &staged, order);
+    const cells_status status = cells_list_order(m->order, &staged, order);
+    return status == CELLS_ERROR_LIMIT ? CELLS_OK : status;
 }
 
 /* Writes the fields back, from field `first` on and round. With an order, that one is staged. */

@@ -7,7 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void set_slack(cells_survey *survey)
+/* Rounding grows with the coordinates of a wrapped particle, which along an open axis go as far as
+ * the particles do. More than a box of slack would leave far images unshifted, and gain nothing. */
+static void set_slack(const cells_domain *domain, cells_survey *survey)
 {
     const cells_box *box = &survey->lattice.box;
     const double epsilon =
@@ -17,9 +19,10 @@ static void set_slack(cells_survey *survey)
         for (int c = 0; c < 3; c++) {
             double furthest = fabs(box->origin[c]);
             for (int b = 0; b < 3; b++)
-                furthest += fabs(box->vectors[b][c]);
+                furthest += fabs(box->vectors[b][c]) * fmax(-domain->low[b], domain->high[b]);
             survey->slack[a] += 8 * epsilon * furthest * fabs(survey->lattice.normals[a][c]);
         }
+        survey->slack[a] = fmin(survey->slack[a], 1);
     }
 }
 
@@ -39,7 +42,6 @@ cells_status cells_start_survey(cells_domain *domain, const cells_particles *giv
     if (survey->weights)
         TRY(cells_check_reals(ctx, "weights", survey->weights, p->owned));
     TRY(cells_lattice_of(ctx, &p->box, p->positions.components, &survey->lattice));
-    set_slack(survey);
 
     const double shapes[] = {p->positions.type, p->positions.components, p->radii.type,
                              survey->weights != NULL};
@@ -146,6 +148,7 @@ cells_status cells_take_survey(cells_domain *domain, const char *call, cells_sta
         domain->low[a] = any && !periodic ? -most[CELLS_SURVEY_LOW + a] : 0;
         domain->high[a] = any && !periodic ? most[CELLS_SURVEY_HIGH + a] : periodic;
     }
+    set_slack(domain, survey);
     if (any)
         set_magnitudes(survey, most);
     survey->largest = fmax(most[CELLS_SURVEY_LARGEST], 0);

@@ -23,7 +23,7 @@ typedef struct cells_survey {
 } cells_survey;
 
 /* Checks the caller's description of its particles, and enters it in a ballot. Sets `particles`,
- * `lattice` and `slack`. */
+ * `lattice`. */
 cells_status cells_start_survey(cells_domain *domain, const cells_particles *given,
                                 cells_survey *survey, cells_ballot *ballot);
 

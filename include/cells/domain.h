@@ -173,8 +173,8 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
  *  failure the plan still stands.
  *
  *  The particles end in the cell order of the first field that is marked as a position. Without
- *  one, with a halo of no width, or with `keep_order`, those that stay come first, in their
- *  order, then the others by the rank that they came from. */
+ *  one, with a halo of no width, past the limits of a list, or with `keep_order`, those that stay
+ *  come first, in their order, then the others by the rank that they came from. */
 cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count);
 
 /* ---- The halo ---------------------------------------------------------------------------------

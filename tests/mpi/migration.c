@@ -81,6 +81,45 @@ static void the_callers_destinations_are_followed_in_order(void **state)
     close_world(&w);
 }
 
+/* No list could bin these: the halo spans too many boxes, or is too thin for the box. */
+static void migration_is_not_bound_by_the_limits_of_a_list(void **state)
+{
+    for (int k = 0; k < 3; k++) {
+        world w = cube_world(*state, 100, 2, 8);
+        w.options.cutoff = (double[]){500, 1e-13, 1e-200}[k];
+        open_world(&w, INT32_MAX);
+        assert_ok(w.ctx, migrate(&w, NULL));
+        assert_none_lost(&w, NULL);
+        assert_all_in_region(&w);
+        close_world(&w);
+    }
+}
+
+/* A tilted slab in single precision, of particles up to 20 boxes away, in this unit of length. */
+static int64_t ghosts_of_slab(cells_context *ctx, double unit)
+{
+    world w = cube_world(ctx, 200, 6, 9);
+    w.single = true;
+    w.options.cutoff = unit;
+    w.box = cells_periodic_box(6 * unit, 6 * unit, 0);
+    w.box.vectors[0][2] = 2 * unit;
+    for (int64_t k = 0; k < w.total; k++) {
+        const double *x = w.all[k].x, along = x[0] + 6 * (double)(k % 20);
+        set_position(&w, &w.all[k],
+                     (double[]){along * unit, x[1] * unit, (along / 3 + x[2]) * unit});
+    }
+    open_world(&w, INT32_MAX);
+    assert_ok(ctx, migrate(&w, NULL));
+    assert_ok(ctx, make_halo(&w));
+    close_world(&w);
+    return w.ghosts;
+}
+
+static void the_unit_of_length_changes_no_ghost(void **state)
+{
+    assert_int_equal(ghosts_of_slab(*state, 0x1p-34), ghosts_of_slab(*state, 1));
+}
+
 /* Moves, inserts and removes particles. Every rank draws the same numbers. */
 static void stir(world *w, bool *alive, uint64_t *seed)
 {
@@ -154,6 +193,8 @@ int test_migration(void)
         context_test(particles_from_one_rank_fill_equal_volumes),
         context_test(the_callers_cuts_decide_the_owners),
         context_test(the_callers_destinations_are_followed_in_order),
+        context_test(migration_is_not_bound_by_the_limits_of_a_list),
+        context_test(the_unit_of_length_changes_no_ghost),
         context_test(a_soak_on_two_domains_keeps_every_particle_once)};
     return cmocka_run_group_tests_name("migration", tests, NULL, NULL);
 }
