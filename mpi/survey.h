@@ -22,8 +22,8 @@ typedef struct cells_survey {
     double most_owned;
 } cells_survey;
 
-/* Checks the caller's description of its particles, and enters it in a ballot. Sets `particles`,
- * `lattice`. */
+/* Checks the caller's description of its particles, and enters it in a ballot. Sets `particles`
+ * and `lattice`. */
 cells_status cells_start_survey(cells_domain *domain, const cells_particles *given,
                                 cells_survey *survey, cells_ballot *ballot);
 
