@@ -85,8 +85,11 @@ int main(int argc, char **argv)
     if (resolution < 8 || resolution % 2)
         program_fail("--resolution is %d; give an even number, at least 8", resolution);
     const double particles = sod_particles(resolution, width);
-    if (width < 1 || particles > 5e7)
-        program_fail("--width is %d; give at least 1, and at most 50 million particles", width);
+    if (width < 1)
+        program_fail("--width is %d; give at least 1", width);
+    if (particles > 5e7)
+        program_fail("--resolution and --width make %.3g particles; the most is 50 million",
+                     particles);
     gas g = sod_start(resolution, width, p.rank, p.ranks);
     if (!g.parcels)
         program_fail("out of memory for %" PRId64 " particles", g.count);

@@ -46,6 +46,7 @@ same_on_any_ranks() {
         diff <(sort one) <(sort four) || fail "4 ranks give another profile"
     done
     refused "even number" --resolution 33
+    refused "--resolution and --width make" --resolution 2000000000
     refused "cannot write absent/profile" --resolution 8 --profile absent/profile
 }
 
