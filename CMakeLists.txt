@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(cells VERSION 0.1.0 LANGUAGES C
+
+file(STRINGS include/cells/context.h version REGEX "^#define CELLS_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(cells VERSION ${version} LANGUAGES C
         DESCRIPTION "Exact neighbour lists and halo exchange for particle codes")
 
 include(cmake/Options.cmake)

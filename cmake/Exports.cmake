@@ -1,5 +1,6 @@
 # The linker's version script. A shared library exports the functions of the public headers under
-# one version. Its other cells_ symbols serve the other libraries, which must be of this release.
+# one version, which no release changes. Its other cells_ symbols serve the other libraries, which
+# must be of this release.
 
 file(GLOB headers CONFIGURE_DEPENDS include/cells/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
@@ -14,7 +15,7 @@ string(REPLACE ";" ";\n" public "${public}")
 
 set(CELLS_EXPORTS ${PROJECT_BINARY_DIR}/exports.map)
 file(CONFIGURE OUTPUT ${CELLS_EXPORTS} CONTENT [[
-CELLS_${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} {
+CELLS_0 {
 global:
 ${public};
   __cells*_MOD_*; _QMcells*; cells*_mp_*; /* Fortran modules, as GNU, LLVM and Intel name them */

@@ -30,7 +30,7 @@ endforeach()
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cells)
 install(EXPORT cells NAMESPACE cells:: FILE cellsTargets.cmake DESTINATION ${config_folder})
 configure_file(cmake/cellsConfig.cmake.in package/cellsConfig.cmake @ONLY)
-write_basic_package_version_file(package/cellsConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/cellsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/package/cellsConfig.cmake
               ${PROJECT_BINARY_DIR}/package/cellsConfigVersion.cmake DESTINATION ${config_folder})
 

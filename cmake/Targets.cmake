@@ -8,8 +8,7 @@ function(cells_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE
     $<$<BOOL:${CELLS_CUDA}>:CELLS_WITH_CUDA>
-    $<$<BOOL:${CELLS_MPI}>:CELLS_WITH_MPI>
-    $<$<BOOL:${CELLS_HDF5}>:CELLS_WITH_HDF5>)
+    $<$<BOOL:${CELLS_MPI}>:CELLS_WITH_MPI>)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:C,CXX>:-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
                                 -fno-fast-math -fno-math-errno>
@@ -24,14 +23,14 @@ function(cells_configure target)
   endif()
 endfunction()
 
-# cells_add_library(name alias sources...): one that is installed. Before version 1, each minor
-# release may break the binary interface.
+# cells_add_library(name alias sources...): one that is installed. The soname never changes, since a
+# program keeps working with every later release.
 function(cells_add_library target alias)
   add_library(${target} ${ARGN})
   add_library(cells::${alias} ALIAS ${target})
   cells_configure(${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} LINK_DEPENDS ${CELLS_EXPORTS}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    VERSION ${PROJECT_VERSION} SOVERSION 0)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   if(BUILD_SHARED_LIBS)

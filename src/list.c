@@ -136,7 +136,7 @@ cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
     REQUIRE(cells_context_of(list), grid);
     if (layout != CELLS_GRID_LAYOUT)
         return FAIL(list->ctx, CELLS_ERROR_UNAVAILABLE,
-                    "the program has another release's cells/iterator.h; compile it again");
+                    "the program has the cells/iterator.h of a later release; link that release");
     if (!list->options.queries)
         return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
                     "the iterator needs a list with the option `queries` or CELLS_ROWS_NONE");

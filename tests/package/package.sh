@@ -68,9 +68,9 @@ symbols() {
     fi
     nm -D --defined-only "$libraries"/*.so | awk '$2 ~ /^[B-Z]$/ { print $3 }' >exported
     ! grep -vE '^(__)?cells_' exported || fail "these are exported"
-    grep -qE '^cells_list_build@@CELLS_[0-9]' exported || fail "public symbols have no version"
+    grep -qE '^cells_list_build@@CELLS_0$' exported || fail "old programs need the version CELLS_0"
     readelf -d "$libraries/libcells.so" >dynamic
-    grep -qE 'SONAME.*libcells\.so\.[0-9]' dynamic || fail "the library has no version"
+    grep -qE 'SONAME.*\[libcells\.so\.0]' dynamic || fail "old programs need libcells.so.0"
     ! grep -E 'NEEDED.*(mpi|hdf5|cuda)' dynamic || fail "the core needs these"
 }
 

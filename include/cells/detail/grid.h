@@ -14,8 +14,10 @@
 #include <math.h>
 
 enum {
-    CELLS_GRID_LAYOUT = 1, /* of the structs here; raise it with any change to them */
-    CELLS_FAN_OUT = 32,    /* points in a leaf of the tree, and children of any other node */
+    /* Of the structs here, which are compiled into callers of the iterator. A release that changes
+     * them raises it, and must go on serving the earlier layouts. */
+    CELLS_GRID_LAYOUT = 1,
+    CELLS_FAN_OUT = 32, /* points in a leaf of the tree, and children of any other node */
     CELLS_MAX_LEVELS = 7,
     /* In units of the chart, no side of the brick is longer than this, and no reach longer than a
      * quarter of it. So sums of a few coordinates fit 32 bits. */
