@@ -4,6 +4,7 @@
 #define CELLS_IO_FORMAT_H
 
 #include "io/team.h"
+#include "src/field.h"
 
 typedef struct cells_format {
     size_t state_bytes; /* of `reader->state`, which starts as zeros */
@@ -48,11 +49,6 @@ cells_status cells_reader_unknown_format(cells_reader *reader);
 
 /* The error for an attribute in a format that has none. */
 cells_status cells_reader_no_attributes(cells_reader *reader, const char *name);
-
-static inline bool cells_is_real(cells_type type)
-{
-    return type == CELLS_F32 || type == CELLS_F64;
-}
 
 /* Sets value k of a packed host array of reals. */
 static inline void cells_store_real(const cells_field *to, int64_t k, double value)

@@ -280,8 +280,7 @@ static cells_status deliver(cells_context *ctx, const cells_field *to, int64_t c
     if (staged)
         TRY(cells_upload(ctx, staged, host, (size_t)count * cells_entry_bytes(to)));
     const cells_field from = cells_packed(staged ? staged : host, to->type, to->components);
-    TRY(ctx->backend->copy_field(ctx,
-                                 &(cells_copy_field_job){.to = *to, .from = from, .count = count}));
+    TRY(cells_gather(ctx, *to, from, NULL, count));
     return cells_synchronize(ctx);
 }
 

@@ -121,22 +121,4 @@ static inline cells_status cells_end_timed(cells_domain *domain, double *seconds
     return cells_end_phase(domain->ctx, status);
 }
 
-/* The view of a field from entry `first` on. */
-static inline cells_field cells_entries_from(cells_field field, int64_t first)
-{
-    const size_t skipped = (size_t)first * field.stride;
-    field.data = field.data ? (char *)field.data + skipped : NULL;
-    field.y = field.y ? (char *)field.y + skipped : NULL;
-    field.z = field.z ? (char *)field.z + skipped : NULL;
-    return field;
-}
-
-/* Copies entry `from_index[k]`, or k, to entry k. */
-static inline cells_status cells_gather(cells_context *ctx, cells_field to, cells_field from,
-                                        const int32_t *from_index, int64_t count)
-{
-    return ctx->backend->copy_field(ctx,
-                                    &(cells_copy_field_job){to, from, NULL, from_index, count});
-}
-
 #endif

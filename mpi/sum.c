@@ -50,8 +50,7 @@ static cells_status sum_here(cells_domain *domain, cells_field values, int64_t c
     TRY(cells_check_idle(domain));
     TRY(cells_check_count(ctx, "the count of values", count));
     TRY(cells_check_field(ctx, "values", &values, count));
-    if ((values.type != CELLS_F32 && values.type != CELLS_F64) ||
-        values.components > MOST_COMPONENTS)
+    if (!cells_is_real(values.type) || values.components > MOST_COMPONENTS)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "values must be CELLS_F32 or CELLS_F64, with at most %d components",
                     MOST_COMPONENTS);

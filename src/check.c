@@ -90,15 +90,10 @@ cells_status cells_check_fields(cells_context *ctx, const cells_field *fields, i
     return CELLS_OK;
 }
 
-static bool is_real(const cells_field *field)
-{
-    return field->type == CELLS_F32 || field->type == CELLS_F64;
-}
-
 cells_status cells_check_positions(cells_context *ctx, const cells_field *positions, int64_t count)
 {
     TRY(cells_check_field(ctx, "positions", positions, count));
-    if (!is_real(positions) || positions->components < 2 || positions->components > 3)
+    if (!cells_is_real(positions->type) || positions->components < 2 || positions->components > 3)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "positions must be CELLS_F32 or CELLS_F64, with 2 or 3 components; view a "
                     "float4 as 3 components with a stride of 16");
@@ -109,7 +104,7 @@ cells_status cells_check_reals(cells_context *ctx, const char *name, const cells
                                int64_t count)
 {
     TRY(cells_check_field(ctx, name, field, count));
-    if (!is_real(field) || field->components != 1)
+    if (!cells_is_real(field->type) || field->components != 1)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "%s must be CELLS_F32 or CELLS_F64, with 1 component", name);
     return CELLS_OK;

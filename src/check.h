@@ -2,7 +2,7 @@
 #ifndef CELLS_SRC_CHECK_H
 #define CELLS_SRC_CHECK_H
 
-#include "kernels/backend.h"
+#include "src/field.h"
 
 /* Returns an error from a public function unless there is a context and `condition` holds. For
  * null pointers and the like, where the condition itself is the clearest message. */
@@ -56,11 +56,5 @@ cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int
  * it `is_too_far`. */
 cells_status cells_refuse_position(cells_context *ctx, const char *name,
                                    const cells_field *positions, int64_t i, const char *is_too_far);
-
-/* The bytes of one entry, without the gap to the next. */
-static inline size_t cells_entry_bytes(const cells_field *field)
-{
-    return (size_t)field->components * cells_type_size(field->type);
-}
 
 #endif

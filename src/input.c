@@ -93,7 +93,7 @@ static cells_status keep(cells_context *ctx, cells_carver *carver, cells_field *
     *field = cells_packed(copy, from.type, from.components);
     if (!from.y && from.stride == field->stride)
         return cells_copy(ctx, copy, from.data, (size_t)count * from.stride);
-    return ctx->backend->copy_field(ctx, &(cells_copy_field_job){*field, from, NULL, NULL, count});
+    return cells_gather(ctx, *field, from, NULL, count);
 }
 
 static cells_status keep_all(cells_list *list, cells_carver *carver, cells_subjects *kept)

@@ -47,10 +47,8 @@ cells_status cells_reorder(cells_context *ctx, const int32_t *order, int64_t cou
             continue;
         const cells_field gathered =
             cells_packed(ctx->workspace.data, fields[f].type, fields[f].components);
-        TRY(ctx->backend->copy_field(
-            ctx, &(cells_copy_field_job){gathered, fields[f], NULL, order, count}));
-        TRY(ctx->backend->copy_field(
-            ctx, &(cells_copy_field_job){fields[f], gathered, NULL, NULL, count}));
+        TRY(cells_gather(ctx, gathered, fields[f], order, count));
+        TRY(cells_gather(ctx, fields[f], gathered, NULL, count));
     }
     return CELLS_OK;
 }

@@ -126,7 +126,7 @@ static cells_status check_channel(cells_context *ctx, const cells_channel *chann
             return FAIL(ctx, CELLS_ERROR_ARGUMENT, "give a range or a shift, not both");
         return CELLS_OK;
     }
-    if (samples->type == CELLS_F32 || samples->type == CELLS_F64)
+    if (cells_is_real(samples->type))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "floating-point samples need low and high");
     if (bins & (bins - 1))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,

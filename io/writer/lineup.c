@@ -31,11 +31,8 @@ static cells_status gather(cells_context *ctx, cells_lineup *l, const cells_fiel
     if (order || field->y || field->stride != entry) {
         TRY(cells_reserve(ctx, &l->packed, bytes));
         *rows = l->packed.data;
-        const cells_copy_field_job job = {.to = cells_packed(*rows, field->type, field->components),
-                                          .from = *field,
-                                          .from_index = order,
-                                          .count = count};
-        TRY(ctx->backend->copy_field(ctx, &job));
+        TRY(cells_gather(ctx, cells_packed(*rows, field->type, field->components), *field, order,
+                         count));
     }
     if (ctx->backend->host_readable)
         return cells_synchronize(ctx);

@@ -23,16 +23,15 @@ CELLS_INLINE void cells_copy_component(void *to, const void *from, size_t size)
 
 CELLS_INLINE void cells_copy_field_item(const cells_copy_field_job *job, int64_t k)
 {
-    const int64_t to = job->to_index ? job->to_index[k] : k;
     const int64_t from = job->from_index ? job->from_index[k] : k;
     const size_t size = cells_type_size(job->from.type);
     if (size == 1 && !job->from.y && !job->to.y) {
-        memcpy(cells_address(&job->to, to, 0, 1), cells_address(&job->from, from, 0, 1),
+        memcpy(cells_address(&job->to, k, 0, 1), cells_address(&job->from, from, 0, 1),
                (size_t)job->from.components);
         return;
     }
     for (int c = 0; c < job->from.components; c++)
-        cells_copy_component(cells_address(&job->to, to, c, size),
+        cells_copy_component(cells_address(&job->to, k, c, size),
                              cells_address(&job->from, from, c, size), size);
 }
 

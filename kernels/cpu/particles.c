@@ -4,7 +4,7 @@
 
 static inline void copy_entry(const cells_copy_field_job *job, int64_t k, size_t bytes)
 {
-    memcpy(cells_address(&job->to, job->to_index ? job->to_index[k] : k, 0, 0),
+    memcpy(cells_address(&job->to, k, 0, 0),
            cells_address(&job->from, job->from_index ? job->from_index[k] : k, 0, 0), bytes);
 }
 

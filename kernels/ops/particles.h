@@ -4,11 +4,11 @@
 
 #include "kernels/common/lattice.h"
 
-/* Copies entry `from_index[k]` to entry `to_index[k]`, for each k below `count`; a NULL index is k
- * itself. The fields have the same type and components, and do not overlap. */
+/* Copies entry `from_index[k]`, or without an index entry k, to entry k, for each k below `count`.
+ * The fields have the same type and components, and do not overlap. */
 typedef struct cells_copy_field_job {
     cells_field to, from;
-    const int32_t *to_index, *from_index;
+    const int32_t *from_index;
     int64_t count;
 } cells_copy_field_job;
 
