@@ -17,8 +17,8 @@ cells_status cells_reader_share(cells_reader *reader, int64_t total)
                     "%s claims %" PRId64 " particles; one rank holds at most %d", reader->path,
                     total, CELLS_MAX_PARTICLES);
     reader->info.total = total;
-    reader->info.first = cells_share_start(total, team->rank, team->ranks);
-    reader->info.count = cells_share_start(total, team->rank + 1, team->ranks) - reader->info.first;
+    reader->info.first = cells_share_start(total, team->ranks, team->rank);
+    reader->info.count = cells_share_start(total, team->ranks, team->rank + 1) - reader->info.first;
     return CELLS_OK;
 }
 
@@ -174,8 +174,7 @@ cells_status cells_reader_seek(cells_reader *reader, int64_t frame, cells_frame_
     TRY(cells_team_agree(&reader->team, seek_here(reader, frame, info)));
     TRY(check_same_frame(reader));
     reader->has_frame = true;
-    memcpy(info, &reader->info, info->size < sizeof *info ? info->size : sizeof *info);
-    return CELLS_OK;
+    return cells_write_sized(reader->ctx, "cells_frame_info", info, &reader->info, sizeof *info);
 }
 
 static cells_status check_request(cells_reader *reader, const char *name)

@@ -4,6 +4,7 @@
 #define CELLS_IO_TEAM_H
 
 #include "kernels/backend.h"
+#include "kernels/common/shares.h"
 
 #include <cells/io.h>
 
@@ -43,20 +44,6 @@ cells_status cells_team_max(const cells_team *team, int64_t *values, int count);
 /* Fails on all ranks, naming `what`, unless all give the same value. */
 cells_status cells_team_same(const cells_team *team, int64_t value, const char *what);
 
-/* Folds a number or a text into a hash, so that one value can stand for many. */
-static inline uint64_t cells_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash + value + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    return hash ^ hash >> 29;
-}
-
-static inline uint64_t cells_mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = cells_mix(hash, (unsigned char)*text);
-    return hash;
-}
-
 /* The sum of `value` over the lower ranks. */
 cells_status cells_team_sum_below(const cells_team *team, int64_t value, int64_t *sum);
 
@@ -71,11 +58,5 @@ cells_status cells_team_swap_counts(const cells_team *team, const int *sent, int
 /* Sends each rank its portion of `from`. */
 cells_status cells_team_swap(const cells_team *team, size_t item_bytes, const void *from,
                              cells_portions sent, void *to, cells_portions received);
-
-/* The first of `total` rows in a rank's even share; rank `ranks` gives the end. */
-static inline int64_t cells_share_start(int64_t total, int rank, int ranks)
-{
-    return total / ranks * rank + total % ranks * rank / ranks;
-}
 
 #endif

@@ -15,14 +15,6 @@ cells_status cells_mpi_status(cells_context *ctx, int error)
     return FAIL(ctx, CELLS_ERROR_MPI, "MPI failed: %s", text);
 }
 
-void cells_hash(uint64_t *hash, const void *data, size_t bytes)
-{
-    for (size_t k = 0; k < bytes; k++) {
-        *hash = (*hash + ((const unsigned char *)data)[k] + 1) * UINT64_C(0x9E3779B97F4A7C15);
-        *hash ^= *hash >> 29;
-    }
-}
-
 void cells_hash_reals(uint64_t *hash, const double *values, int count)
 {
     for (int k = 0; k < count; k++)

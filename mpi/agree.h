@@ -4,6 +4,7 @@
 #define CELLS_MPI_AGREE_H
 
 #include "kernels/backend.h"
+#include "src/hash.h"
 
 #include <cells/domain.h>
 
@@ -39,9 +40,6 @@ typedef struct cells_ballot {
     uint64_t hashes[CELLS_TOPICS];
     double maxima[CELLS_BALLOT_MAXIMA]; /* each becomes the greatest over the ranks */
 } cells_ballot;
-
-/* Folds bytes into a hash. */
-void cells_hash(uint64_t *hash, const void *data, size_t bytes);
 
 /* Folds numbers into a hash; 0 and -0 are the same. */
 void cells_hash_reals(uint64_t *hash, const double *values, int count);

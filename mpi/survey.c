@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Rounding grows with the coordinates of a wrapped particle, which along an open axis go as far as
@@ -55,24 +56,13 @@ cells_status cells_start_survey(cells_domain *domain, const cells_particles *giv
     return CELLS_OK;
 }
 
-/* Brings entry i of a field of up to three real numbers to the host. */
-static cells_status fetch_entry(cells_domain *domain, cells_field field, int64_t i, double *values)
-{
-    const cells_field copy = cells_packed(domain->pinned.data, field.type, field.components);
-    TRY(cells_gather(domain->ctx, copy, cells_entries_from(field, i), NULL, 1));
-    TRY(cells_synchronize(domain->ctx));
-    for (int c = 0; c < field.components; c++)
-        values[c] = cells_real_at(&copy, 0, c);
-    return CELLS_OK;
-}
-
 /* Says what is wrong with particle i. */
 static cells_status explain(cells_domain *domain, const cells_survey_job *job, bool weighs,
                             int64_t i)
 {
     cells_context *ctx = domain->ctx;
     int32_t destination = 0;
-    double x[3] = {0}, amount = 0;
+    double amount[3] = {0};
     if (job->destinations)
         TRY(cells_download(ctx, &destination, job->destinations + i, sizeof destination));
     if (destination < CELLS_REMOVE || destination >= domain->ranks)
@@ -81,23 +71,20 @@ static cells_status explain(cells_domain *domain, const cells_survey_job *job, b
                     "CELLS_BY_POSITION or CELLS_REMOVE",
                     i, destination, domain->ranks);
     if (job->amounts.data)
-        TRY(fetch_entry(domain, job->amounts, i, &amount));
-    if (!(amount >= 0 && amount < CELLS_LARGEST_LENGTH))
+        TRY(cells_fetch_reals(ctx, &job->amounts, i, amount));
+    if (!(amount[0] >= 0 && amount[0] < CELLS_LARGEST_LENGTH))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "particle %" PRId64 " has the %s %g; it must be from 0 up to %g", i,
-                    weighs ? "weight" : "radius", amount, CELLS_LARGEST_LENGTH);
-    TRY(fetch_entry(domain, job->positions, i, x));
-    if (!isfinite(x[0]) || !isfinite(x[1]) || !isfinite(x[2]))
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                    "particle %" PRId64 " has a non-finite position (%g, %g, %g)", i, x[0], x[1],
-                    x[2]);
-    return FAIL(ctx, CELLS_ERROR_LIMIT,
-                "particle %" PRId64 " at (%g, %g, %g) is too far away: the limit is %.0f periodic "
-                "boxes, or %g along an open axis",
-                i, x[0], x[1], x[2], CELLS_MAX_BOXES_AWAY, CELLS_LARGEST_LENGTH);
+                    weighs ? "weight" : "radius", amount[0], CELLS_LARGEST_LENGTH);
+    char too_far[100];
+    snprintf(too_far, sizeof too_far,
+             "is too far away: the limit is %.0f periodic boxes, or %g along an open axis",
+             CELLS_MAX_BOXES_AWAY, CELLS_LARGEST_LENGTH);
+    return cells_refuse_position(ctx, "particle", &job->positions, i, too_far);
 }
 
-cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima)
+/* Checks and bounds this rank's particles. `maxima` receives CELLS_SURVEY_MAXIMA numbers. */
+static cells_status inspect(cells_domain *domain, const cells_survey *survey, double *maxima)
 {
     TRY(cells_clear_words(domain, CELLS_SURVEY_MAXIMA));
     const cells_survey_job job = {.lattice = survey->lattice,
@@ -138,7 +125,7 @@ cells_status cells_take_survey(cells_domain *domain, const char *call, cells_sta
     cells_ballot ballot = {{0}, {0}};
     double *most = ballot.maxima;
     THEN(status, cells_start_survey(domain, given, survey, &ballot));
-    THEN(status, cells_inspect(domain, survey, most));
+    THEN(status, inspect(domain, survey, most));
     most[OWNED] = (double)survey->particles.owned;
     TRY(cells_concur(domain, call, status, &ballot));
 

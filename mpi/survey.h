@@ -27,11 +27,8 @@ typedef struct cells_survey {
 cells_status cells_start_survey(cells_domain *domain, const cells_particles *given,
                                 cells_survey *survey, cells_ballot *ballot);
 
-/* Checks and bounds this rank's particles. `maxima` receives CELLS_SURVEY_MAXIMA numbers. */
-cells_status cells_inspect(cells_domain *domain, const cells_survey *survey, double *maxima);
-
-/* Both, agreed under the name `call`. Makes the box the domain's, and places the cuts if there are
- * none yet. Collective. */
+/* Starts a survey, checks and bounds the particles, and agrees under the name `call`. Makes the box
+ * the domain's, and places the cuts if there are none yet. Collective. */
 cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
                                const cells_particles *given, cells_survey *survey);
 

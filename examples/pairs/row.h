@@ -59,7 +59,7 @@ CELLS_INLINE void sum_distances(const cells_rows *rows, int32_t i, const row_sum
 {
     double sum = 0;
     for (int32_t k = 0; k < rows->counts[i]; k++)
-        sum += rows->distances[rows->offsets[i] + (int64_t)k * rows->stride];
+        sum += rows->distances[cells_entry(rows, i, k)];
     sums->distances[i] = sum;
 }
 

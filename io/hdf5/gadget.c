@@ -168,7 +168,7 @@ static cells_status seek(cells_h5_call *call, int64_t frame)
     int64_t claimed, total;
     TRY(claimed_total(call, &claimed));
     TRY(survey(call,
-               cells_share_start(claimed < 0 ? 0 : claimed, reader->team.rank, reader->team.ranks),
+               cells_share_start(claimed < 0 ? 0 : claimed, reader->team.ranks, reader->team.rank),
                &total));
     if (claimed != -1 && claimed != total)
         return FAIL(call->h.ctx, CELLS_ERROR_FILE,

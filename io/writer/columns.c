@@ -3,6 +3,7 @@
 #include "io/hdf5/own.h"
 #include "src/box.h"
 #include "src/check.h"
+#include "src/hash.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -163,11 +164,14 @@ static cells_status list_here(cells_context *ctx, const cells_frame *given, cell
 /* What shapes the collective calls. A rank that differed in it would hang the others. */
 static int64_t fingerprint(const cells_columns *c)
 {
-    uint64_t hash = cells_mix(c->frame.ids.type != 0, (uint64_t)c->rows[CELLS_PER_RANK]);
+    const int64_t optional[] = {c->frame.ids.type != 0, c->rows[CELLS_PER_RANK]};
+    uint64_t hash = 0;
+    cells_hash(&hash, optional, sizeof optional);
     for (int k = 0; k < c->count; k++) {
-        const cells_field *field = &c->at[k].field;
-        hash = cells_mix(cells_mix(hash, field->type), (uint64_t)field->components);
-        hash = cells_mix_text(hash, c->at[k].path);
+        const cells_column *column = &c->at[k];
+        const int32_t shape[] = {(int32_t)column->field.type, column->field.components};
+        cells_hash(&hash, shape, sizeof shape);
+        cells_hash(&hash, column->path, strlen(column->path));
     }
     return (int64_t)hash;
 }

@@ -1,6 +1,8 @@
 #include "io/writer/lineup.h"
 #include "src/check.h"
 
+#include <cells/detail/access.h>
+
 #include <inttypes.h>
 
 cells_lineup cells_lineup_empty(void)
@@ -104,15 +106,7 @@ static cells_status sort_side(cells_context *ctx, cells_lineup *l, cells_lineup_
 
 static int64_t count_below(const cells_lineup_side *side, int64_t bound)
 {
-    int64_t low = 0, high = side->count;
-    while (low < high) {
-        const int64_t middle = (low + high) / 2;
-        if (((const int64_t *)side->ids.data)[middle] < bound)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return cells_lower_bound(side->ids.data, sizeof(int64_t), side->count, (uint64_t)bound);
 }
 
 static cells_status reserve_per_rank(const cells_team *team, cells_lineup *l)
@@ -137,7 +131,7 @@ static cells_status find_portions(const cells_team *team, cells_lineup *l, int64
             below[r] = count_below(&l->leaving, bounds[r] + bit);
         TRY(cells_team_sum(team, below, team->ranks));
         for (int r = 0; r < team->ranks; r++)
-            bounds[r] += below[r] <= cells_share_start(total, r, team->ranks) ? bit : 0;
+            bounds[r] += below[r] <= cells_share_start(total, team->ranks, r) ? bit : 0;
     }
     const cells_portions sent = l->leaving.portions;
     for (int r = team->ranks - 1, end = (int)l->leaving.count; r >= 0; end = sent.starts[r--]) {

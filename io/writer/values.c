@@ -60,8 +60,8 @@ static cells_status write_blanks(cells_h5 *h, job *j, const cells_column *column
     const int64_t empty = j->slot->segment.particles - used;
     if (empty == 0)
         return CELLS_OK;
-    const int64_t first = cells_share_start(empty, team->rank, team->ranks);
-    const int64_t count = cells_share_start(empty, team->rank + 1, team->ranks) - first;
+    const int64_t first = cells_share_start(empty, team->ranks, team->rank);
+    const int64_t count = cells_share_start(empty, team->ranks, team->rank + 1) - first;
     TRY(cells_team_agree(team,
                          cells_reserve(h->ctx, &j->blanks,
                                        (size_t)(count + 1) * cells_entry_bytes(&column->field))));

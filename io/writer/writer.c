@@ -3,6 +3,7 @@
 #include "io/writer/values.h"
 #include "io/writer/xdmf.h"
 #include "src/check.h"
+#include "src/hash.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -71,9 +72,11 @@ static cells_status open_together(cells_writer *w, const char *path)
 {
     const cells_team *team = &w->team;
     const cells_writer_options *o = &w->options;
-    const int choices = (((int)o->mode * 10 + o->compression) * 2 + o->unordered) * 2 + o->xdmf;
-    TRY(cells_team_same(team, (int64_t)cells_mix_text((uint64_t)choices, path),
-                        "the writer's path or options"));
+    const int choices[] = {(int)o->mode, o->compression, o->unordered, o->xdmf};
+    uint64_t hash = 0;
+    cells_hash(&hash, choices, sizeof choices);
+    cells_hash(&hash, path, strlen(path));
+    TRY(cells_team_same(team, (int64_t)hash, "the writer's path or options"));
     TRY(cells_team_agree(team, team->rank == 0 ? inspect_path(w, path) : CELLS_OK));
     TRY(cells_team_broadcast(team, w->disk.path, sizeof w->disk.path));
     return cells_team_broadcast(team, &w->last_step, sizeof w->last_step);

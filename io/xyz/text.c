@@ -54,16 +54,6 @@ static void pass_line_end(cells_text *text, int after)
         ungetc(next, text->file);
 }
 
-static cells_status grow_line(cells_text *text)
-{
-    cells_buffer larger = {.space = CELLS_SPACE_HOST};
-    TRY(cells_reserve(text->ctx, &larger, 2 * text->buffer.bytes));
-    memcpy(larger.data, text->buffer.data, text->buffer.bytes);
-    cells_release(text->ctx, &text->buffer);
-    text->buffer = larger;
-    return CELLS_OK;
-}
-
 cells_status cells_text_line(cells_text *text)
 {
     text->line = NULL;
@@ -71,7 +61,7 @@ cells_status cells_text_line(cells_text *text)
     int c;
     while ((c = getc_unlocked(text->file)) > 0 && c != '\n' && c != '\r') {
         if (length + 2 > text->buffer.bytes)
-            TRY(grow_line(text));
+            TRY(cells_extend(text->ctx, &text->buffer, 2 * text->buffer.bytes));
         ((char *)text->buffer.data)[length++] = (char)c;
     }
     if (c == EOF && ferror(text->file))

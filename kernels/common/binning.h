@@ -4,6 +4,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/common/atomic.h"
+#include "kernels/common/words.h"
 
 #include <cells/detail/pair.h>
 
@@ -107,14 +108,6 @@ CELLS_INLINE uint64_t cells_curve_key(int bits, int32_t layer, uint32_t x, uint3
 CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)
 {
     return job->hide_passive && k >= job->owned && job->subjects.images[k].passive;
-}
-
-CELLS_INLINE void cells_set_key(void *keys, int key_bytes, int64_t k, uint64_t key)
-{
-    if (key_bytes == 4)
-        ((uint32_t *)keys)[k] = (uint32_t)key;
-    else
-        ((uint64_t *)keys)[k] = key;
 }
 
 /* Points are aligned to their size, which their type cannot say in both C and C++. */

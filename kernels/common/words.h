@@ -3,7 +3,7 @@
 #ifndef CELLS_COMMON_WORDS_H
 #define CELLS_COMMON_WORDS_H
 
-#include <cells/context.h>
+#include <cells/detail/access.h>
 
 /* For a loop that is called with constant widths, so that each call becomes a loop of its own. */
 #define CELLS_SPECIALISED static inline __attribute__((always_inline))
@@ -11,9 +11,7 @@
 /* Entry k of an array of integers of 1, 4 or 8 bytes. */
 CELLS_INLINE uint64_t cells_word_at(const void *words, int bytes, int64_t k)
 {
-    if (bytes == 1)
-        return ((const uint8_t *)words)[k];
-    return bytes == 4 ? ((const uint32_t *)words)[k] : ((const uint64_t *)words)[k];
+    return bytes == 1 ? ((const uint8_t *)words)[k] : cells_key_at(words, bytes, k);
 }
 
 /* Sets entry k of an array of integers of 4 or 8 bytes. */

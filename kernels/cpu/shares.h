@@ -3,13 +3,8 @@
 #ifndef CELLS_CPU_SHARES_H
 #define CELLS_CPU_SHARES_H
 
+#include "kernels/common/shares.h"
 #include "kernels/cpu/cpu.h"
-
-/* The first item of a share; of share `shares`, the end of the array. */
-static inline int64_t cells_share_start(int64_t count, int shares, int share)
-{
-    return count * share / shares;
-}
 
 /* Replaces each share's total by the sum of those before it. */
 static inline void cells_sum_shares(uint64_t *totals, int shares)

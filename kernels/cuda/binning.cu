@@ -62,9 +62,9 @@ __device__ uint64_t curve_key(const cells_make_keys_job &job, int32_t layer, con
 __device__ void set_key(const cells_make_keys_job &job, int32_t k, const cells_point &point)
 {
     const int32_t layer = k >= job.owned, *at = point.at;
-    cells_set_key(job.keys, job.key_bytes, k,
-                  job.curve_bits ? curve_key(job, layer, at)
-                                 : cells_cell_key(&job.chart, layer, at[0], at[1], at[2]));
+    cells_set_word(job.keys, job.key_bytes, k,
+                   job.curve_bits ? curve_key(job, layer, at)
+                                  : cells_cell_key(&job.chart, layer, at[0], at[1], at[2]));
 }
 
 template <bool PLAIN>

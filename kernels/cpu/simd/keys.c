@@ -109,5 +109,5 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
     void *to = job->keys;
     const int key_bytes = job->key_bytes;
     for (int k = 0; k < count; k++)
-        cells_set_key(to, key_bytes, begin + k, keys[k]);
+        cells_set_word(to, key_bytes, begin + k, keys[k]);
 }
