@@ -4,6 +4,7 @@
  * anywhere.
  */
 #include "mpi/cuts.h"
+#include "mpi/groups.h"
 
 #include <inttypes.h>
 #include <math.h>

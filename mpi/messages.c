@@ -40,14 +40,14 @@ cells_status cells_lay_out(cells_domain *domain, const cells_field *fields, int 
     cells_messages *m = &domain->messages;
     m->column_count = 0;
     m->width = m->hash = 0;
-    TRY(cells_reserve(domain->ctx, &m->columns, (size_t)field_count * sizeof(cells_column)));
-    cells_column *columns = m->columns.data;
+    TRY(cells_reserve(domain->ctx, &m->columns, (size_t)field_count * sizeof(cells_record_column)));
+    cells_record_column *columns = m->columns.data;
     size_t width = 0, alignment = 1;
     /* The widest types first, so that every column is aligned without gaps. */
     for (size_t size = 8; size > 0; size /= 2)
         for (int f = 0; f < field_count && width <= WIDEST_RECORD; f++)
             if (cells_type_size(fields[f].type) == size) {
-                columns[f] = (cells_column){fields[f], width};
+                columns[f] = (cells_record_column){fields[f], width};
                 width += cells_entry_bytes(&fields[f]);
                 alignment = size > alignment ? size : alignment;
             }
@@ -63,13 +63,13 @@ cells_status cells_lay_out(cells_domain *domain, const cells_field *fields, int 
 
 cells_field cells_column_field(const cells_domain *domain, int c)
 {
-    return ((const cells_column *)domain->messages.columns.data)[c].field;
+    return ((const cells_record_column *)domain->messages.columns.data)[c].field;
 }
 
 cells_field cells_column_view(const cells_domain *domain, int c, cells_side side)
 {
     const cells_messages *m = &domain->messages;
-    const cells_column *column = (const cells_column *)m->columns.data + c;
+    const cells_record_column *column = (const cells_record_column *)m->columns.data + c;
     char *records = m->sides[side].records.data;
     return cells_strided(records ? records + column->offset : NULL, column->field.type,
                          column->field.components, m->width);

@@ -9,10 +9,10 @@
 #include "mpi/peers.h"
 
 /* A field, and where it lies in a record. */
-typedef struct cells_column {
+typedef struct cells_record_column {
     cells_field field;
     size_t offset;
-} cells_column;
+} cells_record_column;
 
 /* The buffers for the entries that peers count as `sent` and as `received`. A reverse exchange
  * goes from the second to the first. */

@@ -1,6 +1,7 @@
 /* Migration. The caller's arrays change only in the last step, which needs no more memory and no
  * messages, and begins once all ranks have agreed that everything has arrived. */
 #include "mpi/cuts.h"
+#include "mpi/groups.h"
 #include "src/overlap.h"
 
 #include <math.h>

@@ -57,21 +57,4 @@ cells_status cells_swap_with_peers(cells_domain *domain, const cells_peers *peer
 /* Drops the peers with nothing to send or receive, and adds up the others. */
 void cells_total_peers(cells_peers *peers);
 
-/* The runs of equal keys that cells_group_by_key found, in host memory. */
-typedef struct cells_runs {
-    int32_t count;
-    const uint32_t *keys;
-    const int32_t *ends;
-} cells_runs;
-
-/* Sorts `count` keys below `bound` in place, writes where each came from to `order`, and finds
- * their runs, which last until the domain's pinned memory is next used. Waits for the stream. */
-cells_status cells_group_by_key(cells_domain *domain, uint32_t *keys, int64_t count, int64_t bound,
-                                int32_t *order, cells_runs *runs);
-
-static inline int64_t cells_run_length(const cells_runs *runs, int32_t run)
-{
-    return runs->ends[run] - (run ? runs->ends[run - 1] : 0);
-}
-
 #endif

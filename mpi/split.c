@@ -1,5 +1,5 @@
 /* The split of a list's rows into interior and boundary. */
-#include "mpi/domain.h"
+#include "mpi/groups.h"
 
 #include <inttypes.h>
 
