@@ -228,7 +228,8 @@ cells_status cells_halo_reverse_end(cells_domain *domain);
 /** Splits the rows of a list built on cells_domain_particles, so that work can overlap an exchange.
  *  `*order` is `rows->order` rearranged. Its first `*interior` rows are of owned particles that no
  *  other rank is within reach of, so they can run between `_begin` and `_end`; the rest are the
- *  boundary. Interleaved rows stay in their groups of 32.
+ *  boundary. Interleaved rows stay in their groups of 32. If no ghost is another rank's, every row
+ *  is interior, those of ghosts too.
  *
  *  `*order` lasts until the next split, halo plan or list build. Waits for the stream if there is
  *  a peer. Not collective; a failure also reaches the next agreed call. */

@@ -38,6 +38,7 @@ static inline cells_status cells_list_grid(const cells_list *list, const cells_g
     return cells_list_grid_with_layout(list, CELLS_GRID_LAYOUT, grid);
 }
 
+/* Serves the three functions below, which set `it->centre`. */
 CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid)
 {
     const cells_chart *chart = &grid->chart;
