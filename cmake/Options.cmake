@@ -8,7 +8,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-option(CELLS_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CELLS_TESTS "Build the tests, and with the programs cells_bench" ${PROJECT_IS_TOP_LEVEL})
 option(CELLS_PROGRAMS "Build cells_demo, cells_pairs and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CELLS_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(CELLS_WERROR "Treat warnings as errors" OFF)

@@ -8,7 +8,7 @@ target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)
 # Real inputs and reference answers. Tests that need them are added only if the folder exists.
 set(CELLS_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH "Optional test inputs")
 
-set(CELLS_TEST_SECONDS 300)
+set(CELLS_TEST_SECONDS 900)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(CELLS_TEST_SECONDS 1800)
 endif()
@@ -20,15 +20,43 @@ function(cells_add_test_program target)
   target_link_libraries(${target} PRIVATE test_support)
 endfunction()
 
-# cells_add_test(name BACKENDS ... [RANKS ...] COMMAND program arguments...)
+# Open MPI must accept root and more ranks than cores, and it never frees what MPI_Init takes. It
+# would also take a second or two to start alone, and to end a job that has failed.
+set(CELLS_MPI_TEST_ENVIRONMENT
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+  OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_odls_base_sigkill_timeout=0
+  ASAN_OPTIONS=detect_leaks=0)
+
+# cells_register_test(name [MPI] [LABELS ...] [ENVIRONMENT ...] COMMAND ...)
+#
+# Exit status 77 means skipped. Say MPI if the command may start it.
+function(cells_register_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg MPI "" "LABELS;ENVIRONMENT;COMMAND")
+  list(APPEND arg_ENVIRONMENT OMP_WAIT_POLICY=passive)
+  if(arg_MPI)
+    list(PREPEND arg_COMMAND ${PROJECT_SOURCE_DIR}/tests/support/isolate.sh)
+    list(APPEND arg_ENVIRONMENT ${CELLS_MPI_TEST_ENVIRONMENT})
+  endif()
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}"
+    TIMEOUT ${CELLS_TEST_SECONDS} ENVIRONMENT "${arg_ENVIRONMENT}")
+endfunction()
+
+# cells_add_test(name [MPI] BACKENDS ... [RANKS ...] COMMAND program arguments...)
 #
 # Adds one test for each back end and rank count, with the back end as its last argument and its
-# label. Exit status 77 means skipped. Back ends: cpu, portable, avx2, avx512, guarded, cuda.
+# label. Back ends: cpu, portable, avx2, avx512, guarded, cuda. RANKS implies MPI.
 function(cells_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "BACKENDS;RANKS;COMMAND")
+  cmake_parse_arguments(PARSE_ARGV 1 arg MPI "" "BACKENDS;RANKS;COMMAND")
   list(POP_FRONT arg_COMMAND program)
   if(TARGET ${program})
     set(program $<TARGET_FILE:${program}>)
+  endif()
+  set(mpi "")
+  if(arg_MPI OR arg_RANKS)
+    set(mpi MPI)
   endif()
   if(NOT arg_RANKS)
     set(arg_RANKS alone)
@@ -37,25 +65,15 @@ function(cells_add_test name)
     foreach(ranks IN LISTS arg_RANKS)
       set(test ${name}.${backend})
       set(launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
-      set(environment OMP_WAIT_POLICY=passive)
       if(NOT ranks STREQUAL alone)
         string(APPEND test .np${ranks})
         set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks})
-        list(APPEND environment ${CELLS_MPI_TEST_ENVIRONMENT})
       endif()
-      add_test(NAME ${test} COMMAND ${launcher} ${program} ${arg_COMMAND} ${backend})
-      set_tests_properties(${test} PROPERTIES
-        SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT ${CELLS_TEST_SECONDS} ENVIRONMENT "${environment}")
+      cells_register_test(${test} ${mpi} LABELS ${backend}
+        COMMAND ${launcher} ${program} ${arg_COMMAND} ${backend})
     endforeach()
   endforeach()
 endfunction()
-
-# Open MPI must accept root and more ranks than cores, and it never frees what MPI_Init takes.
-set(CELLS_MPI_TEST_ENVIRONMENT
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
-  ASAN_OPTIONS=detect_leaks=0)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

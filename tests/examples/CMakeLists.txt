@@ -12,15 +12,13 @@ function(add_example target backend)
     return()
   endif()
   set(launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
-  set(environment OMP_WAIT_POLICY=passive)
+  set(mpi "")
   if(ARGN)
     set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ARGN})
-    list(APPEND environment ${CELLS_MPI_TEST_ENVIRONMENT})
+    set(mpi MPI)
   endif()
-  add_test(NAME example_${target}.${backend}
+  cells_register_test(example_${target}.${backend} ${mpi} LABELS ${backend}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/example.sh ${launcher} $<TARGET_FILE:${target}>)
-  set_tests_properties(example_${target}.${backend} PROPERTIES
-    SKIP_RETURN_CODE 77 LABELS ${backend} TIMEOUT 300 ENVIRONMENT "${environment}")
 endfunction()
 
 foreach(target list_c list_fortran 1_loop 2_list)

@@ -23,9 +23,7 @@ if(CELLS_PROGRAMS)
     list(APPEND cases lammps)
   endif()
   foreach(case IN LISTS cases)
-    cells_add_test(demo_${case} BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
+    cells_add_test(demo_${case} MPI BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
       ${case} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:cells_demo> ${liquid})
-    set_property(TEST demo_${case}.cpu demo_${case}.cuda
-      APPEND PROPERTY ENVIRONMENT ${CELLS_MPI_TEST_ENVIRONMENT})
   endforeach()
 endif()

@@ -3,8 +3,7 @@ if(CELLS_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT CELLS_INSTALL)
   return()
 endif()
 
-set(environment ${CELLS_MPI_TEST_ENVIRONMENT} OMP_WAIT_POLICY=passive
-  SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} CC=${CMAKE_C_COMPILER})
+set(environment SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} CC=${CMAKE_C_COMPILER})
 if(CELLS_MPI)
   list(APPEND environment MPIEXEC=${MPIEXEC_EXECUTABLE} MPICC=${MPI_C_COMPILER})
 endif()
@@ -16,9 +15,8 @@ if(CELLS_CUDA)
 endif()
 
 foreach(case headers symbols find_package pkg_config debian fetch_content subdirectory)
-  add_test(NAME package_${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${case})
-  set_tests_properties(package_${case} PROPERTIES
-    SKIP_RETURN_CODE 77 TIMEOUT 1200 ENVIRONMENT "${environment}")
+  cells_register_test(package_${case} MPI ENVIRONMENT ${environment}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${case})
 endforeach()
 set_tests_properties(package_debian package_fetch_content package_subdirectory
   PROPERTIES LABELS slow)

@@ -3,8 +3,6 @@ if(NOT TARGET cells_sph)
 endif()
 
 foreach(case converges same_on_any_ranks)
-  cells_add_test(sph_${case} BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sph.sh
+  cells_add_test(sph_${case} MPI BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sph.sh
     ${case} ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:cells_sph>)
-  set_property(TEST sph_${case}.cpu sph_${case}.cuda
-    APPEND PROPERTY ENVIRONMENT ${CELLS_MPI_TEST_ENVIRONMENT})
 endforeach()

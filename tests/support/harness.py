@@ -41,19 +41,9 @@ def run(program: str, *words: object, ranks: int = 0) -> "subprocess.CompletedPr
     ranks = ranks or arguments.ranks
     launcher = [arguments.mpiexec, "-n", str(ranks)] if ranks > 1 else arguments.emulator
     command = [*launcher, str(arguments.build / program), *map(str, words)]
-    # Open MPI otherwise takes a second or two to start alone, and to end a job that has failed.
-    quick = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
-    # Jobs that share a TMPDIR race to make and remove Open MPI's folder there.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as private:
-        return subprocess.run(
-            command,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=120,
-            env={**quick, **os.environ, "TMPDIR": private},
-            check=False,
-        )
+    return subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=120, check=False
+    )
 
 
 def team() -> str:

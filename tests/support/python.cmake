@@ -25,10 +25,8 @@ function(cells_add_python_test name script)
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
     list(APPEND arg_ARGUMENTS --emulator ${emulator})
   endif()
-  add_test(NAME ${name} COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}
-           --build ${PROJECT_BINARY_DIR} ${arg_ARGUMENTS})
-  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support OMP_WAIT_POLICY=passive
-      ${CELLS_MPI_TEST_ENVIRONMENT})
-  set_tests_properties(${name} PROPERTIES
-    SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}" TIMEOUT 900 ENVIRONMENT "${environment}")
+  cells_register_test(${name} MPI LABELS ${arg_LABELS}
+    ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support
+    COMMAND ${CELLS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}
+            --build ${PROJECT_BINARY_DIR} ${arg_ARGUMENTS})
 endfunction()
