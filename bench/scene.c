@@ -124,8 +124,9 @@ int64_t scene_count(const scene *s)
 cells_box scene_box(const scene *s)
 {
     cells_box box = s->tile;
-    for (int k = 0; k < 9; k++)
-        box.vectors[k / 3][k % 3] *= s->tiles[k / 3] * s->box_scale;
+    for (int a = 0; a < 3; a++)
+        for (int c = 0; c < 3; c++)
+            box.vectors[a][c] *= s->tiles[a] * s->box_scale;
     return box;
 }
 

@@ -103,7 +103,7 @@ static double match_neighbours(const bench *b, scene *s, double cutoff, double w
     for (int round = 0; round < 24; round++) {
         const double factor = pow(wanted / fmax(neighbours(b, s, cutoff), 1), 0.25);
         cutoff *= factor;
-        for (int32_t i = 0; i < s->count && cutoff == 0; i++)
+        for (int32_t i = 0; i < s->count && s->radii && cutoff == 0; i++)
             s->radii[i] *= factor;
     }
     return cutoff;

@@ -118,15 +118,12 @@ static void set_magnitudes(cells_survey *survey, const double *most)
 cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
                                const cells_particles *given, cells_survey *survey)
 {
-    enum {
-        OWNED = CELLS_SURVEY_MAXIMA
-    };
-    _Static_assert((int)OWNED < (int)CELLS_BALLOT_MAXIMA, "a ballot holds a survey");
+    _Static_assert(CELLS_SURVEY_MAXIMA + 1 <= CELLS_BALLOT_MAXIMA, "a survey and a count fit");
     cells_ballot ballot = {{0}, {0}};
     double *most = ballot.maxima;
     THEN(status, cells_start_survey(domain, given, survey, &ballot));
     THEN(status, inspect(domain, survey, most));
-    most[OWNED] = (double)survey->particles.owned;
+    most[CELLS_SURVEY_MAXIMA] = (double)survey->particles.owned;
     TRY(cells_concur(domain, call, status, &ballot));
 
     const bool any = most[CELLS_SURVEY_HIGH] > -HUGE_VAL;
@@ -140,7 +137,7 @@ cells_status cells_take_survey(cells_domain *domain, const char *call, cells_sta
         set_magnitudes(survey, most);
     survey->largest = fmax(most[CELLS_SURVEY_LARGEST], 0);
     survey->smallest = survey->largest > 0 ? -most[CELLS_SURVEY_SMALLEST] : 0;
-    survey->most_owned = most[OWNED];
+    survey->most_owned = most[CELLS_SURVEY_MAXIMA];
     domain->box = survey->particles.box;
     domain->lattice = survey->lattice;
     domain->surveyed = true;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 enum {
@@ -32,14 +33,16 @@ static FILE *write_data(const scene *s)
     return file;
 }
 
-/* Runs a command, and returns the seconds that it prints on a line that matches "Neigh | %lf". */
+/* Runs a command, and returns the seconds that it prints on a line "Neigh | SECONDS". */
 static double seconds_from(const char *peer, const char *command, FILE *data)
 {
     fprintf(stderr, "\rtiming %s...\033[K\r", peer);
+    /* NOLINTNEXTLINE(bugprone-command-processor): the peers are other programs */
     FILE *output = popen(command, "r");
     double seconds = NAN;
     for (char line[512]; output && fgets(line, sizeof line, output);)
-        sscanf(line, "Neigh | %lf", &seconds);
+        if (strncmp(line, "Neigh ", 6) == 0 && strchr(line, '|'))
+            seconds = strtod(strchr(line, '|') + 1, NULL);
     const int status = output ? pclose(output) : -1;
     fclose(data);
     if (isnan(seconds) && WEXITSTATUS(status) != NOT_INSTALLED)

@@ -23,10 +23,11 @@ INLINE void add_pairs(const real4 *x, int32_t i, const int32_t j[4], int lanes, 
                 dz = PICK(ab_xz, cd_xz, 2, 3, 6, 7);
     const real4 r2 = dx * dx + dy * dy + dz * dz;
 
-    __typeof__(r2 > 0) within = r2 < (real)(CUTOFF * CUTOFF);
+    typedef __typeof__(r2 > 0) mask;
+    mask within = r2 < (real)(CUTOFF * CUTOFF);
     if (lanes < 4)
         within &= (real4){0, 1, 2, 3} < (real)lanes;
-    const real4 s2 = (real4)((__typeof__(within))(1 / r2) & within), s6 = s2 * s2 * s2;
+    const real4 s2 = (real4)((mask)(1 / r2) & within), s6 = s2 * s2 * s2;
     const real4 force = s6 * s2 * (s6 - (real)0.5); /* over 48 r */
     sum->x += force * dx;
     sum->y += force * dy;

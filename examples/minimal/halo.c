@@ -35,10 +35,11 @@ static void reserve(int64_t count)
 {
     static int64_t room = -1;
     if (count > room) {
+        ion *grown = realloc(ions, (size_t)(count + 1) * sizeof *ions);
+        require(grown, "out of memory");
+        ions = grown;
         room = count;
-        ions = realloc(ions, (size_t)(room + 1) * sizeof *ions);
     }
-    require(ions, "out of memory");
     mine.positions = cells_as_position(MEMBER(x, 3));
 }
 

@@ -45,9 +45,9 @@ int main()
     check(cells_context_create(&on_gpu, &ctx));
     check(cells_list_create(ctx, &options, &list));
 
-    std::vector<sphere> start;
+    std::vector<sphere> start(COUNT);
     for (int i = 0; i < COUNT; i++)
-        start.push_back(scattered(i));
+        start[i] = scattered(i);
     sphere *s;
     double *energies;
     check(cells_allocate(ctx, COUNT * sizeof *s, (void **)&s));

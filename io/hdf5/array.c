@@ -233,7 +233,7 @@ cells_status cells_h5_read_strings(const cells_h5 *h, hid_t file, const char *ob
     const hid_t as = cells_h5_keep(&a.h, a.place, H5Tcopy(a.type));
     const cells_status status = read_attribute(&a, H5Tget_class(a.type) == H5T_STRING, "text", as);
     const size_t width = H5Tget_size(as);
-    for (int64_t k = 0; k < a.count && status == CELLS_OK; k++) {
+    for (int64_t k = 0; k < a.count && a.values && status == CELLS_OK; k++) {
         char *text = variable ? ((char **)a.values)[k] : (char *)a.values + (size_t)k * width;
         size_t length = text ? strnlen(text, variable ? bytes : width) : 0;
         while (length > 0 && text[length - 1] == ' ') /* Fortran's padding */

@@ -15,8 +15,9 @@ cells_status cells_text_open(cells_context *ctx, const char *path, cells_text *t
 {
     *text = (cells_text){.ctx = ctx, .path = path, .buffer.space = CELLS_SPACE_HOST};
     struct stat about;
-    if (!(text->numbers = newlocale(LC_ALL_MASK, "C", (locale_t)0)) ||
-        !(text->file = fopen(path, "rbe")) || fstat(fileno(text->file), &about))
+    text->numbers = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    text->file = text->numbers ? fopen(path, "rbe") : NULL;
+    if (!text->file || fstat(fileno(text->file), &about))
         return fail_to_read(text);
     text->bytes = about.st_size;
     TRY(cells_reserve(ctx, &text->buffer, 256));
@@ -122,10 +123,10 @@ static bool is_digit(char c)
 
 bool cells_word_is(cells_word word, const char *text)
 {
-    for (size_t k = 0; k < word.length; k++)
-        if (lower(word.start[k]) != lower(text[k]))
-            return false;
-    return text[word.length] == '\0';
+    size_t k = 0;
+    while (k < word.length && text[k] && lower(word.start[k]) == lower(text[k]))
+        k++;
+    return k == word.length && k == strlen(text);
 }
 
 bool cells_parse_real(const cells_text *text, cells_word word, double *value)

@@ -235,7 +235,7 @@ cells_status sort(cells_context *ctx, const cells_sort_job *job)
     digits.bins = reinterpret_cast<uint64_t *>(scratch);
     uint32_t *posts = reinterpret_cast<uint32_t *>(scratch + histogram_bytes) + WINDOW * BINS;
     sweep_plan plan = {static_cast<uint32_t>(tiles), rows, digits.bins, posts,
-                       posts + post_bytes / sizeof *posts};
+                       posts + (WINDOW + most_tiles) * BINS};
     char *spare = scratch + histogram_bytes + 2 * post_bytes;
     route keys = {job->keys, job->sorted_keys, spare}, values = {};
     if (job->value_bytes)

@@ -9,9 +9,10 @@ void add_entry(entries *list, entry added)
 {
     if (list->count == list->room) {
         list->room = 2 * list->room + 64;
-        list->at = realloc(list->at, list->room * sizeof added);
-        if (!list->at)
+        entry *grown = realloc(list->at, list->room * sizeof added);
+        if (!grown)
             abort();
+        list->at = grown;
     }
     list->at[list->count++] = added;
 }

@@ -176,8 +176,9 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
     const int32_t *starts = grid->level_starts;
     int32_t level = walk->level, node = walk->node;
     while (level < grid->levels) {
-        const bool touches = cells_touches(grid, &walk->vicinity,
-                                           &grid->nodes[starts[level] + node], walk->run.offset);
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no level is negative */
+        const cells_node *bounds = &grid->nodes[starts[level] + node];
+        const bool touches = cells_touches(grid, &walk->vicinity, bounds, walk->run.offset);
         if (touches && level > 0) {
             level--, node *= CELLS_FAN_OUT;
             continue;

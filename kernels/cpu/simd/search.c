@@ -208,6 +208,7 @@ ALWAYS_INLINE void collect_rows(const cells_search_job *job, cells_searcher *sea
 {
     for (int32_t t = group->begin; t < group->end; t++) {
         if (!job->check_each &&
+            /* NOLINTNEXTLINE(bugprone-assignment-in-if-condition): moves t on */
             (t = collect_quickly(job, searcher, group, t, *from, radii)) == group->end)
             return;
         const row r = row_at(job, group, t);
