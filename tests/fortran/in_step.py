@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tools/interface"))
-from generate import MODULES, public_headers  # noqa: E402
+from generate import MODULES, public_headers
 
 cc, fc, module_folder, mpi_includes, *modules = sys.argv[1:]
 names = [name for module in modules for name in MODULES[module]]
