@@ -1,6 +1,6 @@
-/* The search. Each block is one warp, and takes a tile of 32 consecutive rows, one for
- * each lane. It finds their hits as bits (search/tile.cuh), learns where the rows go
- * (search/width.cuh and search/ledger.cuh), and turns the bits into entries (search/write.cuh). */
+/* The search. Each block is one warp, and takes a tile of 32 consecutive rows, one for each lane.
+ * It finds their hits as bits (search/tile.cuh), learns where the rows go (search/width.cuh and
+ * search/ledger.cuh), and turns the bits into entries (search/write.cuh). */
 #include "kernels/common/sort_rows.h"
 #include "kernels/cuda/search/ledger.cuh"
 #include "kernels/cuda/search/tile.cuh"
@@ -98,23 +98,12 @@ __device__ inline destination likely_place(const cells_search_job &job, int32_t 
     return {common * tile + lane_number(), known ? width : 0};
 }
 
-/* For a tile whose hits were lost before it knew where they go. A second copy of the search: in a
- * loop around one, the compiler no longer sees that the lanes keep together. */
-template <bool RADII>
-__device__ __forceinline__ void
-search_again(const cells_search_job &job, const tile_setting &setting, int32_t tile, destination to)
-{
-    tile_search<RADII> s(job, setting, tile);
-    s.search(to);
-    s.write(to);
-}
-
 template <bool RADII>
 __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     search_tiles(const __grid_constant__ cells_search_job job,
                  const __grid_constant__ schedule plan)
 {
-    const int32_t number = blockIdx.x;
+    const int32_t number = static_cast<int32_t>(blockIdx.x);
     const bool pilot = number < plan.pilots;
     const int32_t tile = pilot ? common_width::tile_of(number, plan.tiles) : number - plan.pilots;
     await_previous_kernel();
@@ -124,26 +113,29 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     if (__any_sync(ALL_LANES, halted))
         return;
     const bool early = plan.steps == (COUNT | WRITE) && !pilot;
-    const destination likely = likely_place(job, tile, early ? width : 0);
-    if (plan.steps & COUNT)
-        s.search(likely);
-    else if (s.has_row())
-        s.own.count = job.rows.counts[s.own.point.index];
-    if (pilot)
-        return plan.width.enter(number, __reduce_max_sync(ALL_LANES, s.own.count));
+    destination to = likely_place(job, tile, early ? width : 0);
 
-    width = width < 0 ? plan.width.await() : width;
-    const destination to = place_tile(job, plan, tile, width, s);
-    if (!to.room)
-        return;
-    if (to.room == likely.room || (plan.steps & COUNT && s.holds_all()))
-        s.write(to);
-    else
-        search_again<RADII>(job, plan.setting, tile, to);
+    /* A second round is for a tile that lost hits before it knew where they go. */
+    for (bool second = false;; second = true) {
+        if (second || plan.steps & COUNT)
+            s.search(to);
+        else if (s.has_row())
+            s.own.count = job.rows.counts[s.own.point.index];
+        if (pilot)
+            return plan.width.enter(number, __reduce_max_sync(ALL_LANES, s.own.count));
+        const int32_t room_so_far = to.room;
+        if (!second) {
+            width = width < 0 ? plan.width.await() : width;
+            to = place_tile(job, plan, tile, width, s);
+        }
+        if (!to.room)
+            return;
+        if (to.room == room_so_far || (plan.steps & COUNT && s.holds_all()))
+            return s.write(to);
+    }
 }
 
-/* Room for most tiles. More would cost occupancy, and less would make more tiles write out of step.
- */
+/* Room for most tiles. More would cost occupancy, and less would make more of them spill. */
 static int32_t capacity_for(const cells_context *ctx, const cells_search_job *job, int64_t tiles)
 {
     const cells_hints &hints = job->hints;
@@ -160,10 +152,10 @@ static int32_t capacity_for(const cells_context *ctx, const cells_search_job *jo
 static cells_status launch_steps(cells_context *ctx, const cells_search_job *job, int32_t tiles,
                                  int32_t capacity, int32_t steps)
 {
-    const schedule plan = {
-        tiles,         steps & COUNT && job->rows.stride > 1 ? PILOTS : 0,
-        steps,         {capacity, job->check_each || cells_has_details(&job->rows)},
-        {job->ledger}, {job->ledger + PILOTS / 2, tiles}};
+    const int32_t pilots = steps & COUNT && job->rows.stride > 1 ? PILOTS : 0;
+    const tile_setting setting = {capacity, job->check_each || cells_has_details(&job->rows)};
+    const ledger sizes(job->ledger + PILOTS / 2, tiles); /* after the pilots' words */
+    const schedule plan = {tiles, pilots, steps, setting, {job->ledger}, sizes};
     const bool radii = job->grid.levels;
     const uint32_t bytes =
         radii ? warp_memory<true>::bytes(capacity) : warp_memory<false>::bytes(capacity);

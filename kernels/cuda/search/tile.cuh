@@ -82,6 +82,9 @@ class tile_search
     __device__ void search(destination to)
     {
         own.to = to;
+        own.count = own.written = tested = 0;
+        own.next_word = own.words;
+        candidates = 0;
         for (int32_t first = begin; first < end;) {
             const cells_group group = group_from(first);
             search_group(group);
