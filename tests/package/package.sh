@@ -85,12 +85,13 @@ find_package() {
         fail "opencl is found"
     grep 'no component .opencl' err
 
-    # C++ alone, and every C component.
+    # C++ alone, every C component, and a program written for an earlier release.
     mkdir plus
     printf '%s\n' '#include <cells/io.h>' "${MPICC:+#include <cells/domain.h>}" \
         'int main() { cells_reader_close(nullptr); }' >plus/main.cpp
     printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(plus CXX)' \
-        "find_package(cells REQUIRED COMPONENTS io ${MPICC:+mpi})" 'add_executable(plus main.cpp)' \
+        "find_package(cells 0.0 REQUIRED COMPONENTS io ${MPICC:+mpi})" \
+        'add_executable(plus main.cpp)' \
         "target_link_libraries(plus cells::io ${MPICC:+cells::mpi})" >plus/CMakeLists.txt
     cmake -S plus -B plus -DCMAKE_PREFIX_PATH="$folder/moved"
     cmake --build plus
