@@ -16,6 +16,12 @@ CELLS_INLINE double cells_larger(double a, double b)
     return a > b ? a : b;
 }
 
+/* The usual case, for which each back end has a shorter way. */
+CELLS_INLINE bool cells_has_positions_alone(const cells_subjects *subjects)
+{
+    return !subjects->active && !subjects->images && !subjects->radii.data && !subjects->types.data;
+}
+
 /* Notes what is wrong with subject k, if anything. Otherwise sets where it is, and raises the
  * bounds on size and radius. */
 CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
@@ -118,15 +124,6 @@ CELLS_INLINE cells_point cells_load_point(const cells_point *points, int64_t t)
     return {{words.x, words.y, words.z}, words.w};
 #else
     return points[t];
-#endif
-}
-
-CELLS_INLINE void cells_store_point(cells_point *points, int64_t t, cells_point point)
-{
-#ifdef __CUDA_ARCH__
-    ((int4 *)points)[t] = make_int4(point.at[0], point.at[1], point.at[2], point.index);
-#else
-    points[t] = point;
 #endif
 }
 

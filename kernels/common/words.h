@@ -5,7 +5,7 @@
 
 #include <cells/detail/access.h>
 
-/* For a loop that is called with constant widths, so that each call becomes a loop of its own. */
+/* For a function that is called with constants, so that each call is compiled for its own. */
 #define CELLS_SPECIALISED static inline __attribute__((always_inline))
 
 /* Entry k of an array of integers of 1, 4 or 8 bytes. */

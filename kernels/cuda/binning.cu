@@ -19,9 +19,7 @@ constexpr int LONG_GAP = 8;
  * instructions bound them. */
 bool is_plain(const cells_make_keys_job &job)
 {
-    const cells_subjects &s = job.subjects;
-    return !s.active && !s.images && !s.radii.data && !s.types.data && !job.curve_bits &&
-           job.key_bytes == 4;
+    return cells_has_positions_alone(&job.subjects) && !job.curve_bits && job.key_bytes == 4;
 }
 
 template <bool PLAIN>
@@ -108,7 +106,7 @@ __device__ void arrange_point(const cells_arrange_job &job, int64_t t)
     point.index = k;
     if (cells_is_hidden(&keyed, k))
         point.at[0] = CELLS_NOWHERE;
-    cells_store_point(job.points, t, point);
+    reinterpret_cast<int4 *>(job.points)[t] = {point.at[0], point.at[1], point.at[2], point.index};
     if (!PLAIN && job.radii)
         job.radii[t] = cells_radius_in_units(&keyed, k);
 }

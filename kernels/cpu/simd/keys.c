@@ -33,10 +33,7 @@ static bool read_positions(const cells_make_keys_job *job, int64_t begin, int co
 static void read_subjects(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
                           double *bounds)
 {
-    const cells_subjects *subjects = &job->subjects;
-    const bool plain =
-        !subjects->active && !subjects->images && !subjects->radii.data && !subjects->types.data;
-    if (plain && read_positions(job, begin, count, x, bounds))
+    if (cells_has_positions_alone(&job->subjects) && read_positions(job, begin, count, x, bounds))
         return;
     for (int k = 0; k < count; k++) {
         double from_origin[3];

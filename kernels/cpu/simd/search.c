@@ -26,7 +26,8 @@ typedef struct row {
 } row;
 
 /* Negative where a candidate may be in reach. Gathers in `*doubts` what `doubtful` needs. */
-ALWAYS_INLINE floats excess_at(const stage *from, const row *r, int64_t s, bool radii, ints *doubts)
+CELLS_SPECIALISED floats excess_at(const stage *from, const row *r, int64_t s, bool radii,
+                                   ints *doubts)
 {
     const floats x = load_floats(from->x + s), y = load_floats(from->y + s);
     const floats z = load_floats(from->z + s), w = load_floats(from->w + s);
@@ -49,7 +50,7 @@ ALWAYS_INLINE floats excess_at(const stage *from, const row *r, int64_t s, bool 
 }
 
 /* The lanes in which `doubts` shows a hit too close to call. */
-ALWAYS_INLINE unsigned doubtful(const stage *from, ints doubts, bool radii)
+CELLS_SPECIALISED unsigned doubtful(const stage *from, ints doubts, bool radii)
 {
     const unsigned signs = negative((floats)doubts);
     return radii ? signs : signs & ~negative((floats)doubts + 2 * from->band);
@@ -62,7 +63,7 @@ typedef struct queue {
     int32_t *next;
 } queue;
 
-ALWAYS_INLINE void push(queue *q, ints hits, int count)
+CELLS_SPECIALISED void push(queue *q, ints hits, int count)
 {
     store_ints(q->next, q->hits[0]);
     q->next += q->counts[0];
@@ -71,13 +72,13 @@ ALWAYS_INLINE void push(queue *q, ints hits, int count)
     q->hits[LAG - 1] = hits, q->counts[LAG - 1] = count;
 }
 
-ALWAYS_INLINE void flush(queue *q)
+CELLS_SPECIALISED void flush(queue *q)
 {
     for (int k = 0; k < LAG; k++)
         push(q, (ints){0}, 0);
 }
 
-ALWAYS_INLINE int keep(const stage *from, int64_t s, unsigned mask, queue *q)
+CELLS_SPECIALISED int keep(const stage *from, int64_t s, unsigned mask, queue *q)
 {
     if (q)
         push(q, packed(load_ints(from->index + s), mask), population(mask));
@@ -86,7 +87,8 @@ ALWAYS_INLINE int keep(const stage *from, int64_t s, unsigned mask, queue *q)
 
 /* Counts every candidate that may be in reach, and queues it unless `q` is NULL. Sets `*doubt` if
  * one of them may not be. */
-ALWAYS_INLINE int32_t test_row(const stage *from, const row *r, bool radii, queue *q, bool *doubt)
+CELLS_SPECIALISED int32_t test_row(const stage *from, const row *r, bool radii, queue *q,
+                                   bool *doubt)
 {
     ints doubts = {0};
     int32_t count = 0;
@@ -158,7 +160,7 @@ static void write_in_place(const cells_search_job *job, stage from, row r, int32
         }
 }
 
-ALWAYS_INLINE row row_at(const cells_search_job *job, const cells_group *group, int32_t t)
+CELLS_SPECIALISED row row_at(const cells_search_job *job, const cells_group *group, int32_t t)
 {
     const int32_t *at = job->points[t].at, *middle = group->middle;
     /* A row leaves itself out; in a half list, also the rows before it. */
@@ -173,8 +175,8 @@ ALWAYS_INLINE row row_at(const cells_search_job *job, const cells_group *group, 
                          : ~self};
 }
 
-ALWAYS_INLINE void count_row(const cells_search_job *job, cells_searcher *searcher, int32_t t,
-                             int32_t count)
+CELLS_SPECIALISED void count_row(const cells_search_job *job, cells_searcher *searcher, int32_t t,
+                                 int32_t count)
 {
     job->rows.counts[job->points[t].index] = count;
     searcher->entries += count;
@@ -183,8 +185,9 @@ ALWAYS_INLINE void count_row(const cells_search_job *job, cells_searcher *search
 
 /* The usual way, for rows from t on. Stops at one with a doubt, or for which the buffer may lack
  * room, and returns that. */
-ALWAYS_INLINE int32_t collect_quickly(const cells_search_job *job, cells_searcher *searcher,
-                                      const cells_group *group, int32_t t, stage from, bool radii)
+CELLS_SPECIALISED int32_t collect_quickly(const cells_search_job *job, cells_searcher *searcher,
+                                          const cells_group *group, int32_t t, stage from,
+                                          bool radii)
 {
     cells_searcher to = *searcher;
     const int64_t roomy_until = to.room - from.count - 2 * CELLS_WIDEST;
@@ -203,8 +206,8 @@ ALWAYS_INLINE int32_t collect_quickly(const cells_search_job *job, cells_searche
     return t;
 }
 
-ALWAYS_INLINE void collect_rows(const cells_search_job *job, cells_searcher *searcher,
-                                const cells_group *group, const stage *from, bool radii)
+CELLS_SPECIALISED void collect_rows(const cells_search_job *job, cells_searcher *searcher,
+                                    const cells_group *group, const stage *from, bool radii)
 {
     for (int32_t t = group->begin; t < group->end; t++) {
         if (!job->check_each &&

@@ -3,6 +3,7 @@
 #define CELLS_CPU_SIMD_STAGING_H
 
 #include "kernels/common/search.h"
+#include "kernels/common/words.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/simd/vector.h"
 
@@ -10,8 +11,6 @@
 #define GROUP_ROWS 32
 /* A coordinate that is out of every reach, and whose square is still finite. */
 #define FAR_AWAY 0x1p60F
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 static void bound_group(const cells_search_job *job, const cells_group *group,
                         cells_point corners[2])
@@ -60,9 +59,9 @@ static inline floats reach_lanes(const cells_grid *grid, float own, floats other
 
 /* Appends the points from `begin` to `end` that are in reach of the group's box to the `staged`
  * ones, and returns the new count. Past the capacity it only counts. */
-ALWAYS_INLINE int64_t stage_run(const cells_grid *grid, const cells_group *group,
-                                const cells_searcher *searcher, int32_t begin, int32_t end,
-                                const int32_t offset[3], int64_t staged, bool radii)
+CELLS_SPECIALISED int64_t stage_run(const cells_grid *grid, const cells_group *group,
+                                    const cells_searcher *searcher, int32_t begin, int32_t end,
+                                    const int32_t offset[3], int64_t staged, bool radii)
 {
     const cells_searcher to = *searcher;
     const cells_point *points = grid->points;
