@@ -3,6 +3,10 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
+enum {
+    FETCHED_AHEAD = 128 /* points; enough to cover a read from memory */
+};
+
 cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *job)
 {
     const cells_simd simd = cells_simd_of(ctx);
@@ -31,6 +35,8 @@ cells_status cells_cpu_arrange(cells_context *ctx, const cells_arrange_job *job)
         const cells_point *kept = own.keyed.kept->data;
 #pragma omp for schedule(static) nowait
         for (int64_t t = 0; t < own.keyed.count; t++) {
+            if (t + FETCHED_AHEAD < own.keyed.count)
+                __builtin_prefetch(&kept[own.order[t + FETCHED_AHEAD]]);
             own.points[t] = kept[own.order[t]];
             if (own.radii)
                 own.radii[t] = cells_radius_in_units(&own.keyed, own.order[t]);

@@ -4,6 +4,17 @@
 
 #include "kernels/backend.h"
 
+enum {
+    CELLS_LINE_BYTES = 64
+};
+
+/* Asks for the cache line so many bytes from an address. That may lie outside any array. */
+static inline void cells_fetch(const void *from, int bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not leave its array */
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 0, 2);
+}
+
 /* The threads worth waking for `count` light items: a parallel region costs about as much as a
  * few thousand of them. */
 static inline int cells_threads_for(const cells_context *ctx, int64_t count)

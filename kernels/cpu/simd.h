@@ -11,9 +11,10 @@ enum {
 
 /* One thread's memory and progress in a search. */
 typedef struct cells_searcher {
-    /* The staged candidates. `w` is a squared length, or a radius. */
+    /* The staged candidates. `w` is half a squared length, or a radius. */
     float *x, *y, *z, *w;
-    int32_t *index, *hits;
+    int32_t *index;
+    void *hits;       /* a bit for each candidate and each of 32 rows */
     int64_t capacity; /* of each of these */
     int64_t needed;   /* the most that a group has had; past `capacity`, the search is void */
     int64_t give_up;  /* a count of candidates that is beyond all hope */

@@ -13,12 +13,11 @@ enum {
     /* Nearly sorted keys queue for one counter. A long range is therefore cut into streams with
      * counters of their own, and one thread advances them in turn: that halves a pass. */
     STREAMS = 4,
-    PROBES = 32,
-    LINE_BYTES = 64
+    PROBES = 32
 };
 
 /* A count or a place for each bin. The padding keeps equal bins in different cache sets. */
-typedef uint32_t bin_row[MAX_BINS + LINE_BYTES / sizeof(uint32_t)];
+typedef uint32_t bin_row[MAX_BINS + CELLS_LINE_BYTES / sizeof(uint32_t)];
 
 /* The caller's two arrays, or scratch memory with each value beside its key. */
 typedef struct pairs {
@@ -133,9 +132,9 @@ CELLS_SPECIALISED void stream_pair(pairs from, int64_t k, pairs to, layout l, di
                                    uint32_t *places)
 {
     const size_t place = move_pair(from, k, to, l, d, places);
-    __builtin_prefetch(to.keys + place * to.key_stride + LINE_BYTES);
+    __builtin_prefetch(to.keys + place * to.key_stride + CELLS_LINE_BYTES);
     if (l.value_bytes && !l.interleaved)
-        __builtin_prefetch(to.values + place * to.value_stride + LINE_BYTES);
+        __builtin_prefetch(to.values + place * to.value_stride + CELLS_LINE_BYTES);
 }
 
 /* Moves each pair to the next place of its stream and bin. Scattered keys do not queue, so their

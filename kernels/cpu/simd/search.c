@@ -1,49 +1,81 @@
-/* The search on one thread. A group of 32 rows stages its candidates once. Each row is then
- * broadcast and tested against a vector of them at a time, and the hits are packed in a register
- * and stored whole. A row with a pair too close to call is done again, with care. */
+/* The search on one thread. A group of 32 rows stages its candidates once. A few rows at a time are
+ * then broadcast and tested against vectors of them, which leaves a bit for each pair. Bits that
+ * were too close to call are settled exactly, and each row's are expanded into its entries.
+ *
+ * Testing and storing in one loop is slower: a store's address then hangs on a long chain from the
+ * test before it. */
 #include "kernels/cpu/simd/staging.h"
 
-/* A store's address hangs on a long chain from the test before it. Storing hits so many vectors
- * late keeps that chain out of the processor's way, and saves a quarter of the tests' time. */
-#define LAG 3
+/* Rows that share each load of candidates; more would not fit the registers. */
+#define BLOCK_ROWS (LANES == 16 ? 4 : 2)
+/* Each row fetches so many cache lines of the list, from so many lines on. */
+#define FETCHED_LINES 3
+#define FETCHED_AHEAD 16
 /* The expanded squared distance takes 13 roundings of 2^-24 at most. */
 #define ROUNDING 0x1p-20F
 
-/* A group and its staged candidates, by value, so that no store seems to change them. */
+/* Each row's hits in a step, which is CELLS_WIDEST consecutive candidates. */
+typedef uint16_t step_hits[GROUP_ROWS];
+
+/* A group's staged candidates, by value, so that no store seems to change them. */
 typedef struct stage {
     const float *x, *y, *z, *w;
     const int32_t *index;
-    int32_t count;
-    float squared_reach, band;          /* with a cutoff */
+    step_hits *hits;
+    int64_t steps;
+    float band;                         /* with a cutoff */
     float add_other, other_alone, base; /* the grid's, widened by the margin */
     float tolerance, slack;
 } stage;
 
-typedef struct row {
-    float at[3], radius;
-    float outer;      /* its reach to a point of no radius, with the margin */
-    unsigned allowed; /* of the first GROUP_ROWS candidates */
-} row;
+/* A group's rows, relative to its middle. */
+typedef struct centres {
+    float at[3][GROUP_ROWS];
+    /* With radii, the reach to a point of no radius. With a cutoff, half of the squared length less
+     * the squared reach. Either reach includes the margin. */
+    float own[GROUP_ROWS];
+} centres;
 
-/* Negative where a candidate may be in reach. Gathers in `*doubts` what `doubtful` needs. */
-CELLS_SPECIALISED floats excess_at(const stage *from, const row *r, int64_t s, bool radii,
-                                   ints *doubts)
+static void place_centres(const cells_search_job *job, const cells_group *group, float band,
+                          centres *rows)
+{
+    const cells_grid *grid = &job->grid;
+    for (int32_t r = 0; r < group->end - group->begin; r += LANES) {
+        const point_lanes point = load_points(job->points + group->begin + r);
+        floats own = all(-(grid->base * grid->base + band));
+        for (int a = 0; a < 3; a++) {
+            const floats at = as_floats(wrapping_sum(point.at[a], -group->middle[a]));
+            store_ints(rows->at[a] + r, (ints)at);
+            own = fused(at, at, own);
+        }
+        own *= 0.5F;
+        if (job->radii) {
+            const floats reach = load_floats(job->radii + group->begin + r) + grid->base;
+            own = reach + fused(all(grid->chart.tolerance), reach, all(group->slack));
+        }
+        store_ints(rows->own + r, (ints)own);
+    }
+}
+
+/* Negative where a candidate may be in reach of row r. Gathers `*doubts` for `doubtful`. */
+CELLS_SPECIALISED floats excess_at(const stage *from, const centres *rows, int r, int64_t s,
+                                   bool radii, ints *doubts)
 {
     const floats x = load_floats(from->x + s), y = load_floats(from->y + s);
     const floats z = load_floats(from->z + s), w = load_floats(from->w + s);
-    const float *q = r->at;
+    const floats q[3] = {all(rows->at[0][r]), all(rows->at[1][r]), all(rows->at[2][r])};
+    const floats own = all(rows->own[r]);
     if (radii) {
         const floats dx = x - q[0], dy = y - q[1], dz = z - q[2];
-        const floats outer = larger(fused(all(from->add_other), w, all(r->outer)),
+        const floats outer = larger(fused(all(from->add_other), w, own),
                                     fused(all(from->other_alone), w, all(from->base)));
         const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
         const floats margins = fused(all(4 * from->tolerance), outer, all(4 * from->slack));
         *doubts |= (ints)excess & ~(ints)fused(outer, margins, excess);
         return excess;
     }
-    const float constant = (q[0] * q[0] + q[1] * q[1] + q[2] * q[2]) - from->squared_reach;
-    const floats excess =
-        fused(all(-2 * q[2]), z, fused(all(-2 * q[1]), y, fused(all(-2 * q[0]), x, w + constant)));
+    /* Half of the squared distance less the squared reach. */
+    const floats excess = fused(-q[2], z, fused(-q[1], y, fused(-q[0], x, w + own)));
     /* Read as integers, the negative floats that are nearest to zero are the least. */
     *doubts = lesser(*doubts, (ints)excess);
     return excess;
@@ -53,206 +85,181 @@ CELLS_SPECIALISED floats excess_at(const stage *from, const row *r, int64_t s, b
 CELLS_SPECIALISED unsigned doubtful(const stage *from, ints doubts, bool radii)
 {
     const unsigned signs = negative((floats)doubts);
-    return radii ? signs : signs & ~negative((floats)doubts + 2 * from->band);
+    return radii ? signs : signs & ~negative((floats)doubts + from->band);
 }
 
-/* Hits on their way to the buffer. */
-typedef struct queue {
-    ints hits[LAG];
-    int counts[LAG];
-    int32_t *next;
-} queue;
-
-CELLS_SPECIALISED void push(queue *q, ints hits, int count)
+/* Notes every candidate that may be in reach of the rows from `first` on. Returns whether one of
+ * them may not be. */
+CELLS_SPECIALISED bool test_block(const stage *from, const centres *rows, int first, bool radii)
 {
-    store_ints(q->next, q->hits[0]);
-    q->next += q->counts[0];
-    for (int k = 0; k + 1 < LAG; k++)
-        q->hits[k] = q->hits[k + 1], q->counts[k] = q->counts[k + 1];
-    q->hits[LAG - 1] = hits, q->counts[LAG - 1] = count;
+    ints doubts[2] = {0}; /* two, so that neither is a long chain */
+    for (int64_t step = 0; step < from->steps; step++) {
+        unsigned hits[BLOCK_ROWS] = {0};
+#pragma GCC unroll 4
+        for (int lane = 0; lane < CELLS_WIDEST; lane += LANES)
+#pragma GCC unroll 4
+            for (int b = 0; b < BLOCK_ROWS; b++)
+                hits[b] |= negative(excess_at(from, rows, first + b, step * CELLS_WIDEST + lane,
+                                              radii, &doubts[b % 2]))
+                           << lane;
+        for (int b = 0; b < BLOCK_ROWS; b++)
+            from->hits[step][first + b] = (uint16_t)hits[b];
+    }
+    return doubtful(from, doubts[0], radii) | doubtful(from, doubts[1], radii);
 }
 
-CELLS_SPECIALISED void flush(queue *q)
+static void look_at(const stage *from, const centres *rows, int r, int64_t s, float seen[3])
 {
-    for (int k = 0; k < LAG; k++)
-        push(q, (ints){0}, 0);
+    seen[0] = from->x[s] - rows->at[0][r];
+    seen[1] = from->y[s] - rows->at[1][r];
+    seen[2] = from->z[s] - rows->at[2][r];
 }
 
-CELLS_SPECIALISED int keep(const stage *from, int64_t s, unsigned mask, queue *q)
-{
-    if (q)
-        push(q, packed(load_ints(from->index + s), mask), population(mask));
-    return population(mask);
-}
-
-/* Counts every candidate that may be in reach, and queues it unless `q` is NULL. Sets `*doubt` if
- * one of them may not be. */
-CELLS_SPECIALISED int32_t test_row(const stage *from, const row *r, bool radii, queue *q,
-                                   bool *doubt)
-{
-    ints doubts = {0};
-    int32_t count = 0;
-    int64_t s = 0;
-    for (; s < GROUP_ROWS; s += LANES)
-        count +=
-            keep(from, s, negative(excess_at(from, r, s, radii, &doubts)) & r->allowed >> s, q);
-#pragma GCC unroll 3
-    for (; s < from->count; s += LANES)
-        count += keep(from, s, negative(excess_at(from, r, s, radii, &doubts)), q);
-    *doubt = doubtful(from, doubts, radii);
-    return count;
-}
-
-/* Gives the reach of the row and candidate s, and sets the vector between them. */
-static float look_at(const cells_grid *grid, const stage *from, const row *r, int64_t s,
-                     float seen[3])
-{
-    seen[0] = from->x[s] - r->at[0], seen[1] = from->y[s] - r->at[1],
-    seen[2] = from->z[s] - r->at[2];
-    return cells_reach(grid, r->radius, grid->radii ? from->w[s] : 0);
-}
-
-/* The lanes from s on that row k lists, exactly. */
-static unsigned settled_hits(const cells_search_job *job, const stage *from, const row *r,
-                             int32_t k, int64_t s)
+/* Clears the hits that row r, which is the job's point t, does not list. */
+static void settle_row(const cells_search_job *job, stage from, const centres *rows, int r,
+                       int32_t t)
 {
     const bool radii = job->grid.radii;
-    ints doubts = {0};
-    unsigned hits = negative(excess_at(from, r, s, radii, &doubts));
-    hits &= s < GROUP_ROWS ? r->allowed >> s : ~0U;
-    unsigned rest = job->check_each ? hits : hits & doubtful(from, doubts, radii);
-    for (; rest; rest &= rest - 1) {
-        const int lane = __builtin_ctz(rest);
-        float seen[3];
-        const float reach = look_at(&job->grid, from, r, s + lane, seen);
-        if (!cells_refine(job, from->slack, k, from->index[s + lane], seen, reach))
-            hits ^= 1U << lane;
+    for (int64_t first = 0; first < from.steps * CELLS_WIDEST; first += LANES) {
+        uint16_t *hits = &from.hits[first / CELLS_WIDEST][r];
+        ints doubts = {0};
+        excess_at(&from, rows, r, first, radii, &doubts);
+        unsigned rest = job->check_each ? ALL_LANES : doubtful(&from, doubts, radii);
+        for (rest &= (unsigned)*hits >> first % CELLS_WIDEST; rest; rest &= rest - 1) {
+            const int64_t s = first + __builtin_ctz(rest);
+            const float reach =
+                cells_reach(&job->grid, radii ? job->radii[t] : 0, radii ? from.w[s] : 0);
+            float seen[3];
+            look_at(&from, rows, r, s, seen);
+            if (!cells_refine(job, from.slack, job->points[t].index, from.index[s], seen, reach))
+                *hits ^= (uint16_t)(1U << s % CELLS_WIDEST);
+        }
     }
-    return hits;
 }
 
-static int32_t settle_row(const cells_search_job *job, stage from, row r, int32_t k, int32_t *out)
+/* Stores row r's entries, and anything in up to CELLS_WIDEST slots after them. */
+CELLS_SPECIALISED int32_t expand_row(const stage *from, int r, int32_t *out)
+{
+    for (int line = 0; line < FETCHED_LINES; line++)
+        cells_fetch(out, (FETCHED_AHEAD + line) * CELLS_LINE_BYTES);
+    int32_t *next = out;
+#pragma GCC unroll 4
+    for (int64_t step = 0; step < from->steps; step++)
+#pragma GCC unroll 4
+        for (int lane = 0; lane < CELLS_WIDEST; lane += LANES) {
+            const unsigned mask = from->hits[step][r] >> lane & ALL_LANES;
+            store_ints(next, packed(load_ints(from->index + step * CELLS_WIDEST + lane), mask));
+            next += population(mask);
+        }
+    return (int32_t)(next - out);
+}
+
+/* Counts row r's entries, and stores them from `slot` on if they fit. */
+static int32_t squeeze_row(stage from, int r, int32_t *buffer, int64_t slot, int64_t room)
 {
     int32_t count = 0;
-    for (int64_t s = 0; s < from.count; s += LANES) {
-        const unsigned hits = settled_hits(job, &from, &r, k, s);
-        store_ints(out + count, packed(load_ints(from.index + s), hits));
-        count += population(hits);
-    }
+    for (int64_t step = 0; step < from.steps; step++)
+        count += __builtin_popcount(from.hits[step][r]);
+    const bool fits = count <= room - slot;
+    for (int64_t step = 0; step < from.steps && fits; step++)
+        for (unsigned hits = from.hits[step][r]; hits; hits &= hits - 1)
+            buffer[slot++] = from.index[step * CELLS_WIDEST + __builtin_ctz(hits)];
     return count;
 }
 
-static void write_in_place(const cells_search_job *job, stage from, row r, int32_t k)
+static void collect_rows(const cells_search_job *job, cells_searcher *searcher,
+                         const cells_group *group, stage from)
 {
-    const cells_row_arrays *rows = &job->rows;
+    const cells_point *points = job->points + group->begin;
+    const cells_row_arrays to = job->rows;
+    const int64_t roomy_until = searcher->room - (from.steps + 1) * CELLS_WIDEST;
+    int32_t *buffer = searcher->buffer, longest = searcher->longest;
+    int64_t entries = searcher->entries;
+    for (int r = 0, count = group->end - group->begin; r < count; r++) {
+        const int32_t k = points[r].index;
+        const int32_t found = entries <= roomy_until
+                                  ? expand_row(&from, r, buffer + entries)
+                                  : squeeze_row(from, r, buffer, entries, searcher->room);
+        if (to.offsets)
+            __builtin_prefetch(&to.offsets[k]); /* for when the chunk is laid out */
+        to.counts[k] = found;
+        entries += found;
+        longest = cells_most(longest, found);
+    }
+    searcher->entries = entries, searcher->longest = longest;
+}
+
+static void write_in_place(const cells_search_job *job, stage from, const centres *rows, int r,
+                           int32_t k)
+{
+    const cells_row_arrays *to = &job->rows;
     const cells_centre centre = cells_centre_of(&job->subjects, k);
-    int64_t slot = rows->offsets[k];
-    for (int64_t first = 0; first < from.count; first += LANES)
-        for (unsigned hits = settled_hits(job, &from, &r, k, first); hits;
-             hits &= hits - 1, slot += rows->stride) {
-            const int64_t s = first + __builtin_ctz(hits);
+    int64_t slot = to->offsets[k];
+    for (int64_t step = 0; step < from.steps; step++)
+        for (unsigned hits = from.hits[step][r]; hits; hits &= hits - 1, slot += to->stride) {
+            const int64_t s = step * CELLS_WIDEST + __builtin_ctz(hits);
             float seen[3];
-            look_at(&job->grid, &from, &r, s, seen);
-            if (cells_has_details(rows))
+            look_at(&from, rows, r, s, seen);
+            if (cells_has_details(to))
                 cells_write_details(job, &centre, from.index[s], seen, slot);
             else
-                rows->neighbours[slot] = from.index[s];
+                to->neighbours[slot] = from.index[s];
         }
 }
 
-CELLS_SPECIALISED row row_at(const cells_search_job *job, const cells_group *group, int32_t t)
+/* The group's own points come first. A row leaves itself out; in a half list, also those before. */
+static void leave_out_own(step_hits *hits, bool half)
 {
-    const int32_t *at = job->points[t].at, *middle = group->middle;
-    /* A row leaves itself out; in a half list, also the rows before it. */
-    const unsigned self = 1U << (t - group->begin);
-    const float radius = job->radii ? job->radii[t] : 0, reach = radius + job->grid.base;
-    return (row){
-        {(float)(at[0] - middle[0]), (float)(at[1] - middle[1]), (float)(at[2] - middle[2])},
-        radius,
-        reach + cells_margin(&job->grid, group->slack, reach),
-        !job->of_grid    ? ~0U
-        : job->grid.half ? 0U - 2 * self
-                         : ~self};
-}
-
-CELLS_SPECIALISED void count_row(const cells_search_job *job, cells_searcher *searcher, int32_t t,
-                                 int32_t count)
-{
-    job->rows.counts[job->points[t].index] = count;
-    searcher->entries += count;
-    searcher->longest = cells_most(searcher->longest, count);
-}
-
-/* The usual way, for rows from t on. Stops at one with a doubt, or for which the buffer may lack
- * room, and returns that. */
-CELLS_SPECIALISED int32_t collect_quickly(const cells_search_job *job, cells_searcher *searcher,
-                                          const cells_group *group, int32_t t, stage from,
-                                          bool radii)
-{
-    cells_searcher to = *searcher;
-    const int64_t roomy_until = to.room - from.count - 2 * CELLS_WIDEST;
-    if (to.entries > roomy_until)
-        return t;
-    queue q = {.next = to.buffer + to.entries};
-    for (bool doubt; t < group->end && to.entries <= roomy_until; t++) {
-        const row r = row_at(job, group, t);
-        const int32_t count = test_row(&from, &r, radii, &q, &doubt);
-        if (doubt)
-            break;
-        count_row(job, &to, t, count);
+    for (int r = 0; r < GROUP_ROWS; r++) {
+        const uint32_t allowed = half ? ~1U << r : ~(1U << r);
+        hits[0][r] &= (uint16_t)allowed;
+        hits[1][r] &= (uint16_t)(allowed >> CELLS_WIDEST);
     }
-    flush(&q);
-    *searcher = to;
-    return t;
 }
 
-CELLS_SPECIALISED void collect_rows(const cells_search_job *job, cells_searcher *searcher,
-                                    const cells_group *group, const stage *from, bool radii)
+/* Leaves exactly the pairs that the rows list. */
+static void find_hits(const cells_search_job *job, const cells_group *group, stage from,
+                      const centres *rows)
 {
-    for (int32_t t = group->begin; t < group->end; t++) {
-        if (!job->check_each &&
-            /* NOLINTNEXTLINE(bugprone-assignment-in-if-condition): moves t on */
-            (t = collect_quickly(job, searcher, group, t, *from, radii)) == group->end)
-            return;
-        const row r = row_at(job, group, t);
-        const int64_t left = searcher->room - searcher->entries;
-        bool careful = job->check_each || left > 0;
-        int32_t count = careful ? 0 : test_row(from, &r, radii, NULL, &careful);
-        if (careful)
-            count = settle_row(job, *from, r, job->points[t].index, searcher->hits);
-        if (count > 0 && count <= left)
-            memcpy(searcher->buffer + searcher->entries, searcher->hits,
-                   (size_t)count * sizeof(int32_t));
-        count_row(job, searcher, t, count);
+    const int count = group->end - group->begin;
+    uint32_t unsure = job->check_each ? ~0U : 0; /* a bit for each row */
+    for (int first = 0; first < count; first += BLOCK_ROWS) {
+        const bool doubt = job->grid.radii ? test_block(&from, rows, first, true)
+                                           : test_block(&from, rows, first, false);
+        unsure |= doubt * ((1U << BLOCK_ROWS) - 1) << first;
     }
+    if (job->of_grid)
+        leave_out_own(from.hits, job->grid.half);
+    for (unsure &= ~0U >> (GROUP_ROWS - count); unsure; unsure &= unsure - 1)
+        settle_row(job, from, rows, __builtin_ctz(unsure), group->begin + __builtin_ctz(unsure));
 }
 
 static void search_group(const cells_search_job *job, cells_searcher *searcher,
                          const cells_group *group, int32_t staged, bool in_place)
 {
     const cells_grid *grid = &job->grid;
-    const float band = cells_band(grid, group, grid->base, ROUNDING);
     const float tolerance = grid->chart.tolerance;
     const stage from = {.x = searcher->x,
                         .y = searcher->y,
                         .z = searcher->z,
                         .w = searcher->w,
                         .index = searcher->index,
-                        .count = staged,
-                        .squared_reach = grid->base * grid->base + band,
-                        .band = band,
+                        .hits = searcher->hits,
+                        .steps = finish_staging(grid, searcher, staged) / CELLS_WIDEST,
+                        .band = cells_band(grid, group, grid->base, ROUNDING),
                         .add_other = grid->add_other * (1 + tolerance),
                         .other_alone = grid->other_alone * (1 + tolerance),
                         .base = grid->base + cells_margin(grid, group->slack, grid->base),
                         .tolerance = tolerance,
                         .slack = group->slack};
+    centres rows;
+    place_centres(job, group, from.band, &rows);
+    find_hits(job, group, from, &rows);
     if (in_place)
         for (int32_t t = group->begin; t < group->end; t++)
-            write_in_place(job, from, row_at(job, group, t), job->points[t].index);
-    else if (grid->radii)
-        collect_rows(job, searcher, group, &from, true);
+            write_in_place(job, from, &rows, t - group->begin, job->points[t].index);
     else
-        collect_rows(job, searcher, group, &from, false);
+        collect_rows(job, searcher, group, from);
 }
 
 void CELLS_SIMD_NAME(cells_search)(const cells_search_job *job, cells_searcher *searcher,
@@ -262,10 +269,8 @@ void CELLS_SIMD_NAME(cells_search)(const cells_search_job *job, cells_searcher *
         const cells_group group = group_from(job, begin, end);
         const int64_t staged = stage_group(job, &group, searcher);
         searcher->needed = staged > searcher->needed ? staged : searcher->needed;
-        if (searcher->needed <= searcher->capacity) {
-            finish_staging(&job->grid, searcher, (int32_t)staged);
+        if (searcher->needed <= searcher->capacity)
             search_group(job, searcher, &group, (int32_t)staged, in_place);
-        }
         begin = group.end;
     }
 }

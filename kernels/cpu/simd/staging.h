@@ -4,11 +4,16 @@
 
 #include "kernels/common/search.h"
 #include "kernels/common/words.h"
+#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/simd/vector.h"
 
 /* More rows share the cost of staging; fewer have fewer candidates each. */
 #define GROUP_ROWS 32
+/* Runs are short, and the end of a loop over each would be mispredicted. So they are cut into
+ * pieces of a vector, so many at a stroke, and one loop takes a batch of those. */
+#define STROKE 8
+#define BATCH 64
 /* A coordinate that is out of every reach, and whose square is still finite. */
 #define FAR_AWAY 0x1p60F
 
@@ -57,19 +62,29 @@ static inline floats reach_lanes(const cells_grid *grid, float own, floats other
            grid->base;
 }
 
-/* Appends the points from `begin` to `end` that are in reach of the group's box to the `staged`
- * ones, and returns the new count. Past the capacity it only counts. */
-CELLS_SPECIALISED int64_t stage_run(const cells_grid *grid, const cells_group *group,
-                                    const cells_searcher *searcher, int32_t begin, int32_t end,
-                                    const int32_t offset[3], int64_t staged, bool radii)
+typedef struct stager {
+    const cells_search_job *job;
+    const cells_group *group;
+    const cells_searcher *searcher;
+    int64_t staged; /* past the capacity, candidates are only counted */
+
+    /* The pieces that wait: their first points, the ends of their runs, and what to add to them. */
+    int64_t waiting;
+    int32_t begins[BATCH + STROKE], ends[BATCH + STROKE], moves[3][BATCH + STROKE];
+} stager;
+
+/* Appends the waiting points that are in reach of the group's box to the staged ones. */
+CELLS_SPECIALISED void sift_pieces(stager *s, bool radii)
 {
-    const cells_searcher to = *searcher;
+    const cells_grid *grid = &s->job->grid;
+    const cells_group *group = s->group;
+    const cells_searcher to = *s->searcher;
     const cells_point *points = grid->points;
     const float cutoff = grid->base + cells_margin(grid, group->slack, grid->base);
-    const int32_t move[3] = {offset[0] - group->middle[0], offset[1] - group->middle[1],
-                             offset[2] - group->middle[2]};
     const floats half[3] = {all(group->half[0]), all(group->half[1]), all(group->half[2])};
-    for (int32_t t = begin; t < end; t += LANES) {
+    int64_t staged = s->staged;
+    for (int64_t p = 0, waiting = s->waiting; p < waiting; p++) {
+        const int32_t t = s->begins[p];
         const point_lanes point = load_points(points + t);
         floats at[3], radius = {0}, outer = all(cutoff);
         if (radii) {
@@ -79,11 +94,11 @@ CELLS_SPECIALISED int64_t stage_run(const cells_grid *grid, const cells_group *g
         }
         floats excess = -outer * outer;
         for (int a = 0; a < 3; a++) {
-            at[a] = as_floats(wrapping_sum(point.at[a], move[a]));
+            at[a] = as_floats(wrapping_sum(point.at[a], s->moves[a][p]));
             const floats gap = larger(magnitude(at[a]) - half[a], all(0));
             excess = fused(gap, gap, excess);
         }
-        const unsigned mask = negative(excess) & ((1U << cells_least(end - t, LANES)) - 1);
+        const unsigned mask = negative(excess) & ((1U << cells_least(s->ends[p] - t, LANES)) - 1);
         const int64_t slot = staged < to.capacity ? staged : to.capacity;
         store_ints(to.x + slot, packed((ints)at[0], mask));
         store_ints(to.y + slot, packed((ints)at[1], mask));
@@ -93,31 +108,46 @@ CELLS_SPECIALISED int64_t stage_run(const cells_grid *grid, const cells_group *g
             store_ints(to.w + slot, packed((ints)radius, mask));
         staged += population(mask);
     }
-    return staged;
+    s->staged = staged, s->waiting = 0;
 }
 
-static int64_t stage_points(const cells_grid *grid, const cells_group *group,
-                            const cells_searcher *searcher, int32_t begin, int32_t end,
-                            const int32_t offset[3], int64_t staged)
+static void sift(stager *s)
 {
-    if (grid->radii)
-        return stage_run(grid, group, searcher, begin, end, offset, staged, true);
-    return stage_run(grid, group, searcher, begin, end, offset, staged, false);
+    if (s->job->grid.radii)
+        sift_pieces(s, true);
+    else
+        sift_pieces(s, false);
+}
+
+CELLS_SPECIALISED void stage_points(stager *s, int32_t begin, int32_t end, const int32_t offset[3])
+{
+    const int32_t *middle = s->group->middle;
+    const int32_t move[3] = {offset[0] - middle[0], offset[1] - middle[1], offset[2] - middle[2]};
+    for (; begin < end; begin += STROKE * LANES) {
+        const int64_t first = s->waiting;
+#pragma omp simd
+        for (int p = 0; p < STROKE; p++) {
+            s->begins[first + p] = begin + p * LANES;
+            s->ends[first + p] = end;
+            for (int a = 0; a < 3; a++)
+                s->moves[a][first + p] = move[a];
+        }
+        s->waiting = first + cells_least((end - begin + LANES - 1) / LANES, STROKE);
+        if (s->waiting >= BATCH)
+            sift(s);
+    }
 }
 
 /* Stages the part of a run from `begin` to `end`, without the group's own points. */
-static int64_t stage_part(const cells_search_job *job, const cells_group *group,
-                          const cells_searcher *searcher, const cells_run *run, int32_t begin,
-                          int32_t end, int64_t staged)
+CELLS_SPECIALISED void stage_part(stager *s, const cells_run *run, int32_t begin, int32_t end)
 {
-    const cells_grid *grid = &job->grid;
+    const cells_group *group = s->group;
     begin = cells_most(begin, run->begin), end = cells_least(end, run->end);
-    if (job->of_grid && run->side == 0 && begin < group->end && end > group->begin) {
-        staged = stage_points(grid, group, searcher, begin, group->begin, run->offset, staged);
+    if (s->job->of_grid && run->side == 0 && begin < group->end && end > group->begin) {
+        stage_points(s, begin, group->begin, run->offset);
         begin = group->end;
     }
-    return begin < end ? stage_points(grid, group, searcher, begin, end, run->offset, staged)
-                       : staged;
+    stage_points(s, begin, end, run->offset);
 }
 
 /* cells_touches for the nodes of a level from `first` on, a bit for each. A node is as two points:
@@ -149,45 +179,90 @@ static uint32_t touched_nodes(const cells_grid *grid, const cells_vicinity *vici
     return touched & ~0U >> (CELLS_FAN_OUT - count);
 }
 
-/* Stages the run's points under the nodes of a level from `first` on. */
-static int64_t stage_nodes(const cells_search_job *job, const cells_group *group,
-                           const cells_searcher *searcher, const cells_run *run, int32_t level,
-                           int32_t first, int64_t staged)
+static bool has_hope(const stager *s)
 {
-    uint32_t touched = touched_nodes(&job->grid, &group->vicinity, run->offset, level, first);
-    for (; touched && staged < searcher->give_up; touched &= touched - 1) {
-        const int32_t below = (first + __builtin_ctz(touched)) * CELLS_FAN_OUT;
-        if (level == 0)
-            staged = stage_part(job, group, searcher, run, below, below + CELLS_FAN_OUT, staged);
-        else if (below + CELLS_FAN_OUT > run->begin >> 5 * level)
-            staged = stage_nodes(job, group, searcher, run, level - 1, below, staged);
-    }
-    return staged;
+    return s->staged < s->searcher->give_up;
 }
 
+/* Stages the run's points under the nodes of a level from `first` on. */
+static void stage_nodes(stager *s, const cells_run *run, int32_t level, int32_t first)
+{
+    uint32_t touched = touched_nodes(&s->job->grid, &s->group->vicinity, run->offset, level, first);
+    for (; touched && has_hope(s); touched &= touched - 1) {
+        const int32_t below = (first + __builtin_ctz(touched)) * CELLS_FAN_OUT;
+        if (level == 0)
+            stage_part(s, run, below, below + CELLS_FAN_OUT);
+        else if (below + CELLS_FAN_OUT > run->begin >> 5 * level)
+            stage_nodes(s, run, level - 1, below);
+    }
+}
+
+/* The next group's run lies to one side of this one, as its pencil turns in the serpentine. */
+CELLS_SPECIALISED void fetch_around(const cells_point *points, const cells_run *run)
+{
+    for (int at = 0; at < GROUP_ROWS * (int)sizeof *points; at += CELLS_LINE_BYTES) {
+        cells_fetch(points + run->begin, -CELLS_LINE_BYTES - at);
+        cells_fetch(points + run->end, at);
+    }
+}
+
+CELLS_SPECIALISED void stage_pencil(stager *s, int32_t layer, cells_span x, const cells_span *y,
+                                    const cells_span *z)
+{
+    const cells_grid *grid = &s->job->grid;
+    for (; cells_remains(&x) && has_hope(s); cells_skip_images(&x, 1)) {
+        cells_run run = cells_run_at(grid, layer, &x, y, z);
+        run.begin = cells_most(run.begin, cells_first_to_stage(s->job, s->group, run.side));
+        if (grid->levels) {
+            stage_nodes(s, &run, grid->levels - 1, 0);
+        } else if (run.begin < run.end) {
+            stage_part(s, &run, run.begin, run.end);
+            fetch_around(grid->points, &run);
+        }
+    }
+}
+
+/* Visits the runs of cells_next_pencil, in nested loops that share what they can. */
+static void stage_layer(stager *s, int32_t layer)
+{
+    const cells_grid *grid = &s->job->grid;
+    const cells_chart *chart = &grid->chart;
+    const cells_vicinity *vicinity = &s->group->vicinity;
+    const cells_span home_x = cells_cover(chart, vicinity, 0, 0);
+    const cells_span home_y = cells_cover(chart, vicinity, 1, 0);
+    cells_span z = cells_cover(chart, vicinity, 2, 0);
+    /* From the planes before its group, a half list takes only ghosts and later images. */
+    if (grid->half && !grid->levels && layer == 0 && !home_x.last_image && !home_y.last_image)
+        z.image = 0, z.cell = cells_cell(chart, cells_inside(chart, vicinity->low[2], 2), 2);
+    for (; cells_remains(&z); cells_skip_cells(chart, 2, &z, 1))
+        for (cells_span y = z.image ? cells_cover_y(chart, vicinity, &z) : home_y;
+             cells_remains(&y); cells_skip_cells(chart, 1, &y, 1)) {
+            const bool home = !y.image && !z.image;
+            stage_pencil(s, layer, home ? home_x : cells_cover_x(chart, vicinity, &y, &z), &y, &z);
+        }
+}
+
+/* Returns the number of candidates. */
 static int64_t stage_group(const cells_search_job *job, const cells_group *group,
                            const cells_searcher *searcher)
 {
-    const cells_grid *grid = &job->grid;
-    int64_t staged = 0;
+    stager s; /* too large to clear */
+    s.job = job, s.group = group, s.searcher = searcher, s.staged = s.waiting = 0;
     if (job->of_grid)
-        staged = stage_points(grid, group, searcher, group->begin, group->end, (int32_t[3]){0}, 0);
-    cells_walk walk;
-    cells_begin_walk(&walk, &group->vicinity);
-    while (staged < searcher->give_up && cells_next_pencil(grid, &walk)) {
-        cells_run run = walk.run;
-        run.begin = cells_most(run.begin, cells_first_to_stage(job, group, run.side));
-        staged = grid->levels ? stage_nodes(job, group, searcher, &run, grid->levels - 1, 0, staged)
-                              : stage_part(job, group, searcher, &run, run.begin, run.end, staged);
-    }
-    return staged;
+        stage_points(&s, group->begin, group->end, (int32_t[3]){0});
+    for (int32_t layer = 0; layer < job->grid.layers; layer++)
+        stage_layer(&s, layer);
+    sift(&s);
+    return s.staged;
 }
 
-/* Fills the last vector with candidates that no row reaches, and sets the squared lengths. */
-static void finish_staging(const cells_grid *grid, const cells_searcher *searcher, int32_t staged)
+/* Fills the last step with candidates that no row reaches, and returns their new number. With a
+ * cutoff, sets `w` to half of each squared length. */
+static int32_t finish_staging(const cells_grid *grid, const cells_searcher *searcher,
+                              int32_t staged)
 {
-    const int32_t end = cells_most(staged, GROUP_ROWS);
-    for (int32_t s = staged; s <= end; s += LANES) {
+    const int32_t end = (cells_most(staged, GROUP_ROWS) + CELLS_WIDEST - 1) & -CELLS_WIDEST;
+    for (int32_t s = staged; s < end; s += LANES) {
         store_ints(searcher->x + s, (ints)all(FAR_AWAY));
         store_ints(searcher->y + s, (ints){0});
         store_ints(searcher->z + s, (ints){0});
@@ -196,8 +271,9 @@ static void finish_staging(const cells_grid *grid, const cells_searcher *searche
     for (int32_t s = 0; s < end && !grid->radii; s += LANES) {
         const floats x = load_floats(searcher->x + s), y = load_floats(searcher->y + s);
         const floats z = load_floats(searcher->z + s);
-        store_ints(searcher->w + s, (ints)fused(x, x, fused(y, y, z * z)));
+        store_ints(searcher->w + s, (ints)(0.5F * fused(x, x, fused(y, y, z * z))));
     }
+    return end;
 }
 
 #endif

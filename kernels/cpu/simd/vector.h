@@ -20,6 +20,7 @@
 #define LANES 4
 #define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6
 #endif
+#define ALL_LANES ((1U << LANES) - 1)
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
