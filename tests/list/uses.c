@@ -193,6 +193,36 @@ static void any_threads_and_instruction_set_give_the_same_bytes(void **state)
     cells_context_destroy(reference);
 }
 
+/* Threads write so long a list past the cache, and search again the rows that overflow their
+ * buffers, as these do at the larger cutoff. */
+static void threads_give_the_same_long_list(void **state)
+{
+    for (int k = 0; k < 2; k++) {
+        test_system s = fluid(7, 20000, k ? 5.2 : 4.8);
+        int32_t *neighbours[2];
+        size_t bytes[2];
+        for (int many = 0; many < 2; many++) {
+            cells_context *ctx = open_context(&(cells_context_options){
+                .size = sizeof(cells_context_options), .threads = many ? 3 : 1});
+            cells_list *list = list_for(ctx, &s);
+            const cells_particles particles = upload(ctx, &s);
+            const cells_rows *rows;
+            assert_ok(ctx, cells_list_build(list, &particles));
+            assert_ok(ctx, cells_list_view(list, &rows));
+            assert_true(rows->entries > 9000000);
+            bytes[many] = (size_t)rows->entries * sizeof(int32_t);
+            neighbours[many] = to_host(ctx, rows->neighbours, bytes[many]);
+            cells_list_destroy(list);
+            unload(ctx, &s);
+            close_context(ctx);
+        }
+        assert_int_equal(bytes[1], bytes[0]);
+        assert_int_equal(memcmp(neighbours[1], neighbours[0], bytes[0]), 0);
+        free(neighbours[0]), free(neighbours[1]);
+        free_system(*state, &s);
+    }
+}
+
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
@@ -201,6 +231,7 @@ int main(int argc, char **argv)
         context_test(queries_may_outnumber_and_outreach_the_particles),
         context_test(cell_order_brings_neighbours_together_and_lasts),
         context_test(the_stats_count_what_was_done_and_what_is_held),
-        context_test(any_threads_and_instruction_set_give_the_same_bytes)};
+        context_test(any_threads_and_instruction_set_give_the_same_bytes),
+        context_test(threads_give_the_same_long_list)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
