@@ -20,7 +20,7 @@ typedef struct program {
 
 /* Starts MPI, reads the command line and creates the context. `options` are the program's own, and
  * `usage`, such as "[FILE] [OPTION...]", heads the answer to --help. A FILE is accepted only if
- * `usage` has that word. */
+ * `usage` has that word. Each option has a long name and no `val`; integers are decimal. */
 program program_start(int argc, char **argv, const struct poptOption *options, const char *usage);
 
 /* Destroys the context, after the handles made from it, and ends MPI. Returns main's result. */
@@ -36,6 +36,9 @@ void program_check(const program *p, cells_status status);
 /* The place of an option's `value` among `choices`, such as "half|full|none", or `otherwise` if it
  * is NULL. Fails on any other value. Frees the value, which is popt's copy. */
 int program_choose(const char *option, char *value, const char *choices, int otherwise);
+
+/* Fails if `path` is a regular file, and points to --overwrite. Collective. */
+void program_refuse_existing(const program *p, const char *path);
 
 /* Back-end memory for `count` items, for cells_free. Fails if there is none. */
 void *program_allocate(const program *p, int64_t count, size_t item_bytes);

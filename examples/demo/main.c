@@ -174,6 +174,8 @@ static cells_writer *open_snapshot(const program *p, const settings *set)
         options.mode = CELLS_WRITE_REPLACE;
     else if (set->restart && strcmp(set->restart, set->snapshot) == 0)
         options.mode = CELLS_WRITE_APPEND;
+    else
+        program_refuse_existing(p, set->snapshot);
     cells_writer *writer;
     program_check(p, cells_writer_open(p->ctx, set->snapshot, &options, &writer));
     return writer;

@@ -73,13 +73,14 @@ static void write_profile(const program *p, const char *path, const gas *g)
 
 int main(int argc, char **argv)
 {
-    int resolution = 64, width = 1;
+    int resolution = 64, width = 1, overwrite = 0;
     char *profile = NULL;
     const struct poptOption options[] = {
         {"resolution", 0, POPT_ARG_INT, &resolution, 0,
          "lattice cells along the dense gas; default: 64", "N"},
         {"width", 0, POPT_ARG_INT, &width, 0, "lattice cells across the thin gas; default: 1", "N"},
         {"profile", 0, POPT_ARG_STRING, &profile, 0, "write each particle's flow", "OUT.txt"},
+        {"overwrite", 0, POPT_ARG_NONE, &overwrite, 0, "replace OUT.txt if it exists", NULL},
         POPT_TABLEEND};
     program p = program_start(argc, argv, options, "[OPTION...]");
     if (resolution < 8 || resolution % 2)
@@ -90,6 +91,8 @@ int main(int argc, char **argv)
     if (particles > 5e7)
         program_fail("--resolution and --width make %.3g particles; the most is 50 million",
                      particles);
+    if (profile && !overwrite)
+        program_refuse_existing(&p, profile);
     gas g = sod_start(resolution, width, p.rank, p.ranks);
     if (!g.parcels)
         program_fail("out of memory for %" PRId64 " particles", g.count);

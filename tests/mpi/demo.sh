@@ -69,7 +69,7 @@ restart() {
             --snapshot $precision.h5
     done
     same_hash "$hash" 2 --steps 0 --precision f32 --restart f32.h5
-    refused "f64.h5" --steps 0 --snapshot f64.h5
+    refused "f64.h5 exists.*--overwrite" --steps 0 --snapshot f64.h5
 
     # Without sorted rows the sums round otherwise, and the energies still agree.
     run 1 small.xyz --steps 100
@@ -90,6 +90,10 @@ errors() {
     refused "overlap" twice.xyz --steps 0
     refused "absent.xyz" absent.xyz
     refused "negative" --steps -1
+    refused "whole number, not .0x10" --steps 0x10
+    refused "out of range" --steps 4294967297
+    run 1 --steps 010 --threads 08 --threads 01
+    near steps 10 0
 }
 
 # The energies are those of LAMMPS on the same liquid.

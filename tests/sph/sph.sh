@@ -21,7 +21,7 @@ plateau() {
 converges() {
     declare -A bound=([density_error]=0.03 [velocity_error]=0.06 [pressure_error]=0.03)
     for resolution in 20 40 80; do
-        run 1 --resolution $resolution --profile profile
+        run 1 --resolution $resolution --profile profile --overwrite
         near energy_change 0 3e-4
         for key in "${!bound[@]}"; do
             near "$key" 0 "${bound[$key]}"
@@ -37,14 +37,16 @@ converges() {
 
 same_on_any_ranks() {
     for precision in f64 f32; do
-        run 1 --resolution 24 --precision $precision --profile one
+        run 1 --resolution 24 --precision $precision --profile one --overwrite
         near density_error 0 0.025
         (($(value queries) > 0 && $(value halos_outgrown) > 0)) || fail "no radius had to grow"
         grep -E "_error|^steps |^particles" out >alone
-        run 4 --resolution 24 --precision $precision --profile four
+        run 4 --resolution 24 --precision $precision --profile four --overwrite
         grep -E "_error|^steps |^particles" out | diff alone - || fail "4 ranks give other errors"
         diff <(sort one) <(sort four) || fail "4 ranks give another profile"
     done
+    refused "one exists.*--overwrite" --resolution 8 --profile one
+    diff <(sort one) <(sort four) || fail "a refused run changed the profile"
     refused "even number" --resolution 33
     refused "--resolution and --width make" --resolution 2000000000
     refused "cannot write absent/profile" --resolution 8 --profile absent/profile
