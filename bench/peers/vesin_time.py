@@ -19,6 +19,8 @@ def main(path: str, cutoff: str, kind: str) -> None:
 
     faces = np.loadtxt(path, skiprows=3, max_rows=3, usecols=(0, 1))
     points = np.loadtxt(path, skiprows=9, usecols=(2, 3, 4))
+    # In cell order, as cells has them and as LAMMPS puts them.
+    points = points[np.lexsort((points // float(cutoff)).T)]
     box = np.diag(faces[:, 1] - faces[:, 0])
     calculator = vesin.NeighborList(cutoff=float(cutoff), full_list=kind == "full")
     times = timeit.repeat(
