@@ -28,9 +28,9 @@ typedef struct stage {
     float tolerance, slack;
 } stage;
 
-/* A group's rows, relative to its middle. */
+/* A group's rows. */
 typedef struct centres {
-    float at[3][GROUP_ROWS];
+    float to_middle[3][GROUP_ROWS];
     /* With radii, the reach to a point of no radius. With a cutoff, half of the squared length less
      * the squared reach. Either reach includes the margin. */
     float own[GROUP_ROWS];
@@ -45,7 +45,7 @@ static void place_centres(const cells_search_job *job, const cells_group *group,
         floats own = all(-(grid->base * grid->base + band));
         for (int a = 0; a < 3; a++) {
             const floats at = as_floats(wrapping_sum(point.at[a], -group->middle[a]));
-            store_ints(rows->at[a] + r, (ints)at);
+            store_ints(rows->to_middle[a] + r, (ints)-at);
             own = fused(at, at, own);
         }
         own *= 0.5F;
@@ -63,10 +63,11 @@ CELLS_SPECIALISED floats excess_at(const stage *from, const centres *rows, int r
 {
     const floats x = load_floats(from->x + s), y = load_floats(from->y + s);
     const floats z = load_floats(from->z + s), w = load_floats(from->w + s);
-    const floats q[3] = {all(rows->at[0][r]), all(rows->at[1][r]), all(rows->at[2][r])};
+    const floats q[3] = {all(rows->to_middle[0][r]), all(rows->to_middle[1][r]),
+                         all(rows->to_middle[2][r])};
     const floats own = all(rows->own[r]);
     if (radii) {
-        const floats dx = x - q[0], dy = y - q[1], dz = z - q[2];
+        const floats dx = x + q[0], dy = y + q[1], dz = z + q[2];
         const floats outer = larger(fused(all(from->add_other), w, own),
                                     fused(all(from->other_alone), w, all(from->base)));
         const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
@@ -75,7 +76,7 @@ CELLS_SPECIALISED floats excess_at(const stage *from, const centres *rows, int r
         return excess;
     }
     /* Half of the squared distance less the squared reach. */
-    const floats excess = fused(-q[2], z, fused(-q[1], y, fused(-q[0], x, w + own)));
+    const floats excess = fused(q[2], z, fused(q[1], y, fused(q[0], x, w + own)));
     /* Read as integers, the negative floats that are nearest to zero are the least. */
     *doubts = lesser(*doubts, (ints)excess);
     return excess;
@@ -94,25 +95,25 @@ CELLS_SPECIALISED bool test_block(const stage *from, const centres *rows, int fi
 {
     ints doubts[2] = {0}; /* two, so that neither is a long chain */
     for (int64_t step = 0; step < from->steps; step++) {
-        unsigned hits[BLOCK_ROWS] = {0};
+        step_signs signs[BLOCK_ROWS] = {0};
 #pragma GCC unroll 4
         for (int lane = 0; lane < CELLS_WIDEST; lane += LANES)
 #pragma GCC unroll 4
             for (int b = 0; b < BLOCK_ROWS; b++)
-                hits[b] |= negative(excess_at(from, rows, first + b, step * CELLS_WIDEST + lane,
-                                              radii, &doubts[b % 2]))
-                           << lane;
+                signs[b] |=
+                    signs_from(lane, excess_at(from, rows, first + b, step * CELLS_WIDEST + lane,
+                                               radii, &doubts[b % 2]));
         for (int b = 0; b < BLOCK_ROWS; b++)
-            from->hits[step][first + b] = (uint16_t)hits[b];
+            from->hits[step][first + b] = (uint16_t)mask_of(signs[b]);
     }
     return doubtful(from, doubts[0], radii) | doubtful(from, doubts[1], radii);
 }
 
 static void look_at(const stage *from, const centres *rows, int r, int64_t s, float seen[3])
 {
-    seen[0] = from->x[s] - rows->at[0][r];
-    seen[1] = from->y[s] - rows->at[1][r];
-    seen[2] = from->z[s] - rows->at[2][r];
+    seen[0] = from->x[s] + rows->to_middle[0][r];
+    seen[1] = from->y[s] + rows->to_middle[1][r];
+    seen[2] = from->z[s] + rows->to_middle[2][r];
 }
 
 /* Clears the hits that row r, which is the job's point t, does not list. */

@@ -85,6 +85,8 @@ static inline floats magnitude(floats a)
  *   larger(a, b)              of floats
  *   lesser(a, b)              of integers
  *   negative(a)               a bit for each lane whose sign is set
+ *   signs_from(bit, a)        the same from that bit on, as step_signs, which | joins
+ *   mask_of(signs)            those as a number
  *   packed(a, mask)           the lanes in `mask` side by side, then anything
  *   population(mask)
  *   load_points(from) */
@@ -209,12 +211,23 @@ static inline ints lesser(ints a, ints b)
     return (a & first) | (b & ~first);
 }
 
-static inline unsigned negative(floats a)
+typedef ints step_signs;
+
+static inline step_signs signs_from(int bit, floats a)
 {
-    ints bits = (ints)a >> 31 & (ints){1, 2, 4, 8};
+    return (ints)a >> 31 & (ints){1, 2, 4, 8} << bit;
+}
+
+static inline unsigned mask_of(step_signs bits)
+{
     bits |= __builtin_shufflevector(bits, bits, 2, 3, 0, 1);
     bits |= __builtin_shufflevector(bits, bits, 1, 0, 3, 2);
     return (unsigned)bits[0];
+}
+
+static inline unsigned negative(floats a)
+{
+    return mask_of(signs_from(0, a));
 }
 
 #define POPULATION(mask) (0x4332322132212110 >> 4 * (mask)&7)
@@ -261,7 +274,19 @@ static inline point_lanes load_points(const cells_point *from)
 #if LANES > 4
 static inline int population(unsigned mask)
 {
-    return __builtin_popcount(mask);
+    return __builtin_popcountll(mask); /* GCC would otherwise use the slower form for 16 bits */
+}
+
+typedef unsigned step_signs;
+
+static inline step_signs signs_from(int bit, floats a)
+{
+    return negative(a) << bit;
+}
+
+static inline unsigned mask_of(step_signs signs)
+{
+    return signs;
 }
 #endif
 
