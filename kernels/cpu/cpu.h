@@ -9,7 +9,7 @@ enum {
 };
 
 /* Asks for the cache line so many bytes from an address. That may lie outside any array. */
-static inline void cells_fetch(const void *from, int bytes)
+static inline void cells_fetch(const void *from, int64_t bytes)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not leave its array */
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 0, 2);

@@ -1,5 +1,6 @@
 /* Places a block of subjects in short loops, which the compiler vectorises. */
 #include "kernels/common/binning.h"
+#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
 typedef double block[CELLS_KEY_BLOCK];
@@ -73,16 +74,27 @@ static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
         keys[k] = cells_curve_key(bits, first + k >= owned, cell[0][k], cell[1][k], cell[2][k]);
 }
 
+/* A block is read and written in bursts, so its memory is fetched between the steps before. */
+static void fetch(const void *array, size_t stride, int64_t begin, int count)
+{
+    const int64_t step = stride > CELLS_LINE_BYTES ? (int64_t)stride : CELLS_LINE_BYTES;
+    for (int64_t at = begin * (int64_t)stride; at < (begin + count) * (int64_t)stride; at += step)
+        cells_fetch(array, at);
+}
+
 void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t begin, int count,
                                       double *bounds)
 {
     const cells_chart chart = job->chart;
+    const cells_field *positions = &job->subjects.positions;
     block x[3], along[3];
     read_subjects(job, begin, count, x, bounds);
+    fetch(positions->data, positions->stride, begin + count, count / 2);
     rotate(&chart, count, x, along, bounds);
     if (!job->keys)
         return;
 
+    fetch(job->kept->data, sizeof(cells_point), begin, count);
     int32_t at[3][CELLS_KEY_BLOCK];
     uint64_t keys[CELLS_KEY_BLOCK];
     const int32_t first = (int32_t)begin, owned = (int32_t)job->owned;
@@ -91,6 +103,7 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
         for (int a = 0; a < 3; a++)
             at[a][k] = point.at[a];
     }
+    fetch(positions->data, positions->stride, begin + count + count / 2, count / 2);
     if (job->curve_bits)
         curve_keys(job, first, count, at, keys);
     else
