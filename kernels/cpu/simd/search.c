@@ -16,6 +16,8 @@
 
 /* Each row's hits in a step, which is CELLS_WIDEST consecutive candidates. */
 typedef uint16_t step_hits[GROUP_ROWS];
+_Static_assert(GROUP_ROWS == 32 && CELLS_WIDEST == 16,
+               "the bits of rows and steps fit their words");
 
 /* A group's staged candidates, by value, so that no store seems to change them. */
 typedef struct stage {
@@ -148,7 +150,7 @@ CELLS_SPECIALISED int32_t expand_row(const stage *from, int r, int32_t *out)
     for (int64_t step = 0; step < from->steps; step++)
 #pragma GCC unroll 4
         for (int lane = 0; lane < CELLS_WIDEST; lane += LANES) {
-            const unsigned mask = from->hits[step][r] >> lane & ALL_LANES;
+            const unsigned mask = (unsigned)from->hits[step][r] >> lane & ALL_LANES;
             store_ints(next, packed(load_ints(from->index + step * CELLS_WIDEST + lane), mask));
             next += population(mask);
         }
@@ -231,7 +233,7 @@ static void find_hits(const cells_search_job *job, const cells_group *group, sta
     }
     if (job->of_grid)
         leave_out_own(from.hits, job->grid.half);
-    for (unsure &= ~0U >> (GROUP_ROWS - count); unsure; unsure &= unsure - 1)
+    for (unsure &= (uint32_t)((UINT64_C(1) << count) - 1); unsure; unsure &= unsure - 1)
         settle_row(job, from, rows, __builtin_ctz(unsure), group->begin + __builtin_ctz(unsure));
 }
 
