@@ -174,18 +174,14 @@ static void collect_rows(const cells_search_job *job, cells_searcher *searcher,
                          const cells_group *group, stage from)
 {
     const cells_point *points = job->points + group->begin;
-    const cells_row_arrays to = job->rows;
     const int64_t roomy_until = searcher->room - (from.steps + 1) * CELLS_WIDEST;
-    int32_t *buffer = searcher->buffer, longest = searcher->longest;
+    int32_t *buffer = searcher->buffer, *counts = job->rows.counts, longest = searcher->longest;
     int64_t entries = searcher->entries;
     for (int r = 0, count = group->end - group->begin; r < count; r++) {
-        const int32_t k = points[r].index;
         const int32_t found = entries <= roomy_until
                                   ? expand_row(&from, r, buffer + entries)
                                   : squeeze_row(from, r, buffer, entries, searcher->room);
-        if (to.offsets)
-            __builtin_prefetch(&to.offsets[k]); /* for when the chunk is laid out */
-        to.counts[k] = found;
+        counts[points[r].index] = found;
         entries += found;
         longest = cells_most(longest, found);
     }
@@ -237,6 +233,16 @@ static void find_hits(const cells_search_job *job, const cells_group *group, sta
         settle_row(job, from, rows, __builtin_ctz(unsure), group->begin + __builtin_ctz(unsure));
 }
 
+/* Unless the particles are in cell order, these lie anywhere, and would hold up later stores. */
+static void fetch_rows(const cells_search_job *job, const cells_group *group)
+{
+    for (int32_t t = group->begin; t < group->end; t++) {
+        const int64_t k = job->points[t].index;
+        cells_fetch(job->rows.counts, k * (int64_t)sizeof *job->rows.counts);
+        cells_fetch(job->rows.offsets, k * (int64_t)sizeof *job->rows.offsets);
+    }
+}
+
 static void search_group(const cells_search_job *job, cells_searcher *searcher,
                          const cells_group *group, int32_t staged, bool in_place)
 {
@@ -256,6 +262,7 @@ static void search_group(const cells_search_job *job, cells_searcher *searcher,
                         .tolerance = tolerance,
                         .slack = group->slack};
     centres rows;
+    fetch_rows(job, group);
     place_centres(job, group, from.band, &rows);
     find_hits(job, group, from, &rows);
     if (in_place)
