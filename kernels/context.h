@@ -16,6 +16,7 @@ struct cells_context {
     void *backend_state; /* the back end's own */
 
     cells_isa isa;
+    bool coarse_cells; /* a cell or a run costs much beside a candidate */
     int threads;
     int device, multiprocessors;
     bool early_launch; /* see await_previous_kernel in kernels/cuda/launch.cuh */
