@@ -69,19 +69,31 @@ __device__ __forceinline__ four_posts look_back(const four_posts *own)
     return starts;
 }
 
+/* Where a scout's bins begin within the tile. The second warp counts back from the tile's end. */
+__device__ __forceinline__ uint32_t start_in_tile(const sweep_plan &plan, const uint32_t counts[4])
+{
+    static_assert(SCOUTS == 64, "two warps");
+    const uint32_t own = counts[0] + counts[1] + counts[2] + counts[3];
+    uint32_t of_warp;
+    const uint32_t before = cells::warp_inclusive_scan(own, cells::plus{}, &of_warp) - own;
+    return threadIdx.x < WORKERS + 32 ? before : WORKERS * plan.rows - of_warp + before;
+}
+
+/* Sets, for each bin, how far its pairs move from the staged tile to the array. */
 __device__ __forceinline__ void scout(const sweep_plan &plan, uint32_t (*offsets)[BINS])
 {
     const unsigned column = threadIdx.x - WORKERS;
     for (uint32_t t = blockIdx.x, side = 0; t < plan.tiles; t += gridDim.x, side ^= 1) {
         hand_over();
         four_posts *own = reinterpret_cast<four_posts *>(plan.posts + t * BINS) + column;
-        four_posts ends = peek(own);
+        four_posts counts = peek(own), ends;
         const four_posts starts = look_back(own);
         for (int b = 0; b < 4; b++)
-            ends.of[b] = (starts.of[b] + ends.of[b] - 1) | PLACED;
+            ends.of[b] = (starts.of[b] + --counts.of[b]) | PLACED;
         poke(own, ends);
-        for (int b = 0; b < 4; b++)
-            offsets[side][4 * column + b] += starts.of[b] - PLACED;
+        uint32_t staged = start_in_tile(plan, counts.of);
+        for (int b = 0; b < 4; staged += counts.of[b++])
+            offsets[side][4 * column + b] = starts.of[b] - PLACED - staged;
         reinterpret_cast<four_posts *>(plan.next_posts + t * BINS)[column] = {};
     }
     hand_over();
@@ -132,9 +144,8 @@ __device__ __forceinline__ void work(const sort_pass &pass, const sweep_plan &pl
         memcpy(own.keys, coming, sizeof coming);
         tile.rank(pass, &own);
         tile.load(pass, pass.keys, t + gridDim.x, coming);
-        tile.scan_counters(offsets[side], [&](uint32_t count) {
-            poke(plan.posts + t * BINS + threadIdx.x, count + 1);
-        });
+        tile.scan_counters(
+            nullptr, [&](uint32_t count) { poke(plan.posts + t * BINS + threadIdx.x, count + 1); });
         __pipeline_wait_prior(0);
         hand_over();
         if (t != blockIdx.x)

@@ -133,9 +133,9 @@ struct sort_tile {
         }
     }
 
-    /* Replaces each counter by the place in the tile of its first key, and sets `offsets` to minus
-     * each bin's start. As soon as an owner's counts are known, it calls `announce(counts)`. A
-     * barrier must follow. */
+    /* Replaces each counter by the place in the tile of its first key, and sets any `offsets` to
+     * minus each bin's start. As soon as an owner's counts are known, it calls `announce(counts)`.
+     * A barrier must follow. */
     template <typename Announce>
     __device__ __forceinline__ void scan_counters(uint32_t *offsets, Announce announce) const
     {
@@ -158,7 +158,8 @@ struct sort_tile {
         owned_counts places = 0;
         for (int b = 0; b < OWNED; b++) {
             places += static_cast<owned_counts>(start) << 16 * b;
-            offsets[threadIdx.x * OWNED + b] = 0 - start;
+            if (offsets)
+                offsets[threadIdx.x * OWNED + b] = 0 - start;
             start += count_of(counts, b);
         }
         owned_counts before[WARPS];
@@ -195,8 +196,8 @@ struct sort_tile {
         }
     }
 
-    /* Writes the staged tile out. By now `offsets` has had added to it where the tile's part of
-     * each bin begins in the array, and a barrier has passed.
+    /* Writes the staged tile out. By now `offsets` is where the tile's part of each bin begins in
+     * the array, less where it begins in the tile, and a barrier has passed.
      *
      * A store that covers part of a 32-byte sector costs as much as several whole ones. So the
      * warps' rows overlap, and each row stores the sectors that begin in its first STEP lanes. */
