@@ -54,10 +54,9 @@ static void gpu_sizes(const bench *b)
                  {4, CUTOFF, 0.50, "3.7, cornerstone"},  {8, CUTOFF, 3.6, ""},
                  {4, 1.5, 0.25, "1.48, HOOMD-blue"},     {4, 5.0, 2.5, "22.9, cornerstone"}};
     const double speed = memory_speed(b);
-    printf(
-        "\n### Full lists in f32, in ms\n\n| particles | cutoff | interleaved | of which binning "
-        "| enqueued | compressed | shuffled | floor | target, H200 | best peer, H200 |\n"
-        "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
+    printf("\n### Full lists in f32, in ms\n\n| particles | cutoff | interleaved | ordering alone "
+           "| enqueued | compressed | shuffled | floor | target, H200 | best peer, H200 |\n"
+           "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         trial t[4] = {on_gpu(cases[k].cutoff)};
         t[1] = t[2] = t[3] = t[0];
@@ -67,7 +66,7 @@ static void gpu_sizes(const bench *b)
         for (int v = 0; v < 4; v++)
             o[v] = time_liquid(b, cases[k].tiles, t[v]);
         printf("| %lld | %.1f | %.3g | %.3g | %.3g | %.3g | %.3g | %.2g | %g | %s |\n",
-               (long long)o[0].particles, cases[k].cutoff, o[0].ms, o[0].binning_ms, o[1].ms,
+               (long long)o[0].particles, cases[k].cutoff, o[0].ms, o[0].ordering_ms, o[1].ms,
                o[2].ms, o[3].ms, 4 * (double)o[0].entries / speed, cases[k].target, cases[k].peer);
         fflush(stdout);
     }
@@ -112,7 +111,7 @@ static void print_speedup(const char *work, outcome o, double floor_speed, const
         printf("| %s | not on this processor | | | | | | |\n", work);
         return;
     }
-    printf("| %s | %.3g | %.3g | %.2g | %s | ", work, o.ms, o.binning_ms,
+    printf("| %s | %.3g | %.3g | %.2g | %s | ", work, o.ms, o.ordering_ms,
            4 * (double)o.entries / floor_speed, peer);
     if (isnan(peer_ms))
         printf("not installed | | |\n");
@@ -126,7 +125,7 @@ static void cpu_peers(const bench *b, const scene *s)
 {
     const double speed = memory_speed(b), lammps = lammps_time(s, CUTOFF, true);
     const trial half = on_cpu(CUTOFF, true);
-    printf("\n### %lld particles in f64, on one thread\n\n| list | ms | of which binning | floor | "
+    printf("\n### %lld particles in f64, on one thread\n\n| list | ms | ordering alone | floor | "
            "peer | peer's ms | times faster | target |\n"
            "| --- | --- | --- | --- | --- | --- | --- | --- |\n",
            (long long)scene_count(s));
@@ -172,14 +171,14 @@ void bench_threads(const bench *b)
     if (b->on_gpu)
         return;
     printf("\n### The half list at 2.8 for 64 tiles, by threads\n\n"
-           "| threads | ms | of which binning | times faster | target |\n| --- | --- | --- | --- | "
+           "| threads | ms | ordering alone | times faster | target |\n| --- | --- | --- | --- | "
            "--- |\n");
     scene s = scene_liquid(b, 4);
     double alone = 0;
     for (int threads = 1; threads <= omp_get_num_procs(); threads *= 2) {
         const outcome o = time_with(b, CELLS_ISA_BEST, threads, &s, on_cpu(CUTOFF, true));
         alone = threads == 1 ? o.ms : alone;
-        printf("| %d | %.3g | %.3g | %.1f | %s |\n", threads, o.ms, o.binning_ms, alone / o.ms,
+        printf("| %d | %.3g | %.3g | %.1f | %s |\n", threads, o.ms, o.ordering_ms, alone / o.ms,
                threads != 16        ? ""
                : alone / o.ms >= 11 ? "11, met"
                                     : "11, missed");
@@ -205,11 +204,11 @@ void bench_rebuild(const bench *b)
 
 void bench_sizes(const bench *b)
 {
-    printf("\n### Full lists at 2.8, by size\n\n| particles | ns a particle | of which binning |\n"
+    printf("\n### Full lists at 2.8, by size\n\n| particles | ns a particle | ordering alone |\n"
            "| --- | --- | --- |\n");
     for (int tiles = 1; tiles <= (b->on_gpu ? 8 : 4); tiles += tiles < 4 ? 1 : 2) {
         const outcome o = time_liquid(b, tiles, b->on_gpu ? on_gpu(CUTOFF) : on_cpu(CUTOFF, false));
         printf("| %lld | %.3g | %.3g |\n", (long long)o.particles, 1e6 * o.ms / (double)o.particles,
-               1e6 * o.binning_ms / (double)o.particles);
+               1e6 * o.ordering_ms / (double)o.particles);
     }
 }

@@ -41,7 +41,7 @@ typedef struct trial {
 } trial;
 
 typedef struct outcome {
-    double ms, binning_ms;
+    double ms, ordering_ms;
     int64_t particles, entries;
     double list_bytes, peak_bytes;
 } outcome;

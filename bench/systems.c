@@ -23,7 +23,7 @@ static outcome begin_table(const bench *b, const char *title)
     scene s = scene_liquid(b, 3);
     const outcome liquid = scene_time(b, &s, full_list(b, CUTOFF));
     scene_free(&s);
-    printf("\n### %s\n\n| system | particles | neighbours | ms | of which binning | time a pair | "
+    printf("\n### %s\n\n| system | particles | neighbours | ms | ordering alone | time a pair | "
            "target | memory a pair |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n",
            title);
     return liquid;
@@ -33,7 +33,7 @@ static void print_row(const char *name, outcome o, outcome liquid, double target
 {
     const double ratio = per_entry(o) / per_entry(liquid);
     printf("| %s | %lld | %.0f | %.3g | %.3g | %.2f | ", name, (long long)o.particles,
-           (double)o.entries / (double)o.particles, o.ms, o.binning_ms, ratio);
+           (double)o.entries / (double)o.particles, o.ms, o.ordering_ms, ratio);
     if (target != 0)
         printf("%g, %s", target, ratio <= target ? "met" : "missed");
     printf(" | %.2f |\n",

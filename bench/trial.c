@@ -163,7 +163,7 @@ static void enqueue(void *data)
     bench_check(r->b, cells_list_enqueue(r->list, &r->particles[r->turn++ % 2]));
 }
 
-static void bin(void *data)
+static void put_in_order(void *data)
 {
     run *r = data;
     const int32_t *order;
@@ -217,7 +217,8 @@ outcome scene_time(const bench *b, const scene *s, trial t)
     int32_t *order = choose_order(&r, &particles, t.shuffled);
     bench_check(b, cells_reorder(b->ctx, order, count, fields, field_count));
 
-    outcome o = {.particles = count, .binning_ms = bench_time(b, (bench_work){bin, &r, NULL})};
+    outcome o = {.particles = count,
+                 .ordering_ms = bench_time(b, (bench_work){put_in_order, &r, NULL})};
     build(&r);
     o.ms = bench_time(b, (bench_work){t.enqueued ? enqueue : build, &r, NULL});
     const cells_rows *rows;

@@ -48,9 +48,11 @@ typedef struct cells_backend_table {
     void (*mark)(cells_context *ctx, const char *phase);
 
     CELLS_OPS(CELLS_OP_SLOT)
+    CELLS_OP_SLOT(count_cells, cells_count_cells_job) /* a short cut, which may be absent */
 } cells_backend_table;
 
 CELLS_OPS(CELLS_OP_PROTOTYPES)
+cells_status cells_cuda_count_cells(cells_context *ctx, const cells_count_cells_job *job);
 
 extern const cells_backend_table cells_cpu_backend;
 extern const cells_backend_table cells_cuda_backend;

@@ -19,6 +19,7 @@ struct cells_context {
     bool coarse_cells; /* a cell or a run costs much beside a candidate */
     int threads;
     int device, multiprocessors;
+    int shared_bytes;  /* of each of those */
     bool early_launch; /* see await_previous_kernel in kernels/cuda/launch.cuh */
     void *stream;
 

@@ -1,9 +1,19 @@
-/* Binning: keys, the sort, and then the cell table or the tree. */
+/* Binning: keys, the sort, and then the cell table or the tree; or where the back end can, counting
+ * straight into a dense table. */
 #include "kernels/common/atomic.h"
 #include "src/list.h"
 
 /* A vector load may run this far past the last point or node. */
 #define SPARE_POINTS 16
+/* Counting keeps a second table, so it is for the smaller ones. */
+#define COUNTED_CELLS_PER_PARTICLE 2
+#define COUNTED_CELLS_FREE 8192
+/* Putting so many cellmates in order takes about as long as searching their rows. */
+#define MOST_IN_COUNTED_CELL 512
+/* Counting pays only while the particles are nearly in order, or so few that all stays in cache. In
+ * order, most lie within so many reaches of the next, summed over the axes. */
+#define FEW_PARTICLES 400000
+#define NEAR_REACHES 8
 
 static cells_status clear_tally(cells_list *list)
 {
@@ -49,6 +59,8 @@ static cells_make_keys_job measuring(const cells_list *list, const cells_bins *b
                                .type_count =
                                    bins->subjects.types.data ? list->options.type_count : 0,
                                .tally = &cells_control_of(list)->tally};
+    if (bins == &list->particles && bins->count > FEW_PARTICLES)
+        job.far_step = NEAR_REACHES * (list->options.cutoff + list->options.skin);
     for (int b = 0; b < CELLS_BOUNDS; b++)
         job.admitted[b] = INFINITY;
     return job;
@@ -73,6 +85,14 @@ static void count_levels(cells_grid *grid, int64_t count)
     } while (count > 1);
 }
 
+static bool counts_cells(const cells_list *list)
+{
+    const int64_t cells = list->plan.dense_cells;
+    return list->ctx->backend->count_cells && !list->sorts && cells > 0 &&
+           list->particles.count > 0 &&
+           cells <= COUNTED_CELLS_PER_PARTICLE * list->particles.count + COUNTED_CELLS_FREE;
+}
+
 static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
 {
     const cells_plan *plan = &list->plan;
@@ -86,17 +106,19 @@ static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
     if (bins == &list->queries)
         return carver.used;
     const int64_t runs = plan->dense_cells && plan->dense_cells < count ? plan->dense_cells : count;
-    const bool table = !grid->levels;
-    bins->unique_keys = cells_carve(&carver, runs, table ? (size_t)plan->key_bytes : 0);
-    bins->starts = cells_carve(&carver, runs + 1, table ? sizeof(int32_t) : 0);
+    const bool compact = !grid->levels && !counts_cells(list);
+    bins->unique_keys = cells_carve(&carver, runs, compact ? (size_t)plan->key_bytes : 0);
+    bins->starts = cells_carve(&carver, runs + 1, compact ? sizeof(int32_t) : 0);
     bins->key_count = cells_carve(&carver, 1, sizeof(int32_t));
     bins->dense = cells_carve(&carver, plan->dense_cells + 1, plan->dense_cells ? 4 : 0);
+    bins->heads = cells_carve(&carver, plan->dense_cells, counts_cells(list) ? 4 : 0);
     bins->nodes = cells_carve(&carver, grid->level_starts[grid->levels] + SPARE_POINTS,
-                              table ? 0 : sizeof(cells_node));
+                              grid->levels ? sizeof(cells_node) : 0);
     return carver.used;
 }
 
-static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_keys_job *job)
+/* Makes room for the bins, and turns a job that measures into one that makes keys. */
+static cells_status prepare_keys(cells_list *list, cells_bins *bins, cells_make_keys_job *job)
 {
     cells_context *ctx = list->ctx;
     const cells_plan *plan = &list->plan;
@@ -108,7 +130,13 @@ static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_k
     job->kept = &list->kept_points;
     job->keys = bins->keys;
     job->key_bytes = plan->key_bytes;
-    TRY(clear_tally(list));
+    return clear_tally(list);
+}
+
+static cells_status sort_by_key(cells_list *list, cells_bins *bins, const cells_make_keys_job *job)
+{
+    cells_context *ctx = list->ctx;
+    const cells_plan *plan = &list->plan;
     TRY(ctx->backend->make_keys(ctx, job));
     return ctx->backend->sort(ctx, &(cells_sort_job){.keys = bins->keys,
                                                      .sorted_keys = bins->keys,
@@ -120,22 +148,47 @@ static cells_status sort_by_key(cells_list *list, cells_bins *bins, cells_make_k
                                                      .scratch = &list->scratch});
 }
 
+static int64_t ledger_words(const cells_list *list)
+{
+    return list->ledger ? cells_ledger_words(list->rows.count) : 0;
+}
+
 static cells_status arrange(cells_list *list, const cells_bins *bins,
                             const cells_make_keys_job *keyed)
 {
-    return list->ctx->backend->arrange(
-        list->ctx, &(cells_arrange_job){
-                       .keyed = *keyed,
-                       .order = bins->order,
-                       .points = bins->points,
-                       .radii = bins->radii,
-                       .keys = bins->unique_keys,
-                       .starts = bins->starts,
-                       .key_count = bins->key_count,
-                       .dense = bins->dense,
-                       .cells = list->plan.dense_cells,
-                       .ledger = list->ledger,
-                       .ledger_words = list->ledger ? cells_ledger_words(list->rows.count) : 0});
+    return list->ctx->backend->arrange(list->ctx,
+                                       &(cells_arrange_job){.keyed = *keyed,
+                                                            .order = bins->order,
+                                                            .points = bins->points,
+                                                            .radii = bins->radii,
+                                                            .keys = bins->unique_keys,
+                                                            .starts = bins->starts,
+                                                            .key_count = bins->key_count,
+                                                            .dense = bins->dense,
+                                                            .cells = list->plan.dense_cells,
+                                                            .ledger = list->ledger,
+                                                            .ledger_words = ledger_words(list)});
+}
+
+static cells_status count_cells(cells_list *list, const cells_make_keys_job *keyed,
+                                cells_purpose purpose)
+{
+    const cells_bins *bins = &list->particles;
+    list->grid.starts = bins->dense;
+    return list->ctx->backend->count_cells(
+        list->ctx,
+        &(cells_count_cells_job){.keyed = *keyed,
+                                 .most_in_cell =
+                                     purpose == CELLS_FOR_UPDATE ? INT32_MAX : MOST_IN_COUNTED_CELL,
+                                 .order = bins->order,
+                                 .points = purpose == CELLS_FOR_ORDER ? NULL : bins->points,
+                                 .dense = bins->dense,
+                                 .heads = bins->heads,
+                                 .cells = list->plan.dense_cells,
+                                 .ledger = list->ledger,
+                                 .ledger_words = ledger_words(list),
+                                 .counts = &list->cell_counts,
+                                 .scratch = &list->scratch});
 }
 
 static cells_status make_table(cells_list *list, const cells_make_keys_job *keyed)
@@ -198,22 +251,27 @@ static cells_grid grid_without_arrays(const cells_list *list)
     return grid;
 }
 
-static cells_status bin_particles(cells_list *list)
+static cells_status bin_particles(cells_list *list, cells_purpose purpose)
 {
     cells_bins *bins = &list->particles;
     cells_make_keys_job job = measuring(list, bins);
     memcpy(job.admitted, list->plan.limits.bounds, sizeof job.admitted);
     job.hide_passive = list->options.half && !list->options.queries && bins->subjects.images;
     list->grid = grid_without_arrays(list);
-    TRY(sort_by_key(list, bins, &job));
+    TRY(prepare_keys(list, bins, &job));
     list->grid.order = bins->order;
     list->grid.points = bins->points;
+    if (counts_cells(list))
+        return count_cells(list, &job, purpose);
+    TRY(sort_by_key(list, bins, &job));
+    if (purpose == CELLS_FOR_ORDER)
+        return CELLS_OK;
     return list->grid.levels ? make_tree(list, &job) : make_table(list, &job);
 }
 
-cells_status cells_bin_particles(cells_list *list)
+cells_status cells_bin_particles(cells_list *list, cells_purpose purpose)
 {
-    return IN_PHASE(list->ctx, "cells bin", bin_particles(list));
+    return IN_PHASE(list->ctx, "cells bin", bin_particles(list, purpose));
 }
 
 cells_status cells_bin_queries(cells_list *list)
@@ -221,6 +279,7 @@ cells_status cells_bin_queries(cells_list *list)
     cells_make_keys_job job = measuring(list, &list->queries);
     job.admitted[CELLS_BOUND_SIZE] = list->plan.limits.bounds[CELLS_BOUND_SIZE];
     job.admitted[CELLS_BOUND_RADIUS] = list->plan.limits.own_radius;
+    TRY(prepare_keys(list, &list->queries, &job));
     TRY(sort_by_key(list, &list->queries, &job));
     return arrange(list, &list->queries, &job);
 }

@@ -23,27 +23,40 @@ static cells_status admit(const cells_list *list, const cells_guess *guess, cell
     return cells_check_hope(list, guess->bounds);
 }
 
-/* Bins and searches within the limits that the last input had, and again if this one has others. */
-static cells_status bin_and_search(cells_list *list, cells_guess *guess)
+static bool was_scattered(const cells_list *list)
+{
+    return cells_report_of(list)->last.strays > CELLS_STRAY_SAMPLES / 4;
+}
+
+/* Bins and searches within the limits that the last input had. Does so again if this one has
+ * others, and again if it is too crowded for counting. */
+static cells_status bin_and_search(cells_list *list, cells_purpose purpose)
 {
     cells_context *ctx = list->ctx;
+    cells_guess *guess = purpose == CELLS_FOR_ORDER ? &list->order_guess : &list->build_guess;
     cells_limits limits;
     TRY(cells_start_timing(list));
     const bool cold = !guess->known || admit(list, guess, &limits) != CELLS_OK;
     if (cold) {
         TRY(cells_measure(list, guess->bounds));
+        guess->scattered = was_scattered(list);
         TRY(admit(list, guess, &limits));
     }
     guess->known = false;
-    for (int attempt = 0; attempt < 2; attempt++) {
+    for (int attempt = 0; attempt < 3; attempt++) {
         if (cold || attempt > 0)
             TRY(cells_check_hope_of_radii(list, guess->bounds));
+        list->sorts = list->crowded || guess->scattered;
         cells_make_plan(&list->problem, &limits, &list->plan);
-        TRY(cells_bin_particles(list));
+        TRY(cells_bin_particles(list, purpose));
         TRY(cells_enqueue_rows(list, &list->particles));
         TRY(cells_await_bounds(list, &list->particles, guess->bounds));
         TRY(admit(list, guess, &limits));
-        guess->known = cells_same_limits(&limits, &list->plan.limits);
+        const bool same = cells_same_limits(&limits, &list->plan.limits);
+        const bool crowded = cells_report_of(list)->last.crowded;
+        list->crowded |= same && crowded;
+        guess->scattered = was_scattered(list);
+        guess->known = same && !crowded;
         if (guess->known)
             return CELLS_OK;
         list->stats.repeats++;
@@ -57,7 +70,7 @@ static cells_status build(cells_list *list, const cells_particles *particles)
     const cells_bins *bins = &list->particles;
     TRY(cells_prepare_rows(list, list->options.layout,
                            list->options.ghost_rows ? bins->count : bins->owned));
-    TRY(bin_and_search(list, &list->build_guess));
+    TRY(bin_and_search(list, CELLS_FOR_BUILD));
     return cells_finish_rows(list, bins);
 }
 
@@ -100,7 +113,7 @@ cells_status cells_list_order(cells_list *list, const cells_particles *particles
     TRY(cells_read_sized(list->ctx, "cells_particles", particles, &own, sizeof own));
     TRY(take_particles(list, &own, true));
     TRY(cells_prepare_rows(list, CELLS_ROWS_NONE, 0));
-    TRY(bin_and_search(list, &list->order_guess));
+    TRY(bin_and_search(list, CELLS_FOR_ORDER));
     *order = list->particles.order;
     return CELLS_OK;
 }
@@ -148,7 +161,7 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
     list->stats.builds++;
     list->particles.subjects = subjects;
     TRY(cells_keep_copies(list, &lattice));
-    TRY(cells_bin_particles(list));
+    TRY(cells_bin_particles(list, CELLS_FOR_UPDATE));
     TRY(cells_enqueue_rows(list, &list->particles));
     list->built = list->enqueued = true;
     return CELLS_OK;

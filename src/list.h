@@ -21,7 +21,7 @@ typedef struct cells_bins {
 
     /* For the particles only. */
     void *unique_keys;
-    int32_t *starts, *key_count, *dense;
+    int32_t *starts, *key_count, *dense, *heads;
     cells_node *nodes;
 } cells_bins;
 
@@ -29,6 +29,7 @@ typedef struct cells_bins {
 typedef struct cells_guess {
     double bounds[CELLS_BOUNDS];
     bool known;
+    bool scattered; /* neighbours in its arrays are not neighbours in space */
 } cells_guess;
 
 /* In the back end's memory, and in pinned memory. */
@@ -47,8 +48,10 @@ struct cells_list {
     cells_context *ctx;
     cells_list_options options; /* `cutoff` is the largest, or 0 with radii */
     double least_cutoff;
-    cells_buffer control, mailbox, scratch, kept_points;
+    cells_buffer control, mailbox, scratch, kept_points, cell_counts;
     bool tally_is_clear;
+    bool crowded; /* a cell has once been too full for counting */
+    bool sorts;   /* the keys, even where it could count the cells */
 
     /* The last build. */
     bool built, enqueued;
@@ -74,9 +77,10 @@ struct cells_list {
 };
 
 /* Those in the back end's memory. */
-#define CELLS_LIST_BUFFERS(list)                                                         \
-    &(list)->control, &(list)->scratch, &(list)->kept_points, &(list)->particles.memory, \
-        &(list)->queries.memory, &(list)->copies, &(list)->row_memory, &(list)->entry_memory
+#define CELLS_LIST_BUFFERS(list)                                                                  \
+    &(list)->control, &(list)->scratch, &(list)->kept_points, &(list)->cell_counts,               \
+        &(list)->particles.memory, &(list)->queries.memory, &(list)->copies, &(list)->row_memory, \
+        &(list)->entry_memory
 
 static inline cells_context *cells_context_of(const cells_list *list)
 {
@@ -152,8 +156,14 @@ cells_status cells_await_bounds(cells_list *list, const cells_bins *bins,
 /* Checks and measures the particles without a plan, and waits. */
 cells_status cells_measure(cells_list *list, double bounds[CELLS_BOUNDS]);
 
+typedef enum cells_purpose {
+    CELLS_FOR_BUILD,
+    CELLS_FOR_UPDATE, /* of a build; nothing waits for it, so it cannot be repeated */
+    CELLS_FOR_ORDER   /* which needs no grid */
+} cells_purpose;
+
 /* Bins the particles by the plan, and sets the grid. */
-cells_status cells_bin_particles(cells_list *list);
+cells_status cells_bin_particles(cells_list *list, cells_purpose purpose);
 
 /* Puts the queries into the same order. */
 cells_status cells_bin_queries(cells_list *list);

@@ -18,9 +18,9 @@ def draw(tables: list[Path]) -> Figure:
         rows = [[float(word) for word in row] for row in ROW.findall(path.read_text())]
         if not rows:
             raise ValueError(f"{path} holds no table of `cells_bench sizes`")
-        counts, whole, binning = zip(*rows, strict=True)
+        counts, whole, ordering = zip(*rows, strict=True)
         (line,) = axes.loglog(counts, whole, "o-", ms=4, label=path.stem)
-        axes.loglog(counts, binning, ":", color=line.get_color(), label="of which binning")
+        axes.loglog(counts, ordering, ":", color=line.get_color(), label="ordering alone")
     axes.set(xlabel="particles", ylabel="ns a particle", title="Rebuilding a full list")
     axes.grid(alpha=0.3)
     axes.legend()

@@ -22,6 +22,12 @@ CELLS_INLINE bool cells_has_positions_alone(const cells_subjects *subjects)
     return !subjects->active && !subjects->images && !subjects->radii.data && !subjects->types.data;
 }
 
+CELLS_INLINE void cells_note_fault(const cells_make_keys_job *job, int fault, int64_t k)
+{
+    cells_note_index(&job->tally->faults[fault], k);
+    cells_raise_flag(&job->tally->halted);
+}
+
 /* Notes what is wrong with subject k, if anything. Otherwise sets where it is, and raises the
  * bounds on size and radius. */
 CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
@@ -47,8 +53,7 @@ CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
             return true;
         }
     }
-    cells_note_index(&job->tally->faults[fault], k);
-    cells_raise_flag(&job->tally->halted);
+    cells_note_fault(job, fault, k);
     from_origin[0] = from_origin[1] = from_origin[2] = 0;
     return false;
 }

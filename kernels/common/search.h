@@ -8,10 +8,6 @@
 
 #include <cells/detail/walk.h>
 
-/* A group ends at a centre this many reaches from its first: across a void, the box would take in
- * many pencils and floats would lose digits. A build's Hilbert order leaves no such voids. */
-#define CELLS_GROUP_REACHES 8.0F
-
 typedef struct cells_group {
     cells_vicinity vicinity;
     int32_t begin, end; /* among the job's points */
@@ -21,9 +17,12 @@ typedef struct cells_group {
     float slack; /* the chart's, and what staging as floats adds */
 } cells_group;
 
-CELLS_INLINE int32_t cells_group_width(const cells_search_job *job, float first_radius)
+/* A group ends at a centre so many `reaches` from its first: across a void, the box would take in
+ * many pencils and floats would lose digits. A build's Hilbert order leaves no such voids. */
+CELLS_INLINE int32_t cells_group_width(const cells_search_job *job, float reaches,
+                                       float first_radius)
 {
-    const float width = CELLS_GROUP_REACHES * cells_reach(&job->grid, first_radius, 0);
+    const float width = reaches * cells_reach(&job->grid, first_radius, 0);
     const bool any = (job->of_grid && job->grid.levels) || width > CELLS_LONGEST_SIDE;
     return any ? 2 * CELLS_LONGEST_SIDE : (int32_t)width;
 }
@@ -32,7 +31,7 @@ CELLS_INLINE bool cells_joins(const cells_point *first, const cells_point *point
 {
     bool close = true;
     for (int a = 0; a < 3; a++)
-        close &= point->at[a] - first->at[a] <= width && first->at[a] - point->at[a] <= width;
+        close &= (uint32_t)(point->at[a] - first->at[a] + width) <= 2 * (uint32_t)width;
     return close;
 }
 
@@ -74,6 +73,14 @@ CELLS_INLINE int32_t cells_first_to_stage(const cells_search_job *job, const cel
     if (!job->grid.half || side > 0)
         return 0;
     return side < 0 ? (int32_t)job->grid.owned : group->end;
+}
+
+/* Which of those first 32 the row at `place` in the group may list: not itself, and in a half list
+ * not the rows before it. */
+CELLS_INLINE uint32_t cells_allowed_in_group(const cells_search_job *job, int32_t place)
+{
+    const uint32_t self = 1U << place;
+    return !job->of_grid ? ~0U : job->grid.half ? 0U - 2 * self : ~self;
 }
 
 typedef enum cells_verdict {
@@ -141,11 +148,10 @@ CELLS_INLINE void cells_write_details(const cells_search_job *job, const cells_c
     }
 }
 
-CELLS_INLINE bool cells_has_failed(const cells_conclude_job *job)
+CELLS_INLINE bool cells_has_failed(const cells_tally *tally, const cells_row_arrays *rows)
 {
-    const cells_tally *tally = job->tally;
     return tally->halted || tally->longest > CELLS_LONGEST_ROW ||
-           tally->slots > (uint64_t)job->rows.room;
+           tally->slots > (uint64_t)rows->room;
 }
 
 CELLS_INLINE void cells_hand_in_tally(const cells_conclude_job *job, bool failed)

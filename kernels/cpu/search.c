@@ -252,7 +252,7 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
 cells_status cells_cpu_conclude(cells_context *ctx, const cells_conclude_job *job)
 {
     (void)ctx;
-    const bool failed = cells_has_failed(job);
+    const bool failed = cells_has_failed(job->tally, &job->rows);
     for (int64_t k = 0; failed && k < job->count; k++)
         cells_empty_row(&job->rows, k);
     cells_hand_in_tally(job, failed);

@@ -29,6 +29,10 @@ static cells_status open_cuda(cells_context *ctx, const cells_context_options *o
 
     size_t free_bytes;
     TRY(checked(ctx, cudaMemGetInfo(&free_bytes, &ctx->memory_limit), "cudaMemGetInfo"));
+    TRY(checked(ctx,
+                cudaDeviceGetAttribute(&ctx->shared_bytes,
+                                       cudaDevAttrMaxSharedMemoryPerMultiprocessor, ctx->device),
+                "cudaDeviceGetAttribute"));
     return checked(
         ctx,
         cudaDeviceGetAttribute(&ctx->multiprocessors, cudaDevAttrMultiProcessorCount, ctx->device),
@@ -98,5 +102,11 @@ int cells_cuda_device_count(void)
 
 #define ENTRY(name, job_type) cells_cuda_##name,
 
-const cells_backend_table cells_cuda_backend = {
-    CELLS_BACKEND_CUDA, false, open_cuda, allocate, release, synchronize, mark, CELLS_OPS(ENTRY)};
+const cells_backend_table cells_cuda_backend = {CELLS_BACKEND_CUDA,
+                                                false,
+                                                open_cuda,
+                                                allocate,
+                                                release,
+                                                synchronize,
+                                                mark,
+                                                CELLS_OPS(ENTRY) cells_cuda_count_cells};

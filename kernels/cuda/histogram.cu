@@ -2,6 +2,7 @@
  * or registers, and the blocks' counts meet in global memory at the end. */
 #include "kernels/common/histogram.h"
 #include "kernels/cuda/clear.cuh"
+#include "kernels/cuda/sums.cuh"
 
 #include <algorithm>
 #include <cmath>
@@ -18,7 +19,7 @@ constexpr size_t SHARED_BYTES = 96 * 1024;
 __device__ void add_to_bin(uint64_t *bin, uint64_t amount)
 {
     if (amount)
-        atomicAdd(reinterpret_cast<unsigned long long *>(bin), amount);
+        add_to(bin, amount);
 }
 
 template <typename Word>

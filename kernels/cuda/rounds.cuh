@@ -11,23 +11,12 @@
 #define CELLS_CUDA_ROUNDS_CUH
 
 #include "kernels/cuda/posts.cuh"
+#include "kernels/cuda/sums.cuh"
 #include "kernels/cuda/together.cuh"
 
 #include <cells/scan.cuh>
 
 #include <algorithm>
-
-__device__ inline uint32_t warp_sum(uint32_t value)
-{
-    return __reduce_add_sync(~0u, value);
-}
-
-__device__ inline uint64_t warp_sum(uint64_t value)
-{
-    for (int distance = 1; distance < 32; distance *= 2)
-        value += __shfl_xor_sync(~0u, value, distance);
-    return value;
-}
 
 /* A tile's total: each 32 bits of it in a word of their own, under a bit that says "posted". */
 template <typename Sum>

@@ -1,12 +1,13 @@
 /* The search. Each block is one warp, and takes a tile of 32 consecutive rows, one for each lane.
- * It finds their hits as bits (search/tile.cuh), learns where the rows go (search/width.cuh and
- * search/ledger.cuh), and turns the bits into entries (search/write.cuh). */
+ * It finds their hits as bits (search/tile.cuh), learns where the rows go (search/layout.cuh), and
+ * turns the bits into entries (search/write.cuh). */
 #include "kernels/common/sort_rows.h"
-#include "kernels/cuda/search/ledger.cuh"
+#include "kernels/cuda/search/layout.cuh"
 #include "kernels/cuda/search/tile.cuh"
 #include "kernels/cuda/search/width.cuh"
 
 #include <algorithm>
+#include <cmath>
 
 namespace search
 {
@@ -18,149 +19,150 @@ enum steps {
 };
 
 struct schedule {
-    int32_t tiles, pilots, steps;
+    int32_t pilots, steps;
+    uint32_t first_tile; /* they take their turns from this one on, and round to it */
     tile_setting setting;
     common_width width;
     ledger sizes;
 };
 
-/* The slots that a tile's rows take, and how many of them come before the lane's first. */
-__device__ inline int64_t lay_out(int32_t stride, int32_t count, int32_t longest, int64_t &before)
-{
-    before = lane_number();
-    if (stride > 1)
-        return int64_t{longest} * CELLS_TILE;
-    int64_t through = count;
-    for (int step = 1; step < 32; step *= 2) {
-        const int64_t earlier = __shfl_up_sync(ALL_LANES, through, step);
-        through += lane_number() >= step ? earlier : 0;
-    }
-    before = through - count;
-    return __shfl_sync(ALL_LANES, through, 31);
-}
-
 /* Atomics on the tally queue up at one place, so a tile makes as few as it can. */
-__device__ inline void tally_tile(const cells_search_job &job, int32_t tile, int32_t count,
-                                  int32_t longest, int32_t width, uint32_t candidates)
+template <radii_use RADII>
+__device__ inline void report(const cells_search_job &job, const ledger &sizes, uint32_t turn,
+                              const tile_shape &shape, const tile_search<RADII> &s)
 {
-    using word = unsigned long long;
-    const auto at = [](uint64_t &member) { return reinterpret_cast<word *>(&member); };
-    cells_tally &tally = *job.tally;
-    const word entries = ledger::sum_over_lanes(count);
-    const bool leads = lane_number() == 0;
-    if (leads)
-        atomicAdd(at(tally.entries), entries);
-    if (leads && (longest >= width || candidates > CELLS_LONGEST_ROW))
-        atomicMax(at(tally.longest), word{candidates > CELLS_LONGEST_ROW ? candidates : longest});
-    if (leads && tile % HINT_STEP == 0) {
-        atomicAdd(at(tally.hints.tiles), word{1});
-        atomicAdd(at(tally.hints.candidates), word{candidates});
-        atomicMax(at(tally.hints.most_candidates), word{candidates});
-    }
-}
-
-/* Finds where the tile's rows go. The room is 0 if there is nothing to write there. */
-template <bool RADII>
-__device__ inline destination place_tile(const cells_search_job &job, const schedule &plan,
-                                         int32_t tile, int32_t width, const tile_search<RADII> &s)
-{
-    const int32_t longest = __reduce_max_sync(ALL_LANES, s.own.count);
-    const bool fits = width > 0 && longest <= width, last = tile == plan.tiles - 1;
-    int64_t before;
-    const int64_t size = lay_out(job.rows.stride, s.own.count, longest, before);
-    if (plan.steps & COUNT) {
-        if (job.rows.offsets)
-            plan.sizes.enter(tile, fits ? 0 : size);
-        if (s.has_row())
-            job.rows.counts[s.own.point.index] = s.own.count;
-        tally_tile(job, tile, s.own.count, longest, width, s.all_candidates());
-    }
-    if (!(plan.steps & WRITE))
-        return {};
-    const int64_t common = int64_t{width} * CELLS_TILE;
-    const int64_t overflow = fits && !last ? 0 : common * plan.tiles + plan.sizes.sum_before(tile);
-    if (last && lane_number() == 0) {
-        job.tally->slots = overflow + (fits ? 0 : size);
-        job.tally->hints.width = width;
-    }
-    const int64_t start = fits ? common * tile : overflow;
+    if (job.rows.offsets)
+        sizes.enter(turn, shape.size);
     if (s.has_row())
-        job.rows.offsets[s.own.point.index] = start + before;
-    const bool wanted = size > 0 && start + size <= job.rows.room && !s.abandoned;
-    return {start + before, !wanted ? 0 : fits ? width : CELLS_LONGEST_ROW};
+        job.rows.counts[s.row] = s.hits.count;
+    cells_tally &tally = *job.tally;
+    const bool leads = lane_number() == 0, too_long = s.tested > CELLS_LONGEST_ROW;
+    if (leads)
+        add_to(&tally.entries, shape.entries);
+    if (leads && (shape.longest >= shape.width || too_long)) {
+        raise_to(&tally.longest, too_long ? s.tested : shape.longest);
+        if (job.rows.offsets)
+            add_to(&tally.slots, shape.size);
+    }
+    if (turn % HINT_STEP == 0) {
+        const uint64_t bytes = min(s.freed_bytes + s.hits.bytes(), MOST_SHARED);
+        if (leads && turn == 0) {
+            add_to(&tally.slots, uint64_t{sizes.tiles} * CELLS_TILE * shape.width);
+            tally.hints.width = shape.width;
+        }
+        if (leads) {
+            add_to(&tally.hints.tiles, 1);
+            add_to(&tally.hints.candidates, s.tested);
+            raise_to(&tally.hints.most_candidates, s.tested);
+            add_to(&tally.hints.hit_bytes, bytes);
+            add_to(&tally.hints.hit_squares, bytes * bytes);
+        }
+    }
 }
 
-/* The place that a tile will have if it keeps to the common width. */
-__device__ inline destination likely_place(const cells_search_job &job, int32_t tile, int32_t width)
-{
-    const int64_t common = int64_t{width} * CELLS_TILE;
-    const bool known = width > 0 && common * (tile + 1) <= job.rows.room;
-    return {common * tile + lane_number(), known ? width : 0};
-}
-
-template <bool RADII>
+template <radii_use RADII>
 __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     search_tiles(const __grid_constant__ cells_search_job job,
                  const __grid_constant__ schedule plan)
 {
     const int32_t number = static_cast<int32_t>(blockIdx.x);
     const bool pilot = number < plan.pilots;
-    const int32_t tile = pilot ? common_width::tile_of(number, plan.tiles) : number - plan.pilots;
+    const uint32_t turn = number - plan.pilots, round = plan.first_tile + turn;
+    const int32_t tile = pilot   ? common_width::tile_of(number, plan.sizes.tiles)
+                         : RADII ? min(round, round - plan.sizes.tiles)
+                                 : turn;
     await_previous_kernel();
-    const bool halted = job.tally->halted;
-    tile_search<RADII> s(job, plan.setting, tile);
-    int32_t width = job.rows.stride > 1 ? plan.width.peek() : 0;
+    in_memory<destination> told;
+    tile_search<RADII> s(job, plan.setting, tile, told);
+    const bool halted =
+        plan.steps == WRITE ? cells_has_failed(job.tally, &job.rows) : job.tally->halted;
+    int32_t width = job.rows.stride > 1 ? plan.width.glance() : 0;
     if (__any_sync(ALL_LANES, halted))
         return;
-    const bool early = plan.steps == (COUNT | WRITE) && !pilot;
-    destination to = likely_place(job, tile, early ? width : 0);
+    const bool early = plan.steps == (COUNT | WRITE) && !pilot && width > 0;
+    destination to = common_place(job, tile, early ? width : 0);
 
     /* A second round is for a tile that lost hits before it knew where they go. */
     for (bool second = false;; second = true) {
         if (second || plan.steps & COUNT)
             s.search(to);
-        else if (s.has_row())
-            s.own.count = job.rows.counts[s.own.point.index];
+        else
+            s.take_counts();
         if (pilot)
-            return plan.width.enter(number, __reduce_max_sync(ALL_LANES, s.own.count));
-        const int32_t room_so_far = to.room;
-        if (!second) {
-            width = width < 0 ? plan.width.await() : width;
-            to = place_tile(job, plan, tile, width, s);
+            return plan.width.enter(number, __reduce_max_sync(ALL_LANES, s.hits.count));
+        if (second) {
+            to = told;
+            break;
         }
-        if (!to.room)
+        const bool known = width > 0 && plan.steps == (COUNT | WRITE);
+        width = width < 0 ? plan.width.await() : width;
+        const tile_shape shape(job.rows.stride, width, s.hits.count);
+        if (plan.steps & COUNT)
+            report(job, plan.sizes, turn, shape, s);
+        if (!(plan.steps & WRITE))
             return;
-        if (to.room == room_so_far || (plan.steps & COUNT && s.holds_all()))
-            return s.write(to);
+        to = shape.fits ? common_place(job, tile, width)
+                        : own_place(job, plan.sizes, turn, shape, s.hits.count);
+        if (s.has_row())
+            job.rows.offsets[s.row] = to.offset;
+        if (!to.room || s.abandoned)
+            return;
+        if ((known && shape.fits) || (plan.steps & COUNT && s.holds_all()))
+            break;
+        s.read_centre();
     }
+    s.write(to, s.holds_all());
 }
 
-/* Room for most tiles. More would cost occupancy, and less would make more of them spill. */
-static int32_t capacity_for(const cells_context *ctx, const cells_search_job *job, int64_t tiles)
+/* The shared memory for a warp: room for the hits of most tiles, and what else comes free with it.
+ * More would cost occupancy. */
+static uint32_t pool_end_for(const cells_context *ctx, const cells_search_job *job, int64_t blocks,
+                             int32_t steps)
 {
     const cells_hints &hints = job->hints;
-    if (!job->rows.offsets || cells_has_details(&job->rows))
-        return LEAST_CAPACITY;
-    const uint64_t least =
-        tiles <= FEW_TILES * ctx->multiprocessors ? FREE_CAPACITY : LEAST_CAPACITY;
-    const uint64_t mean = hints.candidates / std::max<uint64_t>(hints.tiles, 1);
-    const uint64_t usual = std::min(mean + mean / 4, hints.most_candidates);
-    const uint64_t rounded = (usual + CHUNK - 1) / CHUNK * CHUNK;
-    return static_cast<int32_t>(std::clamp<uint64_t>(rounded, least, MOST_CAPACITY));
+    const double sampled = std::max<double>(hints.tiles, 1), mean = hints.hit_bytes / sampled;
+    const double spread = std::sqrt(std::max(hints.hit_squares / sampled - mean * mean, 0.0));
+    const bool placed = hints.width || steps == WRITE;
+    const double usual = mean + (placed ? SPREADS_IF_PLACED : SPREADS) * spread;
+    const bool holds = steps & WRITE && !cells_has_details(&job->rows);
+    const int wanted = memory::POOL + std::max(holds ? static_cast<int>(usual) : 0, LEAST_POOL);
+    const int warps = static_cast<int>(std::min<int64_t>(
+        {blocks_for(blocks, ctx->multiprocessors), job->grid.levels ? WARPS_WITH_RADII : WARPS,
+         ctx->shared_bytes / (std::min(wanted, MOST_SHARED) + RESERVED_SHARED)}));
+    return std::min(ctx->shared_bytes / warps - RESERVED_SHARED, MOST_SHARED) & -SHARED_UNIT;
 }
 
-static cells_status launch_steps(cells_context *ctx, const cells_search_job *job, int32_t tiles,
-                                 int32_t capacity, int32_t steps)
+static tile_setting setting_for(const cells_search_job *job)
 {
+    const cells_chart &chart = job->grid.chart;
+    tile_setting setting = {};
+    cells_vicinity around = {};
+    if (!job->grid.levels)
+        cells_set_reach(&job->grid, &around);
+    setting.points = static_cast<uint32_t>(job->grid.owned + job->grid.ghosts);
+    setting.reach = around.reach;
+    setting.group_width = cells_group_width(job, GROUP_REACHES, 0);
+    for (int a = 0; a < 3; a++) {
+        setting.per_step[a] = chart.steps[a][a] ? 1.0F / chart.steps[a][a] : 0;
+        setting.per_cells[a] = 1.0F / chart.cells[a];
+    }
+    setting.details = cells_has_details(&job->rows);
+    setting.each_matters = job->check_each || setting.details;
+    return setting;
+}
+
+static cells_status launch_steps(cells_context *ctx, const cells_search_job *job, int32_t steps)
+{
+    const uint32_t tiles = static_cast<uint32_t>(blocks_for(job->count, CELLS_TILE));
     const int32_t pilots = steps & COUNT && job->rows.stride > 1 ? PILOTS : 0;
-    const tile_setting setting = {capacity, job->check_each || cells_has_details(&job->rows)};
-    const ledger sizes(job->ledger + PILOTS / 2, tiles); /* after the pilots' words */
-    const schedule plan = {tiles, pilots, steps, setting, {job->ledger}, sizes};
-    const bool radii = job->grid.levels;
-    const uint32_t bytes =
-        radii ? warp_memory<true>::bytes(capacity) : warp_memory<false>::bytes(capacity);
-    return launch(ctx, "search", radii ? search_tiles<true> : search_tiles<false>,
-                  {plan.pilots + tiles, 32, bytes}, *job, plan);
+    const bool any_order = job->grid.levels && (job->rows.stride > 1 || !job->rows.offsets);
+    schedule plan = {pilots,           steps,         any_order ? tiles - tiles / LAST_GO_FIRST : 0,
+                     setting_for(job), {job->ledger}, {job->ledger + common_width::WORDS, tiles}};
+    plan.setting.pool_end = pool_end_for(ctx, job, pilots + tiles, steps);
+    const auto kernel = job->grid.rule == CELLS_WITHIN_CUTOFF         ? search_tiles<NO_RADII>
+                        : job->grid.rule == CELLS_WITHIN_SUM_OF_RADII ? search_tiles<SUM_OF_RADII>
+                                                                      : search_tiles<LARGER_RADIUS>;
+    return launch(ctx, "search", kernel, {pilots + tiles, 32, plan.setting.pool_end}, *job, plan);
 }
 
 constexpr int CONCLUDING_THREADS = 256;
@@ -168,7 +170,7 @@ constexpr int CONCLUDING_THREADS = 256;
 static __global__ void conclude(const __grid_constant__ cells_conclude_job job)
 {
     await_previous_kernel();
-    const bool failed = cells_has_failed(&job);
+    const bool failed = cells_has_failed(job.tally, &job.rows);
     __syncthreads();
     if (threadIdx.x == 0)
         cells_hand_in_tally(&job, failed);
@@ -181,16 +183,14 @@ static __global__ void conclude(const __grid_constant__ cells_conclude_job job)
 cells_status cells_cuda_search(cells_context *ctx, const cells_search_job *job)
 {
     using namespace search;
-    const int32_t tiles = static_cast<int32_t>(blocks_for(job->count, CELLS_TILE));
-    if (tiles == 0)
+    if (job->count == 0)
         return CELLS_OK;
-    const int32_t capacity = capacity_for(ctx, job, tiles);
     const cells_hints &hints = job->hints;
     const uint64_t tolerated = hints.width ? IRREGULAR_WITH_WIDTH : IRREGULAR;
     if (job->rows.offsets && hints.most_candidates * hints.tiles <= tolerated * hints.candidates)
-        return launch_steps(ctx, job, tiles, capacity, COUNT | WRITE);
-    TRY(launch_steps(ctx, job, tiles, LEAST_CAPACITY, COUNT));
-    return job->rows.offsets ? launch_steps(ctx, job, tiles, capacity, WRITE) : CELLS_OK;
+        return launch_steps(ctx, job, COUNT | WRITE);
+    TRY(launch_steps(ctx, job, COUNT));
+    return job->rows.offsets ? launch_steps(ctx, job, WRITE) : CELLS_OK;
 }
 
 cells_status cells_cuda_conclude(cells_context *ctx, const cells_conclude_job *job)

@@ -26,14 +26,16 @@ enum {
 };
 
 enum {
-    CELLS_TILE = 32,            /* rows that are interleaved, and that one warp searches */
-    CELLS_LONGEST_ROW = 1 << 30 /* entries */
+    CELLS_TILE = 32,             /* rows that are interleaved, and that one warp searches */
+    CELLS_LONGEST_ROW = 1 << 30, /* entries */
+    CELLS_STRAY_SAMPLES = 256
 };
 
 /* What one search tells the next. It steers only speed, and may stay 0. */
 typedef struct cells_hints {
     uint64_t tiles;                       /* in a sample */
     uint64_t candidates, most_candidates; /* that they have tested: all together, and any one */
+    uint64_t hit_bytes, hit_squares;      /* that their hits took: the sum, and that of squares */
     uint64_t width;                       /* that interleaved tiles had in common */
 } cells_hints;
 
@@ -44,7 +46,9 @@ typedef struct cells_tally {
     uint64_t slots; /* that the entries need, with padding */
     cells_hints hints;
     uint32_t bounds[CELLS_BOUNDS]; /* the upper halves of cells_ordered_bits */
-    int32_t halted;                /* by a fault, or by a bound past what was admitted */
+    int32_t halted;                /* by a fault, a bound past what was admitted, or a crowd */
+    int32_t strays;                /* see cells_make_keys_job */
+    int32_t crowded;               /* see cells_count_cells_job */
 } cells_tally;
 
 /* Checks and measures `count` subjects and, unless `keys` is NULL, gives them keys. */
@@ -55,6 +59,8 @@ typedef struct cells_make_keys_job {
     int64_t count;
     int64_t owned;          /* the rest go into the second layer */
     int64_t particle_count; /* which `subjects.active` picks from */
+    double
+        far_step; /* if not 0, `strays` counts the samples that lie farther from the next subject */
     int32_t type_count;
     bool hide_passive;
     int curve_bits, curve_shift; /* if not 0, keys follow a Hilbert curve of so many bits a side */
@@ -80,6 +86,22 @@ typedef struct cells_arrange_job {
     uint64_t *ledger;
     int64_t ledger_words;
 } cells_arrange_job;
+
+/* Gives the same as make_keys, the sort, the table and arrange, in less time where there is a dense
+ * table and its cells hold few subjects each. A cell with more than `most_in_cell` halts it as
+ * crowded, since the time grows with the square of that number. */
+typedef struct cells_count_cells_job {
+    cells_make_keys_job keyed; /* its `keys` are workspace */
+    int32_t most_in_cell;
+    int32_t *order;
+    cells_point *points;    /* NULL for the order alone */
+    int32_t *dense, *heads; /* the second is workspace, with an entry for each cell */
+    int64_t cells;
+    uint64_t *ledger;
+    int64_t ledger_words;
+    cells_buffer *counts; /* for this operation alone, which keeps it zero */
+    cells_buffer *scratch;
+} cells_count_cells_job;
 
 /* One level of the tree: `count` nodes over `below` points, or over so many `children`. */
 typedef struct cells_bound_nodes_job {
@@ -124,7 +146,7 @@ typedef struct cells_search_job {
 
 static inline int64_t cells_ledger_words(int64_t rows)
 {
-    return rows / (CELLS_TILE - 1) + 9 * CELLS_TILE;
+    return rows / (CELLS_TILE - 2) + 10 * CELLS_TILE;
 }
 
 typedef struct cells_report {

@@ -20,6 +20,16 @@ CELLS_INLINE double cells_product(double a, double b)
 #endif
 }
 
+/* a * b + c, where the rounding does not matter but must be the same in each kernel of a GPU. */
+CELLS_INLINE double cells_add_product(double c, double a, double b)
+{
+#if defined(__CUDA_ARCH__)
+    return __fma_rn(a, b, c);
+#else
+    return c + a * b;
+#endif
+}
+
 /* Component `axis` of S H. */
 CELLS_INLINE double cells_shift_along(const cells_box *box, const int32_t shift[3], int axis)
 {

@@ -108,14 +108,19 @@ typedef struct cells_grid {
 CELLS_INLINE double cells_on_axis(const cells_chart *chart, double x, double y, double z, int axis)
 {
     const double *along = chart->axes[axis];
-    return x * along[0] + y * along[1] + z * along[2];
+    return cells_add_product(cells_add_product(x * along[0], y, along[1]), z, along[2]);
 }
 
 CELLS_INLINE int32_t cells_to_units(const cells_chart *chart, double wrapped, int axis)
 {
     const double at = wrapped * chart->scale;
+#ifdef __CUDA_ARCH__ /* where the conversion saturates */
+    const int32_t outside = chart->steps[axis][axis] ? 0 : CELLS_LONGEST_SIDE / 2;
+    return min(max((int32_t)at, -outside), chart->sides[axis] - 1 + outside);
+#else
     const double raised = at > chart->least_at[axis] ? at : chart->least_at[axis];
     return (int32_t)(raised < chart->most_at[axis] ? raised : chart->most_at[axis]);
+#endif
 }
 
 /* Wraps such a position into the brick. */
@@ -123,10 +128,13 @@ CELLS_INLINE cells_point cells_locate(const cells_chart *chart, double x, double
 {
     x -= chart->corner[0], y -= chart->corner[1], z -= chart->corner[2];
     const double nz = floor(z * chart->per_wrap[2]);
-    x -= nz * chart->wraps[2][0], y -= nz * chart->wraps[2][1], z -= nz * chart->wraps[2][2];
+    x = cells_add_product(x, -nz, chart->wraps[2][0]);
+    y = cells_add_product(y, -nz, chart->wraps[2][1]);
+    z = cells_add_product(z, -nz, chart->wraps[2][2]);
     const double ny = floor(y * chart->per_wrap[1]);
-    x -= ny * chart->wraps[1][0], y -= ny * chart->wraps[1][1];
-    x -= floor(x * chart->per_wrap[0]) * chart->wraps[0][0];
+    x = cells_add_product(x, -ny, chart->wraps[1][0]);
+    y = cells_add_product(y, -ny, chart->wraps[1][1]);
+    x = cells_add_product(x, -floor(x * chart->per_wrap[0]), chart->wraps[0][0]);
     const cells_point point = {
         {cells_to_units(chart, x, 0), cells_to_units(chart, y, 1), cells_to_units(chart, z, 2)}, 0};
     return point;

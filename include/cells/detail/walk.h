@@ -108,8 +108,13 @@ CELLS_INLINE cells_run cells_run_at(const cells_grid *grid, int32_t layer, const
         const int32_t last = x->image == x->last_image ? x->last_cell : chart->cells[0] - 1;
         const uint64_t one = cells_key(chart, layer, x->cell, y->cell, z->cell);
         const uint64_t other = cells_key(chart, layer, last, y->cell, z->cell);
-        run.begin = cells_start(grid, one < other ? one : other);
-        run.end = cells_start(grid, (one < other ? other : one) + 1);
+        if (grid->keys) {
+            run.begin = cells_start(grid, one < other ? one : other);
+            run.end = cells_start(grid, (one < other ? other : one) + 1);
+        } else {
+            run.begin = grid->starts[cells_least((int32_t)one, (int32_t)other)];
+            run.end = grid->starts[cells_most((int32_t)one, (int32_t)other) + 1];
+        }
     }
     return run;
 }

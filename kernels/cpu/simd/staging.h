@@ -14,6 +14,8 @@
  * pieces of a vector, so many at a stroke, and one loop takes a batch of those. */
 #define STROKE 8
 #define BATCH 64
+/* See cells_group_width. */
+#define GROUP_REACHES 8.0F
 /* A coordinate that is out of every reach, and whose square is still finite. */
 #define FAR_AWAY 0x1p60F
 
@@ -37,7 +39,7 @@ static void bound_group(const cells_search_job *job, const cells_group *group,
 static cells_group group_from(const cells_search_job *job, int32_t begin, int32_t end)
 {
     const cells_point *first = &job->points[begin];
-    const int32_t width = cells_group_width(job, job->radii ? job->radii[begin] : 0);
+    const int32_t width = cells_group_width(job, GROUP_REACHES, job->radii ? job->radii[begin] : 0);
     cells_group group = {.begin = begin, .end = begin + cells_least(end - begin, GROUP_ROWS)};
     cells_point corners[2];
     bound_group(job, &group, corners);

@@ -31,7 +31,7 @@ struct sighting {
 };
 
 /* Plain floats settle most of what the tensor cores left open. Tells whether any of it remains. */
-template <bool RADII>
+template <radii_use RADII>
 __device__ inline bool judge_again(const cells_grid &grid, sighting &seen)
 {
     uint64_t hits = uint64_t{seen.hits[1]} << 32 | seen.hits[0];

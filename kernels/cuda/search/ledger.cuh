@@ -1,8 +1,9 @@
 /* Where each tile's entries start: the sum of the sizes of the tiles before it.
  *
- * The ledger is a tree of fan-out 32. A word holds a sum, and in its low bits how many of its 32
- * children are in it. A tile reads the earlier siblings of itself and of each ancestor, all at
- * once, so no tile waits for another's sum, only for its size. Earlier tiles are always under way.
+ * The ledger is a tree of fan-out 32. A word holds a sum, and in its low bits how many tiles are in
+ * it. A tile adds itself to all its ancestors at once, and reads the earlier siblings of them all
+ * at once, so no tile waits for another's sum, only for its size. Earlier tiles are always under
+ * way. A sum has 38 bits or more; one that outgrows them is of a list that has no room in any case.
  */
 #ifndef CELLS_CUDA_SEARCH_LEDGER_CUH
 #define CELLS_CUDA_SEARCH_LEDGER_CUH
@@ -13,68 +14,46 @@ namespace search
 {
 
 struct ledger {
-    static constexpr int LEVELS = 6, COUNT_BITS = 6;
-    static constexpr unsigned long long FULL = 32;
+    static constexpr int LEVELS = 6;
 
-    unsigned long long *levels[LEVELS];
+    uint64_t *words;
+    uint32_t tiles;
 
-    ledger(uint64_t *words, int64_t tiles)
+    /* The levels lie from the root down. `shift` is 5 times the level. */
+    __device__ uint64_t *word_at(uint32_t shift, uint32_t number) const
     {
-        for (auto &level : levels) {
-            level = reinterpret_cast<unsigned long long *>(words);
-            tiles = blocks_for(tiles, 32);
-            words += 32 * tiles;
-        }
+        return words + ((tiles >> 4 >> shift) + 7 * (5 * (LEVELS - 1) - shift) + number);
     }
 
-    __device__ static bool is_full(unsigned long long word)
+    __device__ void enter(uint32_t tile, uint64_t size) const
     {
-        return word & FULL;
+        const uint32_t shift = 5 * min(lane_number(), LEVELS);
+        if (tiles >> shift)
+            add_to(word_at(shift, tile >> shift), (size << 1 << shift) + 1);
     }
 
-    __device__ void enter(int32_t tile, uint64_t size) const
+    __device__ int64_t sum_before(uint32_t tile) const
     {
-        unsigned long long word = size << COUNT_BITS | FULL;
-        if (lane_number() == 0)
-            *static_cast<volatile unsigned long long *>(&levels[0][tile]) = word;
-        for (int level = 1; level < LEVELS && is_full(word); level++) {
-            const unsigned long long share = word - FULL + 1;
-            if (lane_number() == 0)
-                word = atomicAdd(&levels[level][tile >> 5 * level], share) + share;
-            word = __shfl_sync(ALL_LANES, word, 0);
-        }
-    }
-
-    __device__ int64_t sum_before(int32_t tile) const
-    {
-        unsigned long long words[LEVELS], all, sum = 0;
-        for (int level = 0; level < LEVELS; level++)
-            words[level] = lane_number() < (tile >> 5 * level & 31) ? 0 : FULL;
-        for (;; __nanosleep(PAUSE_NS)) {
-            all = FULL;
-#pragma unroll
-            for (int level = 0; level < LEVELS; level++) {
-                const volatile unsigned long long *siblings =
-                    levels[level] + (tile >> 5 * level & ~31);
-                if (!is_full(words[level]))
-                    words[level] = siblings[lane_number()];
+        uint64_t sum = 0;
+#pragma unroll 1
+        for (uint32_t first = 0; tile >> first; first += 15) {
+            const uint64_t *siblings[3];
+            uint64_t seen[3];
+            for (uint32_t k = 0, shift = first; k < 3; k++, shift += 5) {
+                siblings[k] = word_at(shift, (tile >> shift & ~31) + lane_number());
+                seen[k] = lane_number() < (tile >> shift & 31) ? peek(siblings[k]) : 1U << shift;
             }
-            for (const unsigned long long word : words)
-                all &= word;
-            if (__all_sync(ALL_LANES, all))
-                break;
+#pragma unroll
+            for (uint32_t k = 0, shift = first; k < 3; k++, shift += 5) {
+                for (unsigned pause = 0; !__all_sync(ALL_LANES, seen[k] & 1U << shift);
+                     pause = PAUSE_NS) {
+                    __nanosleep(pause);
+                    seen[k] = seen[k] & 1U << shift ? seen[k] : peek(siblings[k]);
+                }
+                sum += seen[k] >> 1 >> shift;
+            }
         }
-        for (const unsigned long long word : words)
-            sum += word >> COUNT_BITS;
-        return sum_over_lanes(sum);
-    }
-
-    /* Of numbers below 2^52. */
-    __device__ static int64_t sum_over_lanes(uint64_t value)
-    {
-        const int64_t low = __reduce_add_sync(ALL_LANES, static_cast<uint32_t>(value) & 0x3FFFFFF);
-        const int64_t high = __reduce_add_sync(ALL_LANES, static_cast<uint32_t>(value >> 26));
-        return low + (high << 26);
+        return warp_sum(sum);
     }
 };
 

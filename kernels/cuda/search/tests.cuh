@@ -18,7 +18,7 @@ struct verdicts {
     uint32_t near[2], sure[2];
 };
 
-template <bool RADII>
+template <radii_use RADII>
 class chunk_test
 {
   public:
@@ -56,23 +56,11 @@ class chunk_test
                                    uint32_t staged, uint32_t radii, uint32_t exchange) const
     {
         const int lane = lane_number();
-        const float scale = RADII ? scale_for(grid, group, longest_reach(grid, group, radii)) : 1;
         uint32_t words[4] = {};
-#pragma unroll(RADII ? 1 : 2)
-        for (int upper = 1; upper >= 0; upper--) {
-            float c[4];
-            load_blocks(staged + column + 16 * 16 * upper, c);
-#pragma unroll
-            for (int b = 3; b >= 0; b--) {
-                float excess[4][2];
-                multiply(0, c[b], excess), multiply(2, c[b], excess);
-                if (RADII)
-                    subtract_reach(grid, radii + 4 * (16 * upper + 4 * b), scale, excess);
-                for (int m = 0; m < 4; m++)
-                    for (int n = 1; n >= 0; n--)
-                        words[m] = __funnelshift_l(__float_as_uint(excess[m][n]), words[m], 2);
-            }
-        }
+        if (RADII)
+            collect_with_radii(grid, group, staged, radii, exchange, words);
+        else
+            collect(staged, words, [](int, float[4][2]) {});
         __syncwarp();
         for (int m = 0; m < 4; m++)
             shared_at<uint32_t>(exchange + 128 * m + 4 * lane) = words[m];
@@ -100,14 +88,6 @@ class chunk_test
     __device__ static float scale_for(const cells_grid &grid, const cells_group &group, float reach)
     {
         return __fdividef(1.99F, cells_band(&grid, &group, reach, ROUNDING));
-    }
-
-    __device__ static float longest_reach(const cells_grid &grid, const cells_group &group,
-                                          uint32_t radii)
-    {
-        const int2 bits = shared_at<int2>(radii + 8 * lane_number());
-        const float other = __int_as_float(__reduce_max_sync(ALL_LANES, max(bits.x, bits.y)));
-        return cells_reach(&grid, group.vicinity.radius, other);
     }
 
     /* Column n of block b is candidate 4b + this, which puts each at its own bit once the four
@@ -151,18 +131,57 @@ class chunk_test
             : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
     }
 
-    __device__ void subtract_reach(const cells_grid &grid, uint32_t block_radii, float scale,
-                                   float d[4][2]) const
+    /* Calls `finish(block, its products)` to turn those into excesses. */
+    template <typename Finish>
+    __device__ void collect(uint32_t staged, uint32_t words[4], Finish finish) const
     {
-        for (int n = 0; n < 2; n++) {
-            const float other =
-                shared_at<float>(block_radii + 4 * candidate_in(2 * (lane_number() % 4) + n));
-            const float alone = grid.other_alone * other + grid.base;
-            for (int m = 0; m < 4; m++) {
-                const float reach = fmaxf(grid.add_other * other + own_reach[m], alone);
-                d[m][n] = scale * (d[m][n] - reach * reach);
+#pragma unroll(RADII ? 1 : 2) /* with radii, twice the code would outgrow its cache */
+        for (int upper = 1; upper >= 0; upper--) {
+            float c[4];
+            load_blocks(staged + column + 16 * 16 * upper, c);
+#pragma unroll
+            for (int b = 3; b >= 0; b--) {
+                float excess[4][2];
+                multiply(0, c[b], excess), multiply(2, c[b], excess);
+                finish(4 * upper + b, excess);
+                for (int m = 0; m < 4; m++)
+                    for (int n = 1; n >= 0; n--)
+                        words[m] = __funnelshift_l(__float_as_uint(excess[m][n]), words[m], 2);
             }
         }
+    }
+
+    /* The reach is the SUM of a term for each side, or else the root of the larger. Each lane works
+     * out two candidates' terms, and leaves them in the order of the columns. */
+    __device__ void collect_with_radii(const cells_grid &grid, const cells_group &group,
+                                       uint32_t staged, uint32_t radii, uint32_t exchange,
+                                       uint32_t words[4]) const
+    {
+        constexpr bool SUM = RADII == SUM_OF_RADII;
+        constexpr int PITCH = 80; /* bytes, between the terms for each of a row's four lanes */
+        const int lane = lane_number();
+        const float2 two = shared_at<float2>(radii + 8 * lane);
+        const float largest =
+            __int_as_float(__reduce_max_sync(ALL_LANES, __float_as_int(fmaxf(two.x, two.y))));
+        const float scale =
+            scale_for(grid, group, cells_reach(&grid, group.vicinity.radius, largest));
+        const auto term = [=](float reach) { return SUM ? reach : scale * reach * reach; };
+        const auto of_other = [&](float r) {
+            return term(SUM ? r : grid.other_alone * r + grid.base);
+        };
+        const uint32_t place = exchange + 2 * PITCH * (lane / 16) + 4 * (lane % 16);
+        shared_at<float>(place + PITCH) = of_other(two.x),
+                                 shared_at<float>(place) = of_other(two.y);
+        __syncwarp();
+        collect(staged, words, [&](int block, float d[4][2]) {
+            const float2 others = shared_at<float2>(exchange + PITCH * (lane % 4) + 8 * block);
+            for (int m = 0; m < 4; m++)
+                for (int n = 0; n < 2; n++) {
+                    const float own = term(own_reach[m]), other = n ? others.y : others.x;
+                    d[m][n] = SUM ? scale * (d[m][n] - (own + other) * (own + other))
+                                  : scale * d[m][n] - fmaxf(own, other);
+                }
+        });
     }
 };
 

@@ -5,60 +5,46 @@
 #define CELLS_CUDA_SEARCH_TILE_CUH
 
 #include "kernels/cuda/search/closer.cuh"
+#include "kernels/cuda/search/filter.cuh"
+#include "kernels/cuda/search/hits.cuh"
+#include "kernels/cuda/search/leaves.cuh"
 #include "kernels/cuda/search/runs.cuh"
 #include "kernels/cuda/search/tests.cuh"
 
 namespace search
 {
 
-/* A kernel parameter, and so costs no registers. */
-struct tile_setting {
-    int32_t capacity;
-    uint32_t each_matters; /* every hit needs a closer look */
-};
+/* A squared length that puts a row or a candidate out of every reach. */
+constexpr float FAR_SQUARED = 0x1p80F;
 
-/* Passes the points within some distance of a group's box. It measures in that distance, since
- * clamping to 0..1 comes free with a product, where a maximum would not. */
-struct box_filter {
-    float scale, half[3];
-
-    box_filter() = default;
-
-    __device__ box_filter(const cells_group &group, float distance) : scale(reciprocal(distance))
-    {
-        for (int a = 0; a < 3; a++)
-            half[a] = group.half[a] * scale;
-    }
-
-    __device__ bool passes(float4 c) const
-    {
-        const float x = __saturatef(fabsf(c.x) * scale - half[0]);
-        const float y = __saturatef(fabsf(c.y) * scale - half[1]);
-        const float z = __saturatef(fabsf(c.z) * scale - half[2]);
-        return x * x + y * y + z * z < 1;
-    }
-};
-
-template <bool RADII>
+template <radii_use RADII>
 class tile_search
 {
-    using memory = warp_memory<RADII>;
+    using point_stream = std::conditional_t<RADII != NO_RADII, leaf_stream, run_stream>;
+    static constexpr int LOADS = point_stream::LOADS;
 
   public:
-    row own;
-    uint32_t candidates = 0; /* tested, apart from those in the hit words */
-    int abandoned = false;   /* the list is hopeless, and the counts are too low */
+    hit_pool hits;
+    in_memory<destination> &known; /* of the lane's row, as far as the search was told */
+    int32_t row;
+    uint32_t tested = 0;      /* candidates */
+    uint32_t freed_bytes = 0; /* of the pool, each time that it was full */
+    int abandoned = false;    /* the list is hopeless, and the counts are too low */
 
     __device__ tile_search(const cells_search_job &the_job, const tile_setting &the_setting,
-                           int32_t tile)
-        : job(the_job), setting(the_setting), begin(tile * CELLS_TILE),
+                           int32_t tile, in_memory<destination> &the_known)
+        : hits{the_setting.pool_end}, known(the_known), job(the_job), setting(the_setting),
+          begin(tile * CELLS_TILE),
           end(begin + min(CELLS_TILE, static_cast<int32_t>(job.count) - begin))
     {
-        const int32_t t = begin + min(lane_number(), end - begin - 1);
-        own = {cells_load_point(job.points, t), RADII ? job.radii[t] : 0};
-        held.lane = lane_number();
-        own.next_word = own.words =
-            memory::words(setting.capacity) + lane_number() * sizeof(hit_word);
+        read_centre();
+    }
+
+    /* Comes before each search. */
+    __device__ void read_centre()
+    {
+        own = own_centre();
+        row = own.point.index;
     }
 
     __device__ bool has_row() const
@@ -66,64 +52,72 @@ class tile_search
         return lane_number() < end - begin;
     }
 
-    /* Whether the hit words hold all that the rows need. */
+    /* Whether the pool holds all that the rows need. */
     __device__ bool holds_all() const
     {
-        return candidates == 0 && !cells_has_details(&job.rows);
+        return !(freed_bytes | setting.details);
     }
 
-    __device__ uint32_t all_candidates() const
-    {
-        return candidates + tested;
-    }
-
-    /* Counts the rows. What the hit words cannot hold goes to the destination, while it has room.
-     */
+    /* Counts the rows. What the pool cannot hold goes to the destination, while that has room. */
     __device__ void search(destination to)
     {
-        own.to = to;
-        own.count = own.written = tested = 0;
-        own.next_word = own.words;
-        candidates = 0;
-        for (int32_t first = begin; first < end;) {
+        known = to;
+        hits.reset(0);
+        tested = freed_bytes = 0;
+        for (int32_t first = begin;; read_centre()) {
             const cells_group group = group_from(first);
             search_group(group);
-            first = group.end;
+            if ((first = group.end) == end)
+                break;
         }
     }
 
-    /* Writes the rest. */
-    __device__ void write(destination to)
+    /* Instead of that: the counts that an earlier pass has found. */
+    __device__ void take_counts()
     {
-        own.to = to;
-        write_hits(job.rows, own, memory::STAGED, memory::INDICES, holds_all());
+        hits.count = has_row() ? job.rows.counts[row] : 0;
+    }
+
+    /* Writes the hits in the pool. Those with details have been written as they were found. */
+    __device__ void write(destination to, bool whole) const
+    {
+        if (!setting.details)
+            hits.write(job.rows, to, whole);
     }
 
   private:
     const cells_search_job &job;
     const tile_setting &setting;
     const int32_t begin, end; /* of the tile, among the job's points */
-    int32_t tested = 0;       /* candidates whose hits are in the words */
-    int32_t waiting = 0;      /* those after them, which are staged */
-    uint32_t allowed[2];      /* the candidates of the next chunk that the row may list */
+    int32_t waiting = 0;      /* candidates that are staged */
+
+    struct centre {
+        cells_point point;
+        float radius;
+    } own; /* only until its group's search has begun */
 
     /* Most of the registers. */
     struct registers {
         chunk_test<RADII> test;
-        cells_run runs; /* one in each lane */
-        cells_point points[LOADS];
-        float radii[LOADS];
-        box_filter filter; /* with one cutoff */
-        int lane;          /* so that addresses are derived from it anew, and not spilled */
+        centre coming[LOADS];
+        typename point_stream::cursor cursor;
+        uint32_t allowed; /* those of the next 32 candidates that the row may list */
+        box_filter<RADII> filter;
     } held = {};
 
     /* What is set aside for a closer look. */
     struct spare {
-        cells_point point;
-        int64_t offset;
-        int32_t room, written;
         registers held;
+        int32_t row, count, freed, waiting;
+        uint32_t next_word;
     };
+
+    /* Read anew where it is needed, which spares its registers. */
+    __device__ centre own_centre() const
+    {
+        const int32_t t = min(begin + lane_number(), end - 1);
+        return {cells_load_point(job.points, t), RADII ? job.radii[t] : 0};
+    }
 
     __device__ cells_group group_from(int32_t first) const
     {
@@ -132,7 +126,9 @@ class tile_search
         for (int a = 0; a < 3; a++)
             leader.at[a] = __shfl_sync(ALL_LANES, own.point.at[a], first - begin);
         const float radius = RADII ? __shfl_sync(ALL_LANES, own.radius, first - begin) : 0;
-        const bool joins = cells_joins(&leader, &own.point, cells_group_width(&job, radius));
+        const bool joins = cells_joins(&leader, &own.point,
+                                       RADII ? cells_group_width(&job, GROUP_REACHES, radius)
+                                             : setting.group_width);
         cells_group group;
         group.begin = first;
         group.end = __reduce_min_sync(ALL_LANES, t > first && !joins ? min(t, end) : end);
@@ -145,6 +141,8 @@ class tile_search
         const int32_t bits = member ? __float_as_int(own.radius) : 0;
         group.vicinity.radius = RADII ? __int_as_float(__reduce_max_sync(ALL_LANES, bits)) : 0;
         cells_close_group(&job.grid, &group);
+        if (!RADII)
+            group.vicinity.reach = setting.reach;
         return group;
     }
 
@@ -156,187 +154,180 @@ class tile_search
         return {at[0], at[1], at[2], at[0] * at[0] + at[1] * at[1] + at[2] * at[2]};
     }
 
-    __device__ float4 centre_in(const cells_group &group) const
+    __device__ static float4 seen_from_middle(const cells_point &point, const cells_group &group)
     {
         const int32_t move[3] = {-group.middle[0], -group.middle[1], -group.middle[2]};
-        return relative(own.point, move);
+        return relative(point, move);
     }
 
-    __device__ box_filter filter_for(const cells_group &group, float radius) const
+    /* Where the next chunk starts in the ring. */
+    __device__ uint32_t chunk() const
     {
-        const cells_grid &grid = job.grid;
-        const float reach = RADII ? cells_reach(&grid, group.vicinity.radius, radius) : grid.base;
-        return {group, reach + cells_margin(&grid, group.slack, reach)};
+        return tested % RING;
     }
 
-    __device__ void stage(bool keep, float4 candidate, float radius, int32_t index)
+    __device__ void stage(bool keep, float4 candidate, const centre &of)
     {
         const unsigned kept = __ballot_sync(ALL_LANES, keep);
-        const uint32_t slot = waiting + __popc(kept & lanes_before());
+        const uint32_t place = waiting + __popc(kept & lanes_before());
+        const uint32_t slot = (tested + place) % RING;
         store_if(keep, memory::STAGED + 16 * slot, candidate);
-        store_if(keep, memory::INDICES + 4 * tested + 4 * slot, index);
+        store_if(keep, hits.indices + 4 * place, of.point.index);
         if (RADII)
-            store_if(keep, memory::RADII_AT + 4 * slot, __float_as_int(radius));
+            store_if(keep, memory::RADII + 4 * slot, of.radius);
         waiting += __popc(kept);
     }
 
-    __device__ void take(const cells_group &group, const batch &b)
+    __device__ void send_for_points(point_stream &stream)
     {
-        if (b.is_filler && waiting < CHUNK)
-            pad();
-        /* Before the loads: this branch would wait for them. */
-        if (__builtin_expect(tested + (waiting & -CHUNK) > setting.capacity, false))
-            spill();
 #pragma unroll
         for (int l = 0; l < LOADS; l++) {
-            const int32_t t = min(b.firsts[l] + lane_number(), b.end - 1);
-            held.points[l] = cells_load_point(job.grid.points, t);
-            held.radii[l] = RADII ? job.grid.radii[t] : 0;
+            const uint32_t t = stream.point(setting, l, held.cursor);
+            held.coming[l] = {cells_load_point(job.grid.points, t), RADII ? job.grid.radii[t] : 0};
         }
-        test_whole_chunks(group);
-        if (b.is_filler)
-            return;
-        int32_t move[3];
-        for (int a = 0; a < 3; a++)
-            move[a] = __shfl_sync(ALL_LANES, held.runs.offset[a], b.lane);
+    }
+
+    /* A load for which the ring may lack room is left to be sent for again. */
+    __device__ void stage_points(point_stream &stream)
+    {
+        image_move moves[LOADS];
+        for (int l = 0; l < LOADS; l++)
+            moves[l] = stream.move(setting, l, held.cursor);
+        __syncwarp();
+        int l = 0;
 #pragma unroll
-        for (int l = 0; l < LOADS; l++) {
-            if (l > 0 && b.firsts[l] >= b.end)
+        for (; l < LOADS; l++) {
+            if ((l > 0 && !stream.has_load(l)) || (32 * l >= CHUNK && waiting > RING - 32))
                 break;
-            const float4 c = relative(held.points[l], move);
-            const box_filter filter = RADII ? filter_for(group, held.radii[l]) : held.filter;
-            stage(filter.passes(c) & b.has(b.firsts[l] + lane_number()), c, held.radii[l],
-                  held.points[l].index);
+            const centre &come = held.coming[l];
+            const float4 seen = relative(come.point, moves[l].by);
+            stage(held.filter.passes(seen, come.radius) & moves[l].counts, seen, come);
         }
+        stream.advance(l, held.cursor);
     }
 
     /* Fills the last chunk with candidates that no row reaches. */
     __device__ void pad()
     {
-        for (int half = 0, s = held.lane; half < 2; half++, s += 32) {
-            store_if(s >= waiting, memory::STAGED + 16 * s, float4{0, 0, 0, 0x1p80F});
+        for (int half = 0, s = lane_number(); half < 2; half++, s += 32) {
+            store_if(s >= waiting, memory::STAGED + 16 * (chunk() + s),
+                     float4{0, 0, 0, FAR_SQUARED});
             if (RADII)
-                store_if(s >= waiting, memory::RADII_AT + 4 * s, 0);
+                store_if(s >= waiting, memory::RADII + 4 * (chunk() + s), 0);
         }
         waiting = CHUNK;
     }
 
-    /* Moves the `waiting` items at `from`, at most `most`, down to `to`. */
-    template <typename T>
-    __device__ void move_down(uint32_t to, uint32_t from, int most) const
-    {
-#pragma unroll
-        for (int first = 0; first < most; first += 32)
-            if (const int s = first + held.lane; s < waiting)
-                shared_at<T>(to + s * sizeof(T)) = shared_at<T>(from + s * sizeof(T));
-    }
-
     __device__ bool is_hopeless() const
     {
-        const volatile cells_tally *tally = job.tally;
-        return __any_sync(ALL_LANES, (candidates > CELLS_LONGEST_ROW) |
-                                         (tally->entries > job.most_entries) |
-                                         (tally->longest > CELLS_LONGEST_ROW));
+        const cells_tally *tally = job.tally;
+        return __any_sync(ALL_LANES, (tested > CELLS_LONGEST_ROW) |
+                                         (peek(&tally->entries) > job.most_entries) |
+                                         (peek(&tally->longest) > CELLS_LONGEST_ROW));
     }
 
-    /* Empties the hit words. */
     __device__ void spill()
     {
-        write_hits(job.rows, own, memory::STAGED, memory::INDICES, false);
-        __syncwarp();
-        move_down<int32_t>(memory::INDICES, memory::INDICES + 4 * tested, STAGE);
-        __syncwarp();
-        own.written = own.count;
-        own.next_word = own.words;
-        candidates += tested;
-        tested = 0;
-        abandoned |= candidates >= HEAVY_TILE && is_hopeless();
+        write(known, false);
+        freed_bytes += hits.bytes();
+        hits.free();
+        abandoned |= tested >= HEAVY_TILE && is_hopeless();
     }
 
     /* Settles the hits that a distance in floats does not, and writes any details. */
-    __device__ void settle(const cells_group &group, int first, uint32_t hits[2],
-                           const uint32_t sure[2])
+    __device__ void settle(const cells_group &group, uint32_t found[2], const uint32_t sure[2])
     {
-        const float4 q = centre_in(group);
-        sighting seen = {
-            own.point.index,
-            memory::STAGED + 16 * first,
-            memory::RADII_AT + 4 * first,
-            memory::INDICES + 4 * tested,
-            {q.x, q.y, q.z},
-            own.radius,
-            group.slack,
-            {hits[0], hits[1]},
-            {sure[0], sure[1]},
-            {own.to.offset + int64_t{own.count} * job.rows.stride, own.to.room - own.count}};
+        const centre from = own_centre();
+        const float4 q = seen_from_middle(from.point, group);
+        sighting seen = {from.point.index,
+                         memory::STAGED + 16 * chunk(),
+                         memory::RADII + 4 * chunk(),
+                         hits.indices,
+                         {q.x, q.y, q.z},
+                         from.radius,
+                         group.slack,
+                         {found[0], found[1]},
+                         {sure[0], sure[1]}};
         const bool open = judge_again<RADII>(job.grid, seen);
-        hits[0] = seen.hits[0], hits[1] = seen.hits[1];
+        found[0] = seen.hits[0], found[1] = seen.hits[1];
         if (__builtin_expect(!__any_sync(ALL_LANES, open || setting.each_matters), true))
             return;
-        spare aside = {own.point, own.to.offset, own.to.room, own.written, held};
-        if (hits[0] | hits[1]) {
+        spare aside = {held, row, hits.count, hits.freed, waiting, hits.next_word};
+        if (found[0] | found[1]) {
+            const destination all = known;
+            seen.details = {all.offset + int64_t{hits.count} * job.rows.stride,
+                            all.room - hits.count};
             const uint2 standing = look_closer(job, seen, &aside);
-            hits[0] = standing.x, hits[1] = standing.y;
+            found[0] = standing.x, found[1] = standing.y;
         }
-        own.point = aside.point, own.to = {aside.offset, aside.room}, own.written = aside.written;
-        held = aside.held;
+        found[0] |= take_back(aside);
     }
 
-    __device__ void test_chunk(const cells_group &group, int first)
+    /* Gives 0, by way of all that it loads. The next test would otherwise wait for those loads, and
+     * with them for any points that are on their way. */
+    __device__ uint32_t take_back(spare back)
     {
-        /* The hit words that this chunk may fill are free until then. */
-        const uint32_t exchange = memory::words(setting.capacity) + tested * (WORD_STEP / 32);
-        const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * first,
-                                     memory::RADII_AT + 4 * first, exchange);
-        uint32_t hits[2], doubts = setting.each_matters;
-        for (int w = 0; w < 2; w++) {
-            hits[w] = (v.near[w] | ~v.sure[w]) & allowed[w];
-            doubts |= ~v.sure[w] & allowed[w];
-        }
-        if (__any_sync(ALL_LANES, doubts != 0))
-            settle(group, first, hits, v.sure);
-        for (int w = 0; w < 2; w++, tested += 32)
-            if (hits[w]) {
-                shared_at<hit_word>(own.next_word) = {hits[w], memory::INDICES + 4 * tested};
-                own.next_word += WORD_STEP;
-            }
-        own.count += __popc(hits[0]) + __popc(hits[1]);
-        allowed[0] = allowed[1];
+        held = back.held, row = back.row;
+        hits.count = back.count, hits.freed = back.freed, hits.next_word = back.next_word;
+        waiting = __reduce_max_sync(ALL_LANES, back.waiting); /* shows that the lanes agree */
+        uint32_t words[sizeof back / 4], all = 0;
+        memcpy(words, &back, sizeof back);
+        for (const uint32_t word : words)
+            all ^= word;
+        return all & setting.zero;
     }
 
-    __device__ void test_whole_chunks(const cells_group &group)
+    __device__ void test_chunk(const cells_group &group)
     {
-        if (waiting < CHUNK)
-            return;
         __syncwarp();
-        int first = 0;
-        do {
-            test_chunk(group, first);
-            waiting -= CHUNK, first += CHUNK;
-        } while (waiting >= CHUNK);
-        __syncwarp();
-        move_down<float4>(memory::STAGED, memory::STAGED + 16 * first, CHUNK);
-        if (RADII)
-            move_down<float>(memory::RADII_AT, memory::RADII_AT + 4 * first, CHUNK);
-        __syncwarp();
+        const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * chunk(),
+                                     memory::RADII + 4 * chunk(), hits.gap());
+        uint32_t found[2] = {(v.near[0] | ~v.sure[0]) & held.allowed, v.near[1] | ~v.sure[1]};
+        const uint32_t doubts = (~v.sure[0] & held.allowed) | ~v.sure[1] | setting.each_matters;
+        if (__builtin_expect(__any_sync(ALL_LANES, doubts != 0), false))
+            settle(group, found, v.sure);
+        hits.add_chunk(found);
+        held.allowed = ~0U;
+        waiting -= CHUNK, tested += CHUNK;
     }
 
     __device__ void search_group(const cells_group &group)
     {
-        held.filter = filter_for(group, 0);
-        held.test = {job.grid, group, centre_in(group), own.radius, memory::STAGED};
-
-        /* The group's own points come first. A row leaves itself out; in a half list, also those
-         * before it. */
+        held.filter = {job.grid, group};
         const int place = begin + lane_number() - group.begin;
         const bool member = place >= 0 && place < group.end - group.begin;
-        const uint32_t self = 1U << (place & 31), others = job.grid.half ? 0U - 2 * self : ~self;
-        stage(job.of_grid && member, centre_in(group), own.radius, own.point.index);
-        allowed[1] = member ? ~0U : 0;
-        allowed[0] = job.of_grid ? allowed[1] & others : allowed[1];
+        const float4 q = seen_from_middle(own.point, group);
+        const float4 tested_as = {q.x, q.y, q.z, member ? q.w : FAR_SQUARED};
+        held.test = {job.grid, group, tested_as, own.radius, memory::STAGED};
 
-        for_each_batch<RADII>(job, group, held.runs, abandoned, waiting,
-                              [&](const batch &b) { take(group, b); });
+        /* The group's own points come first. */
+        stage(job.of_grid && member, q, own);
+        held.allowed = cells_allowed_in_group(&job, place & 31);
+
+        point_stream stream(group);
+        held.cursor = {};
+        /* With a second copy of the test, for the last chunks, the code would outgrow its cache. */
+        for (;;) {
+            if (__builtin_expect(stream.is_dry(), RADII != NO_RADII) &&
+                !stream.refill(job, setting, group, abandoned, held.cursor)) {
+                if (waiting == 0)
+                    return;
+                if (waiting < CHUNK)
+                    pad();
+            }
+            const bool more = !stream.is_dry();
+            if (waiting >= CHUNK) {
+                /* Before the loads: this branch would wait for them. */
+                if (__builtin_expect(hits.is_full(more || group.end < end), false))
+                    spill();
+                send_for_points(stream);
+                test_chunk(group);
+            } else {
+                send_for_points(stream);
+            }
+            if (more)
+                stage_points(stream);
+        }
     }
 };
 

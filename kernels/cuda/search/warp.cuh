@@ -4,6 +4,8 @@
 
 #include "kernels/common/search.h"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/posts.cuh"
+#include "kernels/cuda/sums.cuh"
 
 #include <cuda/ptx>
 
@@ -12,17 +14,23 @@ namespace search
 
 constexpr unsigned ALL_LANES = ~0U;
 /* Warps on a multiprocessor: caps the registers where shared memory does. */
-constexpr int WARPS = 20, WARPS_WITH_RADII = 16;
-/* Loads of 32 points in flight at once: a typical run in one go. */
-constexpr int LOADS = 3;
-/* Candidates in a test, which gives each row two words of hits. */
-constexpr int CHUNK = 64;
-constexpr int STAGE = CHUNK + 32 * LOADS;
-/* Candidates whose hits a warp can hold. With more it writes some early, or if it does not yet know
- * where, searches twice. */
-constexpr int LEAST_CAPACITY = 256, MOST_CAPACITY = 2560;
-/* With no more tiles than this on a multiprocessor, so much capacity costs no occupancy. */
-constexpr int FEW_TILES = 14, FREE_CAPACITY = 1024;
+constexpr int WARPS = 24, WARPS_WITH_RADII = 20;
+/* Candidates in a test, which gives each row two words of hits. The ring of staged ones holds
+ * the next test's too. */
+constexpr int CHUNK = 64, RING = 2 * CHUNK;
+/* Leaves that are listed before their points are loaded. */
+constexpr int MOST_LEAVES = 48;
+/* A longer run is taken in slices, between which a hopeless search can stop. */
+constexpr int SLICE = 4096;
+/* See cells_group_width. A group costs a warp more than it does a CPU, so they are wider here. */
+constexpr float GROUP_REACHES = 24;
+/* Bytes of shared memory: for a warp's hits, and for all that it holds. */
+constexpr int LEAST_POOL = 2048, MOST_SHARED = 32768;
+/* What CUDA takes of it for each block, and the unit in which it hands it out. */
+constexpr int RESERVED_SHARED = 1024, SHARED_UNIT = 128;
+/* The pool takes the mean tile's hits and so many standard deviations more. A tile that has still
+ * more must search twice, or if it knows where its rows go only write some early. */
+constexpr double SPREADS = 3.5, SPREADS_IF_PLACED = 1;
 /* Past this many times the mean, one tile's candidates would hold up the tiles that wait for its
  * size: all after it, or with a common width only the few that outgrow it. */
 constexpr int IRREGULAR = 4, IRREGULAR_WITH_WIDTH = 64;
@@ -32,10 +40,31 @@ constexpr int PILOTS = 64;
 constexpr int MOST_WIDTH = 1024;
 /* Between two looks at the ledger, which would otherwise take the working warps' turns. */
 constexpr unsigned PAUSE_NS = 400;
+/* A Hilbert curve ends in an object's outskirts, whose tiles are the slowest. Where the order is
+ * free, the last tiles go first: one in so many. */
+constexpr int LAST_GO_FIRST = 16;
 /* One tile in so many gives hints to the next search. */
 constexpr int HINT_STEP = 7;
 /* A tile with this many candidates looks now and then whether the list is hopeless. */
 constexpr int HEAVY_TILE = 4096;
+
+/* What a kernel is compiled for. A row's own radius counts as the larger of it and 0. */
+enum radii_use {
+    NO_RADII,
+    LARGER_RADIUS,
+    SUM_OF_RADII
+};
+
+/* A kernel parameter, and so costs no registers. */
+struct tile_setting {
+    uint32_t pool_end;
+    uint32_t points;                 /* of the grid; one more may be read */
+    int32_t reach, group_width;      /* with one cutoff */
+    float per_step[3], per_cells[3]; /* inverses of the chart's; 0 for no step */
+    uint32_t details;                /* entries are written with them, as they are found */
+    uint32_t each_matters;           /* every hit needs a closer look */
+    uint32_t zero;                   /* which the compiler does not know */
+};
 
 /* Shared memory is addressed in bytes, which keeps addresses in one register. */
 template <typename T>
@@ -55,28 +84,26 @@ struct alignas(8) hit_word {
 constexpr uint32_t WORD_STEP = 32 * sizeof(hit_word);
 
 /* The addresses of a warp's arrays. */
-template <bool RADII>
-struct warp_memory {
-    /* The staged candidates' x, y, z and squared length, and their radii. */
-    static constexpr uint32_t STAGED = 0, RADII_AT = STAGED + STAGE * sizeof(float4);
-    /* Of the candidates tested so far, and then of the staged ones. */
-    static constexpr uint32_t INDICES = RADII_AT + (RADII ? STAGE * sizeof(float) : 0);
+namespace memory
+{
+/* The staged candidates' x, y, z and squared length. */
+constexpr uint32_t STAGED = 0;
+/* The runs that they come from; or their radii, and the leaves. */
+constexpr uint32_t RUNS = STAGED + RING * sizeof(float4), RADII = RUNS, LEAVES = RADII + 4 * RING;
+/* How far the look-ups have come. */
+constexpr uint32_t WALK = LEAVES + 4 * MOST_LEAVES;
+/* The candidates' indices grow from its start, and the hit words from its end. */
+constexpr uint32_t POOL = WALK + 48;
+} // namespace memory
 
-    __host__ __device__ static uint32_t words(int capacity)
-    {
-        return INDICES + (capacity + STAGE) * sizeof(int32_t);
-    }
-
-    __host__ __device__ static uint32_t bytes(int capacity)
-    {
-        return words(capacity) + capacity / 32 * WORD_STEP;
-    }
-};
-
+/* Volatile, or the compiler works out all that follows from it at the start, and then spills that.
+ */
 __device__ inline int lane_number()
 {
-    __builtin_assume(threadIdx.x < 32);
-    return static_cast<int>(threadIdx.x);
+    int lane;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(lane));
+    __builtin_assume(lane >= 0 && lane < 32);
+    return lane;
 }
 
 __device__ inline unsigned lanes_before()
@@ -90,42 +117,63 @@ __device__ inline uint32_t window_address(uint32_t address)
 }
 
 /* Predicated, where the compiler would branch. */
-__device__ inline void store_if(bool condition, uint32_t address, int32_t value)
+template <typename T>
+__device__ inline void store_if(bool condition, uint32_t address, T value)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.b32 [%1], %2; }" ::"r"(
-                     uint32_t{condition}),
-                 "r"(window_address(address)), "r"(value)
-                 : "memory");
+    uint32_t w[4] = {};
+    memcpy(w, &value, sizeof value);
+#define STORE_IF(what)                                                                    \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared" what                \
+                 "; }" ::"r"(uint32_t{condition}),                                        \
+                 "r"(window_address(address)), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) \
+                 : "memory")
+    if constexpr (sizeof value == 4)
+        STORE_IF(".b32 [%1], %2");
+    else if constexpr (sizeof value == 8)
+        STORE_IF(".v2.b32 [%1], {%2, %3}");
+    else
+        STORE_IF(".v4.b32 [%1], {%2, %3, %4, %5}");
+#undef STORE_IF
 }
 
-__device__ inline void store_if(bool condition, uint32_t address, float4 value)
+/* A value that is seldom needed, and so should not take registers. */
+template <typename T>
+class in_memory
 {
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.v4.f32 [%1], {%2, %3, %4, %5}; }" ::"r"(
-            uint32_t{condition}),
-        "r"(window_address(address)), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
-        : "memory");
-}
+  public:
+    __device__ in_memory &operator=(T value)
+    {
+        uint64_t plain[WORDS];
+        memcpy(plain, &value, sizeof value);
+        for (int w = 0; w < WORDS; w++)
+            asm volatile("st.local.b64 [%0], %1;" ::"l"(__cvta_generic_to_local(words + w)),
+                         "l"(plain[w])
+                         : "memory");
+        return *this;
+    }
 
-__device__ inline float reciprocal(float value)
-{
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
-    return value;
-}
+    __device__ operator T() const
+    {
+        uint64_t plain[WORDS];
+        for (int w = 0; w < WORDS; w++)
+            asm volatile("ld.local.b64 %0, [%1];"
+                         : "=l"(plain[w])
+                         : "l"(__cvta_generic_to_local(words + w))
+                         : "memory");
+        T value;
+        memcpy(&value, plain, sizeof value);
+        return value;
+    }
+
+  private:
+    static constexpr int WORDS = sizeof(T) / 8;
+    uint64_t words[WORDS];
+};
 
 /* Where a row goes, and for how many entries. A room of 0 says that this is not yet known. */
 struct destination {
     int64_t offset;
-    int32_t room;
-};
-
-/* A lane's own row, and the hits that it has yet to write. */
-struct row {
-    cells_point point;
-    float radius;
-    destination to;
-    int32_t count, written;
-    uint32_t words, next_word;
+    int64_t room;
 };
 
 } // namespace search

@@ -14,7 +14,9 @@ namespace search
 struct common_width {
     static_assert(PILOTS == 64, "each lane reads two");
 
-    uint64_t *words; /* 32, all zero at first */
+    /* All zero at first: half a word for each pilot, and a cache line for the width plus 1. */
+    static constexpr int WORDS = PILOTS / 2 + 16;
+    uint64_t *words;
 
     /* One from each share of the tiles, at an irregular place so that no crystal aliases it. */
     __device__ static int32_t tile_of(int32_t pilot, int32_t tiles)
@@ -26,23 +28,23 @@ struct common_width {
     __device__ void enter(int32_t pilot, int32_t longest) const
     {
         if (lane_number() == 0)
-            reinterpret_cast<volatile int32_t *>(words)[pilot] = min(longest, MOST_WIDTH + 1) + 1;
+            poke(reinterpret_cast<uint32_t *>(words) + pilot, min(longest, MOST_WIDTH + 1) + 1);
     }
 
-    /* The width; 0 if there is none in common, and -1 if that is not known yet. Reads through the
-     * multiprocessor's cache, since every tile asks. */
-    __device__ int32_t peek() const
+    /* The width; 0 if there is none in common, and -1 if no tile has worked that out yet. */
+    __device__ int32_t glance() const
     {
-        return agreed(words[lane_number()]);
+        return __reduce_max_sync(ALL_LANES, static_cast<int32_t>(peek(words + WORDS - 1))) - 1;
     }
 
     __device__ int32_t await() const
     {
-        for (;; __nanosleep(PAUSE_NS))
-            if (const int32_t width =
-                    agreed(static_cast<volatile uint64_t *>(words)[lane_number()]);
-                width >= 0)
-                return width;
+        int32_t width;
+        while ((width = agreed(peek(words + lane_number()))) < 0)
+            __nanosleep(PAUSE_NS);
+        if (lane_number() == 0)
+            poke(words + WORDS - 1, width + 1);
+        return width;
     }
 
     __device__ static int32_t agreed(uint64_t two)

@@ -24,10 +24,15 @@ struct hit_reader {
     __device__ int32_t operator()()
     {
         if (!word.bits)
-            word = shared_at<hit_word>(next), next = min(next + WORD_STEP, last);
+            word = shared_at<hit_word>(next), next = max(next - WORD_STEP, last);
         return shared_at<int32_t>(word.indices + 4 * pop_bit(word.bits));
     }
 };
+
+__device__ inline int32_t entries_to_quad(const int32_t *to)
+{
+    return static_cast<int32_t>(-reinterpret_cast<uintptr_t>(to) / 4 % 4);
+}
 
 /* Each store fills a line. The shorter rows fill their padding too, since memory takes whole
  * sectors faster than parts of them. */
@@ -39,46 +44,59 @@ __device__ inline void write_padded(int32_t *to, int32_t count, hit_reader read)
         __stcs(to, read());
 }
 
-/* Compressed rows go 16 entries at a time through `buffer`, so that a store serves two rows and not
- * 32: the cache takes only so many requests. */
-__device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader read,
-                                        uint32_t buffer)
+/* Compressed rows go in aligned quads, and four quads at a time through shared memory, so that a
+ * store serves 8 rows and not 32: the cache takes only so many requests. */
+__device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader read)
 {
-    constexpr int PITCH = 80; /* bytes; with rows 4 apart in a store, no two lanes share a bank */
-    static_assert(32 * PITCH <= STAGE * sizeof(float4),
-                  "the buffer is where candidates were staged");
-    const int lane = lane_number(), column = lane % 16;
-    const auto row_of = [=](int store) { return store / 4 * 8 + store % 4 + lane / 16 * 4; };
-    int32_t *first =
-        reinterpret_cast<int32_t *>(__shfl_sync(ALL_LANES, reinterpret_cast<uintptr_t>(to), 0));
-    uint32_t starts[16];
-    int32_t counts[16];
-    for (int store = 0; store < 16; store++) {
-        starts[store] = __shfl_sync(ALL_LANES, static_cast<uint32_t>(to - first), row_of(store));
-        counts[store] = __shfl_sync(ALL_LANES, count, row_of(store));
+    constexpr uint32_t PITCH = 80; /* bytes; with rows 4 apart in a store, no lanes share a bank */
+    static_assert(32 * PITCH <= memory::POOL, "the buffer is where candidates were staged");
+    const int lane = lane_number();
+    const int32_t head = min(count, entries_to_quad(to));
+    for (int k = 0; k < 3; k++)
+        if (k < head)
+            to[k] = read();
+    to += head, count -= head;
+
+    const auto row_of = [=](int store) { return 8 * store + lane / 8 + (lane & 4); };
+    int4 *targets[4];
+    int32_t quads[4];
+    for (int store = 0; store < 4; store++) {
+        const uintptr_t own = reinterpret_cast<uintptr_t>(to);
+        targets[store] =
+            reinterpret_cast<int4 *>(__shfl_sync(ALL_LANES, own, row_of(store))) + lane % 4;
+        quads[store] = __shfl_sync(ALL_LANES, count / 4, row_of(store)) - lane % 4;
     }
-    const int32_t longest = __reduce_max_sync(ALL_LANES, count);
-    for (int32_t k = 0; k < longest; k += 16) {
+    const int32_t most = __reduce_max_sync(ALL_LANES, (count + 3) / 4);
+    int4 tail = {};
+    for (int32_t first = 0; first < most; first += 4) {
         __syncwarp();
-#pragma unroll 1
-        for (int quad = 0; quad < 4 && k + 4 * quad < longest; quad++)
-            shared_at<int4>(buffer + PITCH * lane + 16 * quad) = {read(), read(), read(), read()};
-        __syncwarp();
-        int32_t *const next = first + k + column;
 #pragma unroll
-        for (int store = 0; store < 16; store++)
-            if (k + column < counts[store])
-                __stcg(next + starts[store],
-                       shared_at<int32_t>(buffer + PITCH * row_of(store) + 4 * column));
+        for (int quad = 0; quad < 4; quad++) {
+            if (quad == 2 && first + 2 >= most)
+                break;
+            shared_at<int4>(PITCH * lane + 16 * quad) = {read(), read(), read(), read()};
+        }
+        __syncwarp();
+        if (first == (count / 4 & ~3))
+            tail = shared_at<int4>(PITCH * lane + 16 * (count / 4 % 4));
+#pragma unroll
+        for (int store = 0; store < 4; store++) {
+            const int4 four = shared_at<int4>(PITCH * row_of(store) + 16 * (lane % 4));
+            if (first < quads[store])
+                __stcg(targets[store] + first, four);
+        }
     }
+    const int32_t rest[3] = {tail.x, tail.y, tail.z};
+    for (int k = 0; k < 3; k++)
+        if (k < count % 4)
+            to[(count & ~3) + k] = rest[k];
 }
 
 /* For part of a row. In a compressed one, a lane gathers four aligned entries for one store where
  * it can. */
 __device__ inline void write_exactly(int32_t *to, int32_t count, int32_t stride, hit_reader read)
 {
-    const int32_t to_aligned = static_cast<int32_t>(-reinterpret_cast<uintptr_t>(to) / 4 % 4);
-    const int32_t singly = stride > 1 ? count : min(count, to_aligned);
+    const int32_t singly = stride > 1 ? count : min(count, entries_to_quad(to));
     int32_t k = 0;
 #pragma unroll 1
     for (; k < singly; k++, to += stride)
@@ -89,26 +107,6 @@ __device__ inline void write_exactly(int32_t *to, int32_t count, int32_t stride,
 #pragma unroll 1
     for (; k < count; k++, to++)
         *to = read();
-}
-
-/* Appends the hits that a lane holds to its row, while that has room. They may be the `whole`.
- * Entries with details are written as they are found. */
-__device__ inline void write_hits(const cells_row_arrays &rows, const row &own, uint32_t staged,
-                                  uint32_t indices, bool whole)
-{
-    if (cells_has_details(&rows))
-        return;
-    int32_t *to = rows.neighbours + own.to.offset + int64_t{own.written} * rows.stride;
-    const int32_t count = min(own.count, own.to.room) - own.written;
-    const hit_reader read = {own.words, max(own.next_word - WORD_STEP, own.words)};
-    if (whole && own.next_word == own.words)
-        shared_at<hit_word>(own.words) = {1, indices};
-    if (!whole)
-        write_exactly(to, count, rows.stride, read);
-    else if (rows.stride > 1)
-        write_padded(to, count, read);
-    else
-        write_transposed(to, count, read, staged);
 }
 
 } // namespace search

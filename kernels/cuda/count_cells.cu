@@ -1,0 +1,93 @@
+/* Binning into a dense table without the radix sort. Atomics count the particles of each cell and
+ * chain them together, and the scan of the counts is the table. The order in a chain comes from a
+ * race, so each particle finds its place by counting the lower indices there. That leaves the order
+ * of a stable sort. */
+#include "kernels/cuda/place.cuh"
+
+#include <algorithm>
+
+namespace
+{
+
+constexpr int THREADS = 128;
+
+/* Also leaves the counts zero for the next time. */
+template <typename Real>
+__global__ void __launch_bounds__(THREADS, 8)
+    settle(const __grid_constant__ cells_count_cells_job job, int4 *counts)
+{
+    await_previous_kernel();
+    placer<Real> items(job.keyed);
+    /* Backwards, so as to begin with what is still in the cache, and end with what the search reads
+     * first. */
+    const uint32_t first = (gridDim.x - 1 - blockIdx.x) * THREADS * ITEMS + threadIdx.x;
+    const uint32_t count = job.keyed.count;
+    for (int i = 0; i < ITEMS; i++)
+        items.fetch(i, min(first + i * THREADS, count - 1));
+
+    int4 points[ITEMS];
+    int32_t places[ITEMS], left[ITEMS], mates[ITEMS], most = 0;
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+        const int32_t k = min(first + i * THREADS, count - 1);
+        const cells_point point = items.place(i, k, nullptr);
+        const uint32_t key = cells_cell_key(&job.keyed.chart, k >= job.keyed.owned, point.at[0],
+                                            point.at[1], point.at[2]);
+        points[i] = items.as_stored(point, k);
+        places[i] = job.dense[key], left[i] = job.dense[key + 1], mates[i] = job.heads[key];
+    }
+    for (int i = 0; i < ITEMS; i++)
+        left[i] -= places[i], most = max(most, left[i]);
+    if (most > job.most_in_cell)
+        job.keyed.tally->crowded = job.keyed.tally->halted = 1, most = 0;
+
+    const int32_t *earlier = static_cast<const int32_t *>(job.keyed.keys);
+#pragma unroll 1
+    for (int32_t link = 0; link < most; link++)
+        for (int i = 0; i < ITEMS; i++) {
+            places[i] += link < left[i] && mates[i] < points[i].w;
+            if (link + 1 < left[i])
+                mates[i] = earlier[mates[i]];
+        }
+    for (int i = 0; i < ITEMS; i++)
+        if (first + i * THREADS < count) {
+            job.order[places[i]] = points[i].w;
+            if (job.points)
+                reinterpret_cast<int4 *>(job.points)[places[i]] = points[i];
+        }
+
+    const uint32_t thread = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
+#pragma unroll 1
+    for (uint32_t quad = thread; quad <= job.cells / 4; quad += threads)
+        counts[quad] = {};
+#pragma unroll 1
+    for (uint32_t word = thread; word < job.ledger_words; word += threads)
+        job.ledger[word] = 0;
+}
+
+cells_status count_and_arrange(cells_context *ctx, const cells_count_cells_job *job)
+{
+    const int64_t count = job->keyed.count, quads = job->cells / 4 + 1;
+    if (quads * sizeof(int4) > job->counts->bytes) {
+        TRY(cells_reserve(ctx, job->counts, quads * sizeof(int4)));
+        const cells_fill_job zero = {job->counts->data, 0, job->counts->bytes};
+        TRY(cells_cuda_fill(ctx, &zero));
+    }
+    int32_t *counts = static_cast<int32_t *>(job->counts->data);
+    const cells_scan_job scan = {counts, job->dense, 4, 4, job->cells + 1, false, job->scratch};
+    TRY(cells_cuda_make_and_count_keys(ctx, &job->keyed, counts, job->heads));
+    TRY(cells_cuda_scan(ctx, &scan));
+    return launch(ctx, "settle", form_for(job->keyed, settle<void>, settle<float>, settle<double>),
+                  {blocks_for(count, THREADS * ITEMS), THREADS}, *job,
+                  reinterpret_cast<int4 *>(counts));
+}
+
+} // namespace
+
+cells_status cells_cuda_count_cells(cells_context *ctx, const cells_count_cells_job *job)
+{
+    const cells_status status = count_and_arrange(ctx, job);
+    if (status != CELLS_OK)
+        cells_release(ctx, job->counts); /* they may not be zero */
+    return status;
+}
