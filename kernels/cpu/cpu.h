@@ -8,11 +8,17 @@ enum {
     CELLS_LINE_BYTES = 64
 };
 
-/* Asks for the cache line so many bytes from an address. That may lie outside any array. */
+/* An address to prefetch, which may lie outside any array. */
+static inline const void *cells_past(const void *from, int64_t bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a sum of pointers must not leave its array */
+    return (const void *)((uintptr_t)from + (uintptr_t)bytes);
+}
+
+/* Asks for that address in the second-level cache, where a burst of them stalls less. */
 static inline void cells_fetch(const void *from, int64_t bytes)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 0, 2);
+    __builtin_prefetch(cells_past(from, bytes), 0, 2);
 }
 
 /* The threads worth waking for `count` light items: a parallel region costs about as much as a

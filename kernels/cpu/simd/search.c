@@ -8,9 +8,8 @@
 
 /* Rows that share each load of candidates; more would not fit the registers. */
 #define BLOCK_ROWS (LANES == 16 ? 4 : 2)
-/* Each row fetches so many cache lines of the list, from so many lines on. */
-#define FETCHED_LINES 3
-#define FETCHED_AHEAD 16
+/* Bytes by which fetching the list runs ahead of storing to it. */
+#define FETCHED_AHEAD 1024
 /* The expanded squared distance takes 13 roundings of 2^-24 at most. */
 #define ROUNDING 0x1p-20F
 
@@ -143,17 +142,17 @@ static void settle_row(const cells_search_job *job, stage from, const centres *r
 /* Stores row r's entries, and anything in up to CELLS_WIDEST slots after them. */
 CELLS_SPECIALISED int32_t expand_row(const stage *from, int r, int32_t *out)
 {
-    for (int line = 0; line < FETCHED_LINES; line++)
-        cells_fetch(out, (FETCHED_AHEAD + line) * CELLS_LINE_BYTES);
     int32_t *next = out;
 #pragma GCC unroll 4
-    for (int64_t step = 0; step < from->steps; step++)
+    for (int64_t step = 0; step < from->steps; step++) {
+        __builtin_prefetch(cells_past(next, FETCHED_AHEAD));
 #pragma GCC unroll 4
         for (int lane = 0; lane < CELLS_WIDEST; lane += LANES) {
             const unsigned mask = (unsigned)from->hits[step][r] >> lane & ALL_LANES;
             store_ints(next, packed(load_ints(from->index + step * CELLS_WIDEST + lane), mask));
             next += population(mask);
         }
+    }
     return (int32_t)(next - out);
 }
 
