@@ -9,26 +9,26 @@
 namespace
 {
 
-constexpr int THREADS = 128;
+constexpr int THREADS = 128, BLOCKS = 8; /* on a multiprocessor */
 
 /* Also leaves the counts zero for the next time. */
-template <typename Real>
-__global__ void __launch_bounds__(THREADS, 8)
+template <typename Real, int AT_ONCE>
+__global__ void __launch_bounds__(THREADS, BLOCKS)
     settle(const __grid_constant__ cells_count_cells_job job, int4 *counts)
 {
     await_previous_kernel();
     placer<Real> items(job.keyed);
     /* Backwards, so as to begin with what is still in the cache, and end with what the search reads
      * first. */
-    const uint32_t first = (gridDim.x - 1 - blockIdx.x) * THREADS * ITEMS + threadIdx.x;
+    const uint32_t first = (gridDim.x - 1 - blockIdx.x) * THREADS * AT_ONCE + threadIdx.x;
     const uint32_t count = job.keyed.count;
-    for (int i = 0; i < ITEMS; i++)
+    for (int i = 0; i < AT_ONCE; i++)
         items.fetch(i, min(first + i * THREADS, count - 1));
 
-    int4 points[ITEMS];
-    int32_t places[ITEMS], left[ITEMS], mates[ITEMS], most = 0;
+    int4 points[AT_ONCE];
+    int32_t places[AT_ONCE], left[AT_ONCE], mates[AT_ONCE], most = 0;
 #pragma unroll
-    for (int i = 0; i < ITEMS; i++) {
+    for (int i = 0; i < AT_ONCE; i++) {
         const int32_t k = min(first + i * THREADS, count - 1);
         const cells_point point = items.place(i, k, nullptr);
         const uint32_t key = cells_cell_key(&job.keyed.chart, k >= job.keyed.owned, point.at[0],
@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(THREADS, 8)
         points[i] = items.as_stored(point, k);
         places[i] = job.dense[key], left[i] = job.dense[key + 1], mates[i] = job.heads[key];
     }
-    for (int i = 0; i < ITEMS; i++)
+    for (int i = 0; i < AT_ONCE; i++)
         left[i] -= places[i], most = max(most, left[i]);
     if (most > job.most_in_cell)
         job.keyed.tally->crowded = job.keyed.tally->halted = 1, most = 0;
@@ -44,12 +44,12 @@ __global__ void __launch_bounds__(THREADS, 8)
     const int32_t *earlier = static_cast<const int32_t *>(job.keyed.keys);
 #pragma unroll 1
     for (int32_t link = 0; link < most; link++)
-        for (int i = 0; i < ITEMS; i++) {
+        for (int i = 0; i < AT_ONCE; i++) {
             places[i] += link < left[i] && mates[i] < points[i].w;
             if (link + 1 < left[i])
                 mates[i] = earlier[mates[i]];
         }
-    for (int i = 0; i < ITEMS; i++)
+    for (int i = 0; i < AT_ONCE; i++)
         if (first + i * THREADS < count) {
             job.order[places[i]] = points[i].w;
             if (job.points)
@@ -65,6 +65,15 @@ __global__ void __launch_bounds__(THREADS, 8)
         job.ledger[word] = 0;
 }
 
+template <int AT_ONCE>
+cells_status launch_settle(cells_context *ctx, const cells_count_cells_job *job)
+{
+    const auto kernel = form_for(job->keyed, settle<void, AT_ONCE>, settle<float, AT_ONCE>,
+                                 settle<double, AT_ONCE>);
+    return launch(ctx, "settle", kernel, {blocks_for(job->keyed.count, THREADS * AT_ONCE), THREADS},
+                  *job, static_cast<int4 *>(job->counts->data));
+}
+
 cells_status count_and_arrange(cells_context *ctx, const cells_count_cells_job *job)
 {
     const int64_t count = job->keyed.count, quads = job->cells / 4 + 1;
@@ -77,9 +86,8 @@ cells_status count_and_arrange(cells_context *ctx, const cells_count_cells_job *
     const cells_scan_job scan = {counts, job->dense, 4, 4, job->cells + 1, false, job->scratch};
     TRY(cells_cuda_make_and_count_keys(ctx, &job->keyed, counts, job->heads));
     TRY(cells_cuda_scan(ctx, &scan));
-    return launch(ctx, "settle", form_for(job->keyed, settle<void>, settle<float>, settle<double>),
-                  {blocks_for(count, THREADS * ITEMS), THREADS}, *job,
-                  reinterpret_cast<int4 *>(counts));
+    const bool fills_device = count > int64_t{ctx->multiprocessors} * BLOCKS * THREADS;
+    return fills_device ? launch_settle<ITEMS>(ctx, job) : launch_settle<1>(ctx, job);
 }
 
 } // namespace

@@ -74,8 +74,7 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     await_previous_kernel();
     in_memory<destination> told;
     tile_search<RADII> s(job, plan.setting, tile, told);
-    const bool halted =
-        plan.steps == WRITE ? cells_has_failed(job.tally, &job.rows) : job.tally->halted;
+    const bool halted = job.tally->halted;
     int32_t width = job.rows.stride > 1 ? plan.width.glance() : 0;
     if (__any_sync(ALL_LANES, halted))
         return;
@@ -86,6 +85,8 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
     for (bool second = false;; second = true) {
         if (second || plan.steps & COUNT)
             s.search(to);
+        else if (__any_sync(ALL_LANES, cells_has_failed(job.tally, &job.rows)))
+            return;
         else
             s.take_counts();
         if (pilot)
@@ -130,6 +131,13 @@ static uint32_t pool_end_for(const cells_context *ctx, const cells_search_job *j
         {blocks_for(blocks, ctx->multiprocessors), job->grid.levels ? WARPS_WITH_RADII : WARPS,
          ctx->shared_bytes / (std::min(wanted, MOST_SHARED) + RESERVED_SHARED)}));
     return std::min(ctx->shared_bytes / warps - RESERVED_SHARED, MOST_SHARED) & -SHARED_UNIT;
+}
+
+static bool is_regular(const cells_hints &hints)
+{
+    const uint64_t mean = hints.candidates / std::max<uint64_t>(hints.tiles, 1);
+    const uint64_t tolerated = hints.width ? IRREGULAR_WITH_WIDTH : IRREGULAR;
+    return hints.most_candidates + TILE_OVERHEAD <= tolerated * (mean + TILE_OVERHEAD);
 }
 
 static tile_setting setting_for(const cells_search_job *job)
@@ -185,9 +193,7 @@ cells_status cells_cuda_search(cells_context *ctx, const cells_search_job *job)
     using namespace search;
     if (job->count == 0)
         return CELLS_OK;
-    const cells_hints &hints = job->hints;
-    const uint64_t tolerated = hints.width ? IRREGULAR_WITH_WIDTH : IRREGULAR;
-    if (job->rows.offsets && hints.most_candidates * hints.tiles <= tolerated * hints.candidates)
+    if (job->rows.offsets && is_regular(job->hints))
         return launch_steps(ctx, job, COUNT | WRITE);
     TRY(launch_steps(ctx, job, COUNT));
     return job->rows.offsets ? launch_steps(ctx, job, WRITE) : CELLS_OK;

@@ -12,7 +12,7 @@ namespace search
 /* Takes a point to its image, as seen from the group's middle. */
 struct image_move {
     int32_t by[3];
-    bool counts;
+    int counts; /* a bool would be masked and packed */
 };
 
 /* Divides `*value` by `period`, leaves the remainder in it, and gives the quotient, which is small.

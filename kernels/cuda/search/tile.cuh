@@ -35,7 +35,7 @@ class tile_search
                            int32_t tile, in_memory<destination> &the_known)
         : hits{the_setting.pool_end}, known(the_known), job(the_job), setting(the_setting),
           begin(tile * CELLS_TILE),
-          end(begin + min(CELLS_TILE, static_cast<int32_t>(job.count) - begin))
+          end(min(static_cast<uint32_t>(begin + CELLS_TILE), static_cast<uint32_t>(job.count)))
     {
         read_centre();
     }
@@ -75,7 +75,7 @@ class tile_search
     /* Instead of that: the counts that an earlier pass has found. */
     __device__ void take_counts()
     {
-        hits.count = has_row() ? job.rows.counts[row] : 0;
+        hits.count = job.rows.counts[row] * has_row();
     }
 
     /* Writes the hits in the pool. Those with details have been written as they were found. */
@@ -201,7 +201,7 @@ class tile_search
                 break;
             const centre &come = held.coming[l];
             const float4 seen = relative(come.point, moves[l].by);
-            stage(held.filter.passes(seen, come.radius) & moves[l].counts, seen, come);
+            stage(held.filter.passes(seen, come.radius) && moves[l].counts, seen, come);
         }
         stream.advance(l, held.cursor);
     }
@@ -318,7 +318,7 @@ class tile_search
             const bool more = !stream.is_dry();
             if (waiting >= CHUNK) {
                 /* Before the loads: this branch would wait for them. */
-                if (__builtin_expect(hits.is_full(more || group.end < end), false))
+                if (__builtin_expect(hits.is_full(more || group.end % CELLS_TILE != 0), false))
                     spill();
                 send_for_points(stream);
                 test_chunk(group);

@@ -31,15 +31,18 @@ constexpr int RESERVED_SHARED = 1024, SHARED_UNIT = 128;
 /* The pool takes the mean tile's hits and so many standard deviations more. A tile that has still
  * more must search twice, or if it knows where its rows go only write some early. */
 constexpr double SPREADS = 3.5, SPREADS_IF_PLACED = 1;
-/* Past this many times the mean, one tile's candidates would hold up the tiles that wait for its
- * size: all after it, or with a common width only the few that outgrow it. */
-constexpr int IRREGULAR = 4, IRREGULAR_WITH_WIDTH = 64;
+/* A tile that takes so many times the mean holds up those that wait for its size for longer than a
+ * second pass takes. All after it wait, or with a common width only the few that outgrow it. */
+constexpr int IRREGULAR = 3, IRREGULAR_WITH_WIDTH = 32;
+/* For that, what a tile takes besides its candidates, in candidates. */
+constexpr int TILE_OVERHEAD = 512;
 /* The tiles sampled for a common width. Of the others, about one in so many outgrows it. */
 constexpr int PILOTS = 64;
 /* The widest common width, which bounds what an unlucky sample can waste. */
 constexpr int MOST_WIDTH = 1024;
-/* Between two looks at the ledger, which would otherwise take the working warps' turns. */
-constexpr unsigned PAUSE_NS = 400;
+/* Between two looks at the ledger, which would otherwise take the working warps' turns; and at the
+ * pilots, for which only the first tiles wait. */
+constexpr unsigned PAUSE_NS = 400, WIDTH_PAUSE_NS = 100;
 /* A Hilbert curve ends in an object's outskirts, whose tiles are the slowest. Where the order is
  * free, the last tiles go first: one in so many. */
 constexpr int LAST_GO_FIRST = 16;

@@ -52,9 +52,9 @@ __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader r
     static_assert(32 * PITCH <= memory::POOL, "the buffer is where candidates were staged");
     const int lane = lane_number();
     const int32_t head = min(count, entries_to_quad(to));
+    int32_t heads[3];
     for (int k = 0; k < 3; k++)
-        if (k < head)
-            to[k] = read();
+        heads[k] = k < head ? read() : 0;
     to += head, count -= head;
 
     const auto row_of = [=](int store) { return 8 * store + lane / 8 + (lane & 4); };
@@ -87,9 +87,12 @@ __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader r
         }
     }
     const int32_t rest[3] = {tail.x, tail.y, tail.z};
-    for (int k = 0; k < 3; k++)
+    for (int k = 0; k < 3; k++) {
+        if (k < head)
+            to[k - head] = heads[k];
         if (k < count % 4)
             to[(count & ~3) + k] = rest[k];
+    }
 }
 
 /* For part of a row. In a compressed one, a lane gathers four aligned entries for one store where
