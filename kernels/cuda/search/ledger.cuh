@@ -3,8 +3,7 @@
  * The ledger is a tree of fan-out 32. A word holds a sum, and in its low bits how many tiles are in
  * it. A tile adds itself to all its ancestors at once, and reads the earlier siblings of them all
  * at once, so no tile waits for another's sum, only for its size. Earlier tiles are always under
- * way. A sum has 38 bits or more; one that outgrows them is of a list that has no room in any case.
- */
+ * way. A sum has 38 bits or more, and a list that outgrows them has no room anyway. */
 #ifndef CELLS_CUDA_SEARCH_LEDGER_CUH
 #define CELLS_CUDA_SEARCH_LEDGER_CUH
 

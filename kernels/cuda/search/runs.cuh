@@ -14,6 +14,8 @@ struct alignas(16) run_entry {
     int32_t move[3];
     uint32_t at_end; /* the point that the run would reach at the stream's end */
 };
+static_assert(memory::RUNS + 33 * sizeof(run_entry) <= memory::WALK,
+              "one for each lane, and one more");
 
 class run_stream
 {
@@ -21,8 +23,7 @@ class run_stream
     /* About as many points as make a chunk of candidates. */
     static constexpr int LOADS = 2;
 
-    /* What differs between the lanes. The search holds it, since it has to set its registers aside.
-     */
+    /* What is in the lanes. The search holds it, in order to set it aside. */
     struct cursor {
         int32_t start;           /* of the lane's run, from the next point */
         int32_t behind;          /* the lane's next point, from the stream's end */
@@ -97,7 +98,6 @@ class run_stream
 
     /* The first entry is for what follows the group's own points, since one run may lie on both
      * sides of them. */
-    static_assert(memory::RUNS + 33 * sizeof(run_entry) <= memory::WALK);
     __device__ cursor lay_out(const cells_search_job &job, const cells_group &group, cells_run own)
     {
         const bool meets =

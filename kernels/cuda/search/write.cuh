@@ -45,7 +45,8 @@ __device__ inline void write_padded(int32_t *to, int32_t count, hit_reader read)
 }
 
 /* Compressed rows go in aligned quads, and four quads at a time through shared memory, so that a
- * store serves 8 rows and not 32: the cache takes only so many requests. */
+ * store serves 8 rows and not 32: the cache takes only so many requests. The loose ends go last and
+ * together, since two rows share a sector there. */
 __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader read)
 {
     constexpr uint32_t PITCH = 80; /* bytes; with rows 4 apart in a store, no lanes share a bank */
