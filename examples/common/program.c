@@ -1,19 +1,13 @@
 #include "examples/common/program.h"
 #include "examples/common/ranks.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-enum {
-    MOST_OPTIONS = 32
-};
 
 static const char *program_name = "cells";
 static poptContext command_line; /* owns the text of `file` */
@@ -53,49 +47,12 @@ int program_choose(const char *option, char *value, const char *choices, int oth
     program_fail("%s takes %s, not `%s`", option, choices, value);
 }
 
-/* popt would read 010 as octal. So its copy of each table has integers as text, and their place
- * here, from 1 on, as the code to return. */
-typedef struct tables {
-    struct poptOption given[MOST_OPTIONS], for_popt[MOST_OPTIONS];
-    int count;
-} tables;
-
-static struct poptOption *add_table(tables *all, const struct poptOption *option)
-{
-    struct poptOption *first = &all->for_popt[all->count];
-    do {
-        if (all->count == MOST_OPTIONS)
-            program_fail("this program has more than %d options", MOST_OPTIONS);
-        struct poptOption *copy = &all->for_popt[all->count];
-        *copy = all->given[all->count++] = *option;
-        if (copy->argInfo == POPT_ARG_INT || copy->argInfo == POPT_ARG_LONGLONG)
-            copy->argInfo = POPT_ARG_STRING, copy->arg = NULL, copy->val = all->count;
-    } while (option++->longName);
-    return first;
-}
-
-static void read_integer(const struct poptOption *option, char *text)
-{
-    char *end;
-    errno = 0;
-    const long long value = strtoll(text, &end, 10);
-    if (end == text || *end)
-        program_fail("--%s takes a whole number, not `%s`", option->longName, text);
-    if (errno || (option->argInfo == POPT_ARG_INT && (value < INT_MIN || value > INT_MAX)))
-        program_fail("--%s %s is out of range", option->longName, text);
-    if (option->argInfo == POPT_ARG_INT)
-        *(int *)option->arg = (int)value;
-    else
-        *(long long *)option->arg = value;
-    free(text);
-}
-
-static void parse(program *p, const tables *all, const char *usage, const int *help)
+static void parse(program *p, const char *usage, const int *help)
 {
     poptSetOtherOptionHelp(command_line, usage);
     int result;
     while ((result = poptGetNextOpt(command_line)) > 0)
-        read_integer(&all->given[result - 1], poptGetOptArg(command_line));
+        continue;
     if (result != -1)
         program_fail("%s: %s; see --help", poptBadOption(command_line, 0), poptStrerror(result));
     if (*help) {
@@ -126,14 +83,12 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
         {"threads", 0, POPT_ARG_INT, &threads, 0, "for each rank; default: share the cores", "N"},
         {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
         POPT_TABLEEND};
-    tables all = {0};
-    struct poptOption *own = add_table(&all, options), *shared = add_table(&all, common);
-    const struct poptOption both[] = {
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, own, 0, NULL, NULL},
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, shared, 0, "Options of every program:", NULL},
+    const struct poptOption all[] = {
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)options, 0, NULL, NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, common, 0, "Options of every program:", NULL},
         POPT_TABLEEND};
-    command_line = poptGetContext(NULL, argc, (const char **)argv, both, 0);
-    parse(&p, &all, usage, &help);
+    command_line = poptGetContext(NULL, argc, (const char **)argv, all, 0);
+    parse(&p, usage, &help);
 
     p.real = program_choose("--precision", precision, precisions, 1) ? CELLS_F64 : CELLS_F32;
     const cells_context_options chosen = {

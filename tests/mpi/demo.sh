@@ -90,10 +90,6 @@ errors() {
     refused "overlap" twice.xyz --steps 0
     refused "absent.xyz" absent.xyz
     refused "negative" --steps -1
-    refused "whole number, not .0x10" --steps 0x10
-    refused "out of range" --steps 4294967297
-    run 1 --steps 010 --threads 08 --threads 01
-    near steps 10 0
 }
 
 # The energies are those of LAMMPS on the same liquid.
