@@ -77,10 +77,9 @@ CELLS_INLINE int32_t cells_first_to_stage(const cells_search_job *job, const cel
 
 /* Which of those first 32 the row at `place` in the group may list: not itself, and in a half list
  * not the rows before it. */
-CELLS_INLINE uint32_t cells_allowed_in_group(const cells_search_job *job, int32_t place)
+CELLS_INLINE uint32_t cells_allowed_in_group(bool half, int32_t place)
 {
-    const uint32_t self = 1U << place;
-    return !job->of_grid ? ~0U : job->grid.half ? 0U - 2 * self : ~self;
+    return half ? ~1U << place : ~(1U << place);
 }
 
 typedef enum cells_verdict {

@@ -205,11 +205,11 @@ static void write_in_place(const cells_search_job *job, stage from, const centre
         }
 }
 
-/* The group's own points come first. A row leaves itself out; in a half list, also those before. */
+/* The group's own points come first. */
 static void leave_out_own(step_hits *hits, bool half)
 {
     for (int r = 0; r < GROUP_ROWS; r++) {
-        const uint32_t allowed = half ? ~1U << r : ~(1U << r);
+        const uint32_t allowed = cells_allowed_in_group(half, r);
         hits[0][r] &= (uint16_t)allowed;
         hits[1][r] &= (uint16_t)(allowed >> CELLS_WIDEST);
     }

@@ -302,7 +302,7 @@ class tile_search
 
         /* The group's own points come first. */
         stage(job.of_grid && member, q, own);
-        held.allowed = cells_allowed_in_group(&job, place & 31);
+        held.allowed = job.of_grid ? cells_allowed_in_group(job.grid.half, place & 31) : ~0U;
 
         point_stream stream(group);
         held.cursor = {};
