@@ -20,7 +20,7 @@ typedef struct program {
 
 /* Starts MPI, reads the command line and creates the context. `options` are the program's own, and
  * `usage`, such as "[FILE] [OPTION...]", heads the answer to --help. A FILE is accepted only if
- * `usage` has that word. Each option has a long name and no `val`; integers are decimal. */
+ * `usage` has that word. */
 program program_start(int argc, char **argv, const struct poptOption *options, const char *usage);
 
 /* Destroys the context, after the handles made from it, and ends MPI. Returns main's result. */
