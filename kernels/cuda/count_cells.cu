@@ -86,7 +86,7 @@ cells_status count_and_arrange(cells_context *ctx, const cells_count_cells_job *
     const cells_scan_job scan = {counts, job->dense, 4, 4, job->cells + 1, false, job->scratch};
     TRY(cells_cuda_make_and_count_keys(ctx, &job->keyed, counts, job->heads));
     TRY(cells_cuda_scan(ctx, &scan));
-    const bool fills_device = count > int64_t{ctx->multiprocessors} * BLOCKS * THREADS;
+    const bool fills_device = count > int64_t{ctx->multiprocessors} * BLOCKS * THREADS * ITEMS;
     return fills_device ? launch_settle<ITEMS>(ctx, job) : launch_settle<1>(ctx, job);
 }
 

@@ -100,12 +100,39 @@ static void mark(cells_context *ctx, const char *phase)
 
 CELLS_OPS(WRAPPER)
 
+/* The CPU has no such short cut. This plain one lets the tests follow the host's code down it. */
+static cells_status count_cells(cells_context *ctx, const cells_count_cells_job *job)
+{
+    TRY(guarded_make_keys(ctx, &job->keyed));
+    unlock(ctx->backend_state);
+    const uint32_t *keys = job->keyed.keys;
+    const cells_point *points = job->keyed.kept->data;
+    memset(job->heads, 0, (size_t)job->cells * sizeof *job->heads);
+    for (int64_t k = 0; k < job->keyed.count; k++)
+        if (job->heads[keys[k]]++ == job->most_in_cell)
+            job->keyed.tally->crowded = job->keyed.tally->halted = 1;
+    job->dense[0] = 0;
+    for (int64_t cell = 0; cell < job->cells; cell++)
+        job->dense[cell + 1] = job->dense[cell] + job->heads[cell];
+    for (int32_t k = 0; k < job->keyed.count && !job->keyed.tally->crowded; k++) {
+        const int32_t place = job->dense[keys[k] + 1] - job->heads[keys[k]]--;
+        job->order[place] = k;
+        if (job->points)
+            job->points[place] = points[k];
+    }
+    if (job->ledger)
+        memset(job->ledger, 0, (size_t)job->ledger_words * sizeof *job->ledger);
+    lock(ctx->backend_state);
+    return CELLS_OK;
+}
+
 static const cells_backend_table guarded_backend = {.kind = CELLS_BACKEND_CPU,
                                                     .host_readable = false,
                                                     .allocate = allocate,
                                                     .release = release,
                                                     .synchronize = synchronize,
                                                     .mark = mark,
+                                                    .count_cells = count_cells,
                                                     CELLS_OPS(ENTRY)};
 
 void guard_context(cells_context *ctx)

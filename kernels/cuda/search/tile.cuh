@@ -318,7 +318,7 @@ class tile_search
             const bool more = !stream.is_dry();
             if (waiting >= CHUNK) {
                 /* Before the loads: this branch would wait for them. */
-                if (__builtin_expect(hits.is_full(more || group.end % CELLS_TILE != 0), false))
+                if (__builtin_expect(hits.is_full(more || group.end < end), false))
                     spill();
                 send_for_points(stream);
                 test_chunk(group);

@@ -40,9 +40,8 @@ constexpr int TILE_OVERHEAD = 512;
 constexpr int PILOTS = 64;
 /* The widest common width, which bounds what an unlucky sample can waste. */
 constexpr int MOST_WIDTH = 1024;
-/* Between two looks at the ledger, which would otherwise take the working warps' turns; and at the
- * pilots, for which only the first tiles wait. */
-constexpr unsigned PAUSE_NS = 400, WIDTH_PAUSE_NS = 100;
+/* Between two looks at what other tiles post, which would take the working warps' turns. */
+constexpr unsigned PAUSE_NS = 400;
 /* A Hilbert curve ends in an object's outskirts, whose tiles are the slowest. Where the order is
  * free, the last tiles go first: one in so many. */
 constexpr int LAST_GO_FIRST = 16;

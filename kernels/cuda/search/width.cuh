@@ -41,7 +41,7 @@ struct common_width {
     {
         int32_t width;
         while ((width = agreed(peek(words + lane_number()))) < 0)
-            __nanosleep(WIDTH_PAUSE_NS);
+            __nanosleep(PAUSE_NS);
         if (lane_number() == 0)
             poke(words + WORDS - 1, width + 1);
         return width;
