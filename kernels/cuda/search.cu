@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
                          : RADII ? min(round, round - plan.sizes.tiles)
                                  : turn;
     await_previous_kernel();
-    in_memory<destination> told;
+    kept_destination told;
     tile_search<RADII> s(job, plan.setting, tile, told);
     const bool halted = job.tally->halted;
     int32_t width = job.rows.stride > 1 ? plan.width.glance() : 0;

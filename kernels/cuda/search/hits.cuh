@@ -69,7 +69,8 @@ struct hit_pool {
             return write_exactly(first + int64_t{freed} * rows.stride,
                                  min(count, static_cast<int32_t>(to.room)) - freed, rows.stride,
                                  reader());
-        store_if(count == 0, first_word(), hit_word{1, memory::POOL});
+        if (count == 0)
+            shared_at<hit_word>(first_word()) = {1, memory::POOL};
         if (rows.stride > 1)
             write_padded(first, count, reader());
         else

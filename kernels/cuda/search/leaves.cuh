@@ -33,15 +33,14 @@ class leaf_stream
         for (taken = listed = 0; !stop;) {
             while (touched && listed <= MOST_LEAVES - 32)
                 descend(job.grid, group);
-            if (listed > MOST_LEAVES - 32) {
+            const bool at_root = level + 1 >= job.grid.levels;
+            if (listed > MOST_LEAVES - 32 || (at_root && (listed > 0 || walk.is_over)))
                 break;
-            } else if (level + 1 < job.grid.levels) {
+            if (at_root) {
+                next_image(job, setting, group);
+            } else {
                 touched = __shfl_sync(ALL_LANES, set_aside, ++level);
                 first = first / (32 * 32) * 32;
-            } else if (listed > 0 || walk.is_over) {
-                break;
-            } else {
-                next_image(job, setting, group);
             }
         }
         __syncwarp();

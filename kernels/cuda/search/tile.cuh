@@ -25,14 +25,14 @@ class tile_search
 
   public:
     hit_pool hits;
-    in_memory<destination> &known; /* of the lane's row, as far as the search was told */
+    kept_destination &known; /* of the lane's row, as far as the search was told */
     int32_t row;
     uint32_t tested = 0;      /* candidates */
     uint32_t freed_bytes = 0; /* of the pool, each time that it was full */
     int abandoned = false;    /* the list is hopeless, and the counts are too low */
 
     __device__ tile_search(const cells_search_job &the_job, const tile_setting &the_setting,
-                           int32_t tile, in_memory<destination> &the_known)
+                           int32_t tile, kept_destination &the_known)
         : hits{the_setting.pool_end}, known(the_known), job(the_job), setting(the_setting),
           begin(tile * CELLS_TILE),
           end(min(static_cast<uint32_t>(begin + CELLS_TILE), static_cast<uint32_t>(job.count)))
@@ -61,14 +61,15 @@ class tile_search
     /* Counts the rows. What the pool cannot hold goes to the destination, while that has room. */
     __device__ void search(destination to)
     {
-        known = to;
+        known.keep(to);
         hits.reset(0);
         tested = freed_bytes = 0;
         for (int32_t first = begin;; read_centre()) {
             const cells_group group = group_from(first);
             search_group(group);
-            if ((first = group.end) == end)
+            if (group.end == end)
                 break;
+            first = group.end;
         }
     }
 

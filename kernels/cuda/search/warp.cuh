@@ -98,8 +98,7 @@ constexpr uint32_t WALK = LEAVES + 4 * MOST_LEAVES;
 constexpr uint32_t POOL = WALK + 48;
 } // namespace memory
 
-/* Volatile, or the compiler works out all that follows from it at the start, and then spills that.
- */
+/* Volatile, or the compiler works out all that follows from it at the start, and spills that. */
 __device__ inline int lane_number()
 {
     int lane;
@@ -122,60 +121,40 @@ __device__ inline uint32_t window_address(uint32_t address)
 template <typename T>
 __device__ inline void store_if(bool condition, uint32_t address, T value)
 {
+    static_assert(sizeof value == 4 || sizeof value == 16);
     uint32_t w[4] = {};
     memcpy(w, &value, sizeof value);
-#define STORE_IF(what)                                                                    \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared" what                \
-                 "; }" ::"r"(uint32_t{condition}),                                        \
-                 "r"(window_address(address)), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) \
-                 : "memory")
-    if constexpr (sizeof value == 4)
-        STORE_IF(".b32 [%1], %2");
-    else if constexpr (sizeof value == 8)
-        STORE_IF(".v2.b32 [%1], {%2, %3}");
+    if (sizeof value == 4)
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.b32 [%1], %2; }" ::"r"(
+                         uint32_t{condition}),
+                     "r"(window_address(address)), "r"(w[0])
+                     : "memory");
     else
-        STORE_IF(".v4.b32 [%1], {%2, %3, %4, %5}");
-#undef STORE_IF
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.v4.b32 [%1], {%2, %3, %4, %5}; }" ::
+                "r"(uint32_t{condition}),
+            "r"(window_address(address)), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+            : "memory");
 }
-
-/* A value that is seldom needed, and so should not take registers. */
-template <typename T>
-class in_memory
-{
-  public:
-    __device__ in_memory &operator=(T value)
-    {
-        uint64_t plain[WORDS];
-        memcpy(plain, &value, sizeof value);
-        for (int w = 0; w < WORDS; w++)
-            asm volatile("st.local.b64 [%0], %1;" ::"l"(__cvta_generic_to_local(words + w)),
-                         "l"(plain[w])
-                         : "memory");
-        return *this;
-    }
-
-    __device__ operator T() const
-    {
-        uint64_t plain[WORDS];
-        for (int w = 0; w < WORDS; w++)
-            asm volatile("ld.local.b64 %0, [%1];"
-                         : "=l"(plain[w])
-                         : "l"(__cvta_generic_to_local(words + w))
-                         : "memory");
-        T value;
-        memcpy(&value, plain, sizeof value);
-        return value;
-    }
-
-  private:
-    static constexpr int WORDS = sizeof(T) / 8;
-    uint64_t words[WORDS];
-};
 
 /* Where a row goes, and for how many entries. A room of 0 says that this is not yet known. */
 struct destination {
-    int64_t offset;
-    int64_t room;
+    int64_t offset, room;
+};
+
+/* The same while a search runs. It is seldom needed then, and so should not take registers. */
+struct kept_destination {
+    volatile int64_t offset, room;
+
+    __device__ void keep(destination to)
+    {
+        offset = to.offset, room = to.room;
+    }
+
+    __device__ operator destination() const
+    {
+        return {offset, room};
+    }
 };
 
 } // namespace search
