@@ -10,6 +10,9 @@
 #define COUNTED_CELLS_FREE 8192
 /* Putting so many cellmates in order takes about as long as searching their rows. */
 #define MOST_IN_COUNTED_CELL 512
+/* An enqueued rebuild cannot turn to the sort, so it fails only where counting would seem to hang.
+ */
+#define MOST_IN_ENQUEUED_CELL 16384
 /* Counting pays only while the particles are nearly in order, or so few that all stays in cache. In
  * order, most lie within so many reaches of the next, summed over the axes. */
 #define FEW_PARTICLES 400000
@@ -85,11 +88,10 @@ static void count_levels(cells_grid *grid, int64_t count)
     } while (count > 1);
 }
 
-static bool counts_cells(const cells_list *list)
+static bool can_count_cells(const cells_list *list)
 {
     const int64_t cells = list->plan.dense_cells;
-    return list->ctx->backend->count_cells && !list->sorts && cells > 0 &&
-           list->particles.count > 0 &&
+    return list->ctx->backend->count_cells && cells > 0 && list->particles.count > 0 &&
            cells <= COUNTED_CELLS_PER_PARTICLE * list->particles.count + COUNTED_CELLS_FREE;
 }
 
@@ -106,14 +108,14 @@ static size_t carve_bins(const cells_list *list, cells_bins *bins, char *memory)
     if (bins == &list->queries)
         return carver.used;
     const int64_t runs = plan->dense_cells && plan->dense_cells < count ? plan->dense_cells : count;
-    const bool compact = !grid->levels && !counts_cells(list);
-    bins->unique_keys = cells_carve(&carver, runs, compact ? (size_t)plan->key_bytes : 0);
-    bins->starts = cells_carve(&carver, runs + 1, compact ? sizeof(int32_t) : 0);
+    const bool table = !grid->levels;
+    bins->unique_keys = cells_carve(&carver, runs, table ? (size_t)plan->key_bytes : 0);
+    bins->starts = cells_carve(&carver, runs + 1, table ? sizeof(int32_t) : 0);
     bins->key_count = cells_carve(&carver, 1, sizeof(int32_t));
     bins->dense = cells_carve(&carver, plan->dense_cells + 1, plan->dense_cells ? 4 : 0);
-    bins->heads = cells_carve(&carver, plan->dense_cells, counts_cells(list) ? 4 : 0);
+    bins->heads = cells_carve(&carver, plan->dense_cells, can_count_cells(list) ? 4 : 0);
     bins->nodes = cells_carve(&carver, grid->level_starts[grid->levels] + SPARE_POINTS,
-                              grid->levels ? sizeof(cells_node) : 0);
+                              table ? 0 : sizeof(cells_node));
     return carver.used;
 }
 
@@ -170,25 +172,38 @@ static cells_status arrange(cells_list *list, const cells_bins *bins,
                                                             .ledger_words = ledger_words(list)});
 }
 
+/* Also while the list sorts, so that it can go back to counting without an allocation. */
+static cells_status reserve_counts(cells_list *list)
+{
+    cells_buffer *counts = &list->cell_counts;
+    const size_t bytes = (size_t)(list->plan.dense_cells + 4) * sizeof(int32_t);
+    if (bytes <= counts->bytes)
+        return CELLS_OK;
+    TRY(cells_reserve(list->ctx, counts, bytes));
+    return cells_fill(list->ctx, counts->data, 0, counts->bytes);
+}
+
 static cells_status count_cells(cells_list *list, const cells_make_keys_job *keyed,
                                 cells_purpose purpose)
 {
     const cells_bins *bins = &list->particles;
+    const cells_count_cells_job job = {
+        .keyed = *keyed,
+        .most_in_cell = purpose == CELLS_FOR_ENQUEUE ? MOST_IN_ENQUEUED_CELL : MOST_IN_COUNTED_CELL,
+        .order = bins->order,
+        .points = purpose == CELLS_FOR_ORDER ? NULL : bins->points,
+        .dense = bins->dense,
+        .heads = bins->heads,
+        .cells = list->plan.dense_cells,
+        .ledger = list->ledger,
+        .ledger_words = ledger_words(list),
+        .counts = list->cell_counts.data,
+        .scratch = &list->scratch};
     list->grid.starts = bins->dense;
-    return list->ctx->backend->count_cells(
-        list->ctx,
-        &(cells_count_cells_job){.keyed = *keyed,
-                                 .most_in_cell =
-                                     purpose == CELLS_FOR_UPDATE ? INT32_MAX : MOST_IN_COUNTED_CELL,
-                                 .order = bins->order,
-                                 .points = purpose == CELLS_FOR_ORDER ? NULL : bins->points,
-                                 .dense = bins->dense,
-                                 .heads = bins->heads,
-                                 .cells = list->plan.dense_cells,
-                                 .ledger = list->ledger,
-                                 .ledger_words = ledger_words(list),
-                                 .counts = &list->cell_counts,
-                                 .scratch = &list->scratch});
+    const cells_status status = list->ctx->backend->count_cells(list->ctx, &job);
+    if (status != CELLS_OK)
+        cells_release(list->ctx, &list->cell_counts); /* they may not be zero */
+    return status;
 }
 
 static cells_status make_table(cells_list *list, const cells_make_keys_job *keyed)
@@ -261,7 +276,9 @@ static cells_status bin_particles(cells_list *list, cells_purpose purpose)
     TRY(prepare_keys(list, bins, &job));
     list->grid.order = bins->order;
     list->grid.points = bins->points;
-    if (counts_cells(list))
+    if (can_count_cells(list))
+        TRY(reserve_counts(list));
+    if (can_count_cells(list) && !list->sorts)
         return count_cells(list, &job, purpose);
     TRY(sort_by_key(list, bins, &job));
     if (purpose == CELLS_FOR_ORDER)

@@ -161,7 +161,7 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
     list->stats.builds++;
     list->particles.subjects = subjects;
     TRY(cells_keep_copies(list, &lattice));
-    TRY(cells_bin_particles(list, CELLS_FOR_UPDATE));
+    TRY(cells_bin_particles(list, CELLS_FOR_ENQUEUE));
     TRY(cells_enqueue_rows(list, &list->particles));
     list->built = list->enqueued = true;
     return CELLS_OK;
@@ -180,10 +180,14 @@ cells_status cells_list_check(cells_list *list)
     if (!report->has_failed)
         return CELLS_OK;
     list->built = false;
-    if (report->failure.halted)
+    if (report->failure.halted && !report->failure.crowded)
         return FAIL(ctx, CELLS_ERROR_STALE,
                     "an enqueued rebuild met a particle that is not valid or has left its grid; "
                     "cells_list_build names the one or makes a new grid");
+    if (report->failure.crowded)
+        return FAIL(ctx, CELLS_ERROR_STALE,
+                    "an enqueued rebuild met thousands of particles in one cell; cells_list_build "
+                    "lists them, or names one that is not valid");
     return FAIL(ctx, CELLS_ERROR_STALE,
                 "an enqueued rebuild outgrew its room of %" PRId64
                 " entries; call cells_list_build",

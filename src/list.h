@@ -158,8 +158,8 @@ cells_status cells_measure(cells_list *list, double bounds[CELLS_BOUNDS]);
 
 typedef enum cells_purpose {
     CELLS_FOR_BUILD,
-    CELLS_FOR_UPDATE, /* of a build; nothing waits for it, so it cannot be repeated */
-    CELLS_FOR_ORDER   /* which needs no grid */
+    CELLS_FOR_ENQUEUE,
+    CELLS_FOR_ORDER /* which needs no grid */
 } cells_purpose;
 
 /* Bins the particles by the plan, and sets the grid. */

@@ -183,7 +183,7 @@ static void choose_units(const cells_problem *problem, const cells_limits *limit
         for (int c = 0; c <= a; c++)
             chart->steps[a][c] = (int32_t)rint(chart->wraps[a][c] * chart->scale);
         /* A query may lie outside an open side. Clamped this far out, it is still out of reach. */
-        const double outside = chart->steps[a][a] ? 0 : CELLS_LONGEST_SIDE / 2.0;
+        const int32_t outside = chart->steps[a][a] ? 0 : CELLS_LONGEST_SIDE / 2;
         chart->least_at[a] = -outside;
         chart->most_at[a] = chart->sides[a] - 1 + outside;
     }

@@ -37,7 +37,8 @@ static cells_status change_grid(cells_list *list, const cells_limits *limits)
     list->built = false;
     list->stats.repeats++;
     cells_make_plan(&list->problem, limits, &list->plan);
-    TRY(cells_bin_particles(list, CELLS_FOR_UPDATE));
+    list->sorts = true; /* nothing here waits to learn of a crowd */
+    TRY(cells_bin_particles(list, CELLS_FOR_BUILD));
     TRY(cells_conclude(list, false));
     list->built = true;
     return CELLS_OK;

@@ -60,7 +60,8 @@ typedef struct cells_rows {
     int32_t longest; /**< entries in the longest row */
     int32_t stride;  /**< 1 for compressed rows, 32 for interleaved ones */
 
-    /** The rows as they lie in memory, which is cell order. Give row `order[t]` to thread t. */
+    /** The rows in cell order, in which each 32 lie together in memory. Give row `order[t]` to
+     *  thread t. */
     const int32_t *order;
     const int32_t *counts;
     const int64_t *offsets;
@@ -108,8 +109,9 @@ cells_status cells_list_create(cells_context *ctx, const cells_list_options *opt
 void cells_list_destroy(cells_list *list);
 
 /** Bins the particles and finds their rows. Waits for the stream: once, and allocating nothing,
- *  if the list fits the room and the grid of the build before. After a failure the list has no
- *  rows until a build succeeds. */
+ *  if the list fits the room and the grid of the build before. (On a GPU, particles that pile up
+ *  in a cell or lose their order may need room for sorting.) After a failure the list has no rows
+ *  until a build succeeds. */
 cells_status cells_list_build(cells_list *list, const cells_particles *particles);
 
 /** Points `*rows` at the rows of the last build or query. They belong to the list, and last until

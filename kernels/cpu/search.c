@@ -236,8 +236,10 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
     s.buffer_entries = plain && !s.direct ? BUFFER_ENTRIES : 0;
     s.needed = (int64_t)job->hints.most_candidates;
     do {
-        /* A power of two, so that the scratch memory seldom grows and retries are few. */
-        for (s.capacity = LEAST_CANDIDATES; s.capacity < s.needed + s.needed / 4;)
+        /* A power of two, so that the scratch memory seldom grows and retries are few. Only a retry
+         * takes a margin: the same input must not need more the second time. */
+        const int64_t wanted = s.needed + (s.capacity ? s.needed / 4 : 0);
+        for (s.capacity = LEAST_CANDIDATES; s.capacity < wanted;)
             s.capacity *= 2;
         TRY(cells_reserve(ctx, job->scratch, (size_t)threads * bytes_per_thread(&s)));
         search_all(&s, threads);

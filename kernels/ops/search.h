@@ -59,14 +59,15 @@ typedef struct cells_make_keys_job {
     int64_t count;
     int64_t owned;          /* the rest go into the second layer */
     int64_t particle_count; /* which `subjects.active` picks from */
-    double
-        far_step; /* if not 0, `strays` counts the samples that lie farther from the next subject */
     int32_t type_count;
     bool hide_passive;
     int curve_bits, curve_shift; /* if not 0, keys follow a Hilbert curve of so many bits a side */
     void *keys;
     int key_bytes;
     cells_buffer *kept; /* for a back end that would rather keep the points than find them twice */
+    /* If not 0, a back end that has count_cells sets `strays` to how many of CELLS_STRAY_SAMPLES
+     * subjects lie farther than this from the next. */
+    double far_step;
     cells_tally *tally;
 } cells_make_keys_job;
 
@@ -89,7 +90,8 @@ typedef struct cells_arrange_job {
 
 /* Gives the same as make_keys, the sort, the table and arrange, in less time where there is a dense
  * table and its cells hold few subjects each. A cell with more than `most_in_cell` halts it as
- * crowded, since the time grows with the square of that number. */
+ * crowded, since the time grows with the square of that number; its subjects are then in any
+ * order. */
 typedef struct cells_count_cells_job {
     cells_make_keys_job keyed; /* its `keys` are workspace */
     int32_t most_in_cell;
@@ -99,7 +101,7 @@ typedef struct cells_count_cells_job {
     int64_t cells;
     uint64_t *ledger;
     int64_t ledger_words;
-    cells_buffer *counts; /* for this operation alone, which keeps it zero */
+    int32_t *counts; /* `cells` + 4 zeros, which it leaves so unless it fails */
     cells_buffer *scratch;
 } cells_count_cells_job;
 

@@ -1,7 +1,9 @@
 /* A back end may bin by sorting or by counting, and chooses by what it has met before. The result
  * must not show which. */
+#include "kernels/backend.h"
 #include "tests/list/system.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,17 @@ static int32_t *order_from(cells_context *ctx, cells_list *list, test_system *s)
     const int32_t *order;
     assert_ok(ctx, cells_list_order(list, &particles, &order));
     return to_host(ctx, order, (size_t)s->owned * sizeof *order);
+}
+
+/* Frees the order. */
+static void assert_permutation(int32_t *order, int32_t count)
+{
+    char *seen = zeroed((size_t)count, 1);
+    for (int32_t t = 0; t < count; t++) {
+        assert_in_range(order[t], 0, count - 1);
+        assert_false(seen[order[t]]++);
+    }
+    free(order), free(seen);
 }
 
 /* Puts every `step`th particle at the place of the first. */
@@ -28,16 +41,13 @@ static void cellmates_keep_their_order_however_many_they_are(void **state)
         crowd(&s, step);
         cells_list *list = list_for(ctx, &s);
         int32_t *order = order_from(ctx, list, &s), next = 0;
-        char *seen = zeroed((size_t)s.owned, 1);
         for (int32_t t = 0; t < s.owned; t++) {
-            assert_in_range(order[t], 0, s.owned - 1);
-            assert_false(seen[order[t]]++);
             if (order[t] % step == 0) {
                 assert_int_equal(order[t], next);
                 next += step;
             }
         }
-        free(order), free(seen);
+        assert_permutation(order, s.owned);
         cells_list_destroy(list);
         free_system(ctx, &s);
     }
@@ -47,6 +57,7 @@ static void a_crowd_is_listed_and_leaves_no_trace(void **state)
 {
     cells_context *ctx = *state;
     test_system even = fluid(2, 2000, 1.5), crowded = fluid(2, 2000, 1.5);
+    even.options.sorted = crowded.options.sorted = true;
     crowd(&crowded, 3);
     cells_list *list = list_for(ctx, &even);
     assert_builds_exactly(ctx, list, &even);
@@ -76,6 +87,46 @@ static void an_enqueued_rebuild_takes_a_sudden_crowd(void **state)
     free_system(ctx, &s);
 }
 
+/* What runs after a halt, such as the sorting of rows or the caller's own kernel, reads the order.
+ */
+static void a_rebuild_that_blows_up_still_orders_every_particle(void **state)
+{
+    cells_context *ctx = *state;
+    test_system s = fluid(5, 20000, 1.5);
+    s.options.sorted = true;
+    cells_list *list = list_for(ctx, &s);
+    cells_particles particles = upload(ctx, &s);
+    const cells_rows *rows;
+    assert_ok(ctx, cells_list_build(list, &particles));
+    assert_ok(ctx, cells_list_view(list, &rows));
+    const int32_t *on_device = rows->order;
+    for (int32_t k = 0; k < 3 * s.owned; k++)
+        s.x[k / 3][k % 3] = NAN;
+    particles = upload(ctx, &s);
+    assert_ok(ctx, cells_list_enqueue(list, &particles));
+    assert_fails(ctx, cells_list_check(list), CELLS_ERROR_STALE, "not valid");
+    assert_permutation(to_host(ctx, on_device, (size_t)s.owned * sizeof *on_device), s.owned);
+    cells_list_destroy(list);
+    free_system(ctx, &s);
+}
+
+static void the_same_dense_clump_needs_no_more_memory_again(void **state)
+{
+    cells_context *ctx = *state;
+    test_system s = fluid(6, 3600, 1.5);
+    crowd(&s, 1);
+    s.options.layout = CELLS_ROWS_COUNTS;
+    cells_list *list = list_for(ctx, &s);
+    const cells_particles particles = upload(ctx, &s);
+    assert_ok(ctx, cells_list_build(list, &particles));
+    const int64_t before = ctx->allocations;
+    assert_ok(ctx, cells_list_enqueue(list, &particles));
+    assert_ok(ctx, cells_list_build(list, &particles));
+    assert_int_equal(ctx->allocations, before);
+    cells_list_destroy(list);
+    free_system(ctx, &s);
+}
+
 static void a_large_system_has_one_order_after_sorted_or_scattered_input(void **state)
 {
     enum {
@@ -87,6 +138,8 @@ static void a_large_system_has_one_order_after_sorted_or_scattered_input(void **
     int32_t *first = order_from(ctx, list, &scattered);
     for (int32_t t = 0; t < COUNT; t++)
         memcpy(sorted.x[t], scattered.x[first[t]], sizeof sorted.x[t]);
+    cells_list_stats cold = {.size = sizeof cold}, warm = cold;
+    assert_ok(ctx, cells_list_get_stats(list, &cold));
     for (int round = 0; round < 2; round++) {
         int32_t *kept = order_from(ctx, list, &sorted), moved = 0;
         for (int32_t t = 0; t < COUNT; t++)
@@ -94,6 +147,8 @@ static void a_large_system_has_one_order_after_sorted_or_scattered_input(void **
         assert_int_equal(moved, 0);
         free(kept);
     }
+    assert_ok(ctx, cells_list_get_stats(list, &warm));
+    assert_int_equal(warm.memory, cold.memory);
     int32_t *again = order_from(ctx, list, &scattered);
     assert_memory_equal(first, again, COUNT * sizeof *again);
     free(first), free(again);
@@ -108,6 +163,8 @@ int main(int argc, char **argv)
         context_test(cellmates_keep_their_order_however_many_they_are),
         context_test(a_crowd_is_listed_and_leaves_no_trace),
         context_test(an_enqueued_rebuild_takes_a_sudden_crowd),
+        context_test(a_rebuild_that_blows_up_still_orders_every_particle),
+        context_test(the_same_dense_clump_needs_no_more_memory_again),
         context_test(a_large_system_has_one_order_after_sorted_or_scattered_input)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -114,7 +114,7 @@ static cells_status count_cells(cells_context *ctx, const cells_count_cells_job 
     job->dense[0] = 0;
     for (int64_t cell = 0; cell < job->cells; cell++)
         job->dense[cell + 1] = job->dense[cell] + job->heads[cell];
-    for (int32_t k = 0; k < job->keyed.count && !job->keyed.tally->crowded; k++) {
+    for (int32_t k = 0; k < job->keyed.count; k++) {
         const int32_t place = job->dense[keys[k] + 1] - job->heads[keys[k]]--;
         job->order[place] = k;
         if (job->points)

@@ -49,10 +49,10 @@ typedef struct cells_chart {
      * particles lie too close together to meet their images, and shorter where an axis is `folded`
      * to fit the integers. Folding brings strangers together, which the exact test parts. */
     double wraps[3][3], per_wrap[3];
-    double corner[3], scale;        /* a coordinate is (wrapped position - corner) * scale */
-    double least_at[3], most_at[3]; /* and is clamped to these */
-    int32_t steps[3][3];            /* `wraps` in units */
-    int32_t sides[3];               /* of the brick, in units */
+    double corner[3], scale;         /* a coordinate is (wrapped position - corner) * scale */
+    int32_t least_at[3], most_at[3]; /* and is clamped to these */
+    int32_t steps[3][3];             /* `wraps` in units */
+    int32_t sides[3];                /* of the brick, in units */
     int32_t folded;
 
     /* A distance d in the chart is within `slack + tolerance * d` of the exact one. */
@@ -115,8 +115,7 @@ CELLS_INLINE int32_t cells_to_units(const cells_chart *chart, double wrapped, in
 {
     const double at = wrapped * chart->scale;
 #ifdef __CUDA_ARCH__ /* where the conversion saturates */
-    const int32_t outside = chart->steps[axis][axis] ? 0 : CELLS_LONGEST_SIDE / 2;
-    return min(max((int32_t)at, -outside), chart->sides[axis] - 1 + outside);
+    return min(max((int32_t)at, chart->least_at[axis]), chart->most_at[axis]);
 #else
     const double raised = at > chart->least_at[axis] ? at : chart->least_at[axis];
     return (int32_t)(raised < chart->most_at[axis] ? raised : chart->most_at[axis]);
