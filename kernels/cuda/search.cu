@@ -117,8 +117,8 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
 
 /* The shared memory for a warp: room for the hits of most tiles, and what else comes free with it.
  * More would cost occupancy. */
-static uint32_t pool_end_for(const cells_context *ctx, const cells_search_job *job, int64_t blocks,
-                             int32_t steps)
+static uint32_t shared_bytes_for(const cells_context *ctx, const cells_search_job *job,
+                                 int64_t blocks, int32_t steps)
 {
     const cells_hints &hints = job->hints;
     const double sampled = std::max<double>(hints.tiles, 1), mean = hints.hit_bytes / sampled;
@@ -126,7 +126,8 @@ static uint32_t pool_end_for(const cells_context *ctx, const cells_search_job *j
     const bool placed = hints.width || steps == WRITE;
     const double usual = mean + (placed ? SPREADS_IF_PLACED : SPREADS) * spread;
     const bool holds = steps & WRITE && !cells_has_details(&job->rows);
-    const int wanted = memory::POOL + std::max(holds ? static_cast<int>(usual) : 0, LEAST_POOL);
+    const int wanted = memory::POOL + memory::LEAF_BYTES +
+                       std::max(holds ? static_cast<int>(usual) : 0, LEAST_POOL);
     const int warps = static_cast<int>(std::min<int64_t>(
         {blocks_for(blocks, ctx->multiprocessors), job->grid.levels ? WARPS_WITH_RADII : WARPS,
          ctx->shared_bytes / (std::min(wanted, MOST_SHARED) + RESERVED_SHARED)}));
@@ -166,11 +167,12 @@ static cells_status launch_steps(cells_context *ctx, const cells_search_job *job
     const bool any_order = job->grid.levels && (job->rows.stride > 1 || !job->rows.offsets);
     schedule plan = {pilots,           steps,         any_order ? tiles - tiles / LAST_GO_FIRST : 0,
                      setting_for(job), {job->ledger}, {job->ledger + common_width::WORDS, tiles}};
-    plan.setting.pool_end = pool_end_for(ctx, job, pilots + tiles, steps);
+    const uint32_t bytes = shared_bytes_for(ctx, job, pilots + tiles, steps);
+    plan.setting.pool_end = bytes - (job->grid.levels ? memory::LEAF_BYTES : 0);
     const auto kernel = job->grid.rule == CELLS_WITHIN_CUTOFF         ? search_tiles<NO_RADII>
                         : job->grid.rule == CELLS_WITHIN_SUM_OF_RADII ? search_tiles<SUM_OF_RADII>
                                                                       : search_tiles<LARGER_RADIUS>;
-    return launch(ctx, "search", kernel, {pilots + tiles, 32, plan.setting.pool_end}, *job, plan);
+    return launch(ctx, "search", kernel, {pilots + tiles, 32, bytes}, *job, plan);
 }
 
 constexpr int CONCLUDING_THREADS = 256;

@@ -24,15 +24,16 @@ struct hit_pool {
     }
 
     /* After the indices of the staged candidates: 512 bytes that a chunk's test may use. */
-    __device__ uint32_t gap() const
+    __device__ uint32_t gap(bool is_last) const
     {
-        return indices + 4 * RING;
+        return indices + 4 * (is_last ? CHUNK : RING);
     }
 
-    /* Whether there is no room for a chunk's words, and if it is `followed` for more indices. */
-    __device__ bool is_full(bool followed) const
+    /* Whether there is no room for a chunk's words, and unless it is the last for more indices. */
+    __device__ bool is_full(bool is_last) const
     {
-        return __any_sync(ALL_LANES, next_word < gap() + WORD_STEP + (followed ? 4 * CHUNK : 0));
+        return __any_sync(ALL_LANES,
+                          next_word < gap(is_last) + WORD_STEP + (is_last ? 0 : 4 * CHUNK));
     }
 
     __device__ void add_chunk(const uint32_t hits[2])

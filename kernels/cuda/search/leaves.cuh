@@ -32,7 +32,7 @@ class leaf_stream
         __syncwarp();
         for (taken = listed = 0; !stop;) {
             while (touched && listed <= MOST_LEAVES - 32)
-                descend(job.grid, group);
+                descend(job.grid, setting, group);
             const bool at_root = level + 1 >= job.grid.levels;
             if (listed > MOST_LEAVES - 32 || (at_root && (listed > 0 || walk.is_over)))
                 break;
@@ -55,12 +55,12 @@ class leaf_stream
     /* The lane's point in load l. */
     __device__ uint32_t point(const tile_setting &setting, int l, cursor &) const
     {
-        return min(own_point(l), setting.points);
+        return min(own_point(setting, l), setting.points);
     }
 
     __device__ image_move move(const tile_setting &setting, int l, const cursor &) const
     {
-        const uint32_t t = own_point(l);
+        const uint32_t t = own_point(setting, l);
         return {{by[0], by[1], by[2]}, t < setting.points && t - left_out_from >= left_out};
     }
 
@@ -79,12 +79,13 @@ class leaf_stream
     unsigned set_aside = 0; /* lane l keeps that for level l */
     int32_t listed = 0, taken = 0;
 
-    __device__ uint32_t own_point(int l) const
+    __device__ uint32_t own_point(const tile_setting &setting, int l) const
     {
-        return 32 * shared_at<uint32_t>(memory::LEAVES + 4 * (taken + l)) + lane_number();
+        return 32 * shared_at<uint32_t>(setting.pool_end + 4 * (taken + l)) + lane_number();
     }
 
-    __device__ void descend(const cells_grid &grid, const cells_group &group)
+    __device__ void descend(const cells_grid &grid, const tile_setting &setting,
+                            const cells_group &group)
     {
         const unsigned rest = touched & (touched - 1);
         const int32_t below = 32 * (first + __ffs(touched) - 1);
@@ -94,7 +95,7 @@ class leaf_stream
             set_aside = lane_number() == level ? rest : set_aside;
             level--, first = below, touched = children;
         } else {
-            store_if(near, memory::LEAVES + 4 * (listed + __popc(children & lanes_before())),
+            store_if(near, setting.pool_end + 4 * (listed + __popc(children & lanes_before())),
                      below + lane_number());
             listed += __popc(children), touched = rest;
         }

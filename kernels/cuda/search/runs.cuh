@@ -14,8 +14,7 @@ struct alignas(16) run_entry {
     int32_t move[3];
     uint32_t at_end; /* the point that the run would reach at the stream's end */
 };
-static_assert(memory::RUNS + 33 * sizeof(run_entry) <= memory::WALK,
-              "one for each lane, and one more");
+static_assert(memory::RUNS + 33 * sizeof(run_entry) <= memory::WALK);
 
 class run_stream
 {

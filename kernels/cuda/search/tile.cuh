@@ -278,11 +278,11 @@ class tile_search
         return all & setting.zero;
     }
 
-    __device__ void test_chunk(const cells_group &group)
+    __device__ void test_chunk(const cells_group &group, bool is_last)
     {
         __syncwarp();
         const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * chunk(),
-                                     memory::RADII + 4 * chunk(), hits.gap());
+                                     memory::RADII + 4 * chunk(), hits.gap(is_last));
         uint32_t found[2] = {(v.near[0] | ~v.sure[0]) & held.allowed, v.near[1] | ~v.sure[1]};
         const uint32_t doubts = (~v.sure[0] & held.allowed) | ~v.sure[1] | setting.each_matters;
         if (__builtin_expect(__any_sync(ALL_LANES, doubts != 0), false))
@@ -318,11 +318,12 @@ class tile_search
             }
             const bool more = !stream.is_dry();
             if (waiting >= CHUNK) {
+                const bool is_last = !more && waiting == CHUNK && group.end == end;
                 /* Before the loads: this branch would wait for them. */
-                if (__builtin_expect(hits.is_full(more || group.end < end), false))
+                if (__builtin_expect(hits.is_full(is_last), false))
                     spill();
                 send_for_points(stream);
-                test_chunk(group);
+                test_chunk(group, is_last);
             } else {
                 send_for_points(stream);
             }

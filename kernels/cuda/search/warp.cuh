@@ -90,12 +90,14 @@ namespace memory
 {
 /* The staged candidates' x, y, z and squared length. */
 constexpr uint32_t STAGED = 0;
-/* The runs that they come from; or their radii, and the leaves. */
-constexpr uint32_t RUNS = STAGED + RING * sizeof(float4), RADII = RUNS, LEAVES = RADII + 4 * RING;
+/* Their radii, or with a cutoff the runs that they come from: one for each lane, and one more. */
+constexpr uint32_t RADII = STAGED + RING * sizeof(float4), RUNS = RADII;
 /* How far the look-ups have come. */
-constexpr uint32_t WALK = LEAVES + 4 * MOST_LEAVES;
+constexpr uint32_t WALK = RUNS + 33 * 16;
 /* The candidates' indices grow from its start, and the hit words from its end. */
 constexpr uint32_t POOL = WALK + 48;
+/* With radii, the list of leaves follows the pool. */
+constexpr uint32_t LEAF_BYTES = 4 * (MOST_LEAVES + 4);
 } // namespace memory
 
 /* Volatile, or the compiler works out all that follows from it at the start, and spills that. */
