@@ -16,7 +16,6 @@ struct cells_context {
     void *backend_state; /* the back end's own */
 
     cells_isa isa;
-    bool coarse_cells; /* a cell or a run costs much beside a candidate */
     int threads;
     int device, multiprocessors;
     int shared_bytes;  /* of each of those */

@@ -75,7 +75,6 @@ cells_status cells_read_particles(const cells_list *list, const cells_particles 
                                .cutoff = options->cutoff,
                                .skin = options->skin,
                                .queries = options->queries && !ordering,
-                               .coarse_cells = list->ctx->coarse_cells,
                                .owned = particles->owned,
                                .ghosts = count - particles->owned};
     cells_orient(lattice, &particles->box, particles->images || particles->stamp,

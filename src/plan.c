@@ -8,15 +8,14 @@
 #define SHORTEST_REACH 1e-100
 
 /* ---- The grid's tuning. */
-typedef struct cell_shape {
-    /* Pencils are as wide as a cube that holds about a tile of rows, since a round group has the
-     * fewest candidates; but no thinner than the reach, and not so many reaches wide that a dense
-     * clump in a dilute system would pay much for it. */
-    double cube_particles, widest_pencil;
-    /* Along a pencil, shorter cells trim a run better but add key bits and table entries. */
-    double cell_particles, cells_per_reach;
-} cell_shape;
-static const cell_shape fine_cells = {30, 1.5, 2, 4}, coarse_cells = {22, 2, 3, 3};
+/* Pencils are as wide as a cube that holds a tile of rows, since a round group has the fewest
+ * candidates; but no thinner than the reach, and not so wide that a dense clump in a dilute system
+ * would pay much for it. */
+#define CUBE_PARTICLES 30.0
+#define WIDEST_PENCIL 1.5
+/* Along a pencil, shorter cells trim a run better but add key bits and table entries. */
+#define CELL_PARTICLES 2.0
+#define CELLS_PER_REACH 4.0
 /* A dense table finds a cell in one read. It is used while it costs at most this much. */
 #define DENSE_CELLS_PER_PARTICLE 4
 #define DENSE_CELLS_FREE 4096
@@ -198,15 +197,14 @@ static void choose_units(const cells_problem *problem, const cells_limits *limit
     chart->tolerance = (float)(0x1p-20 + 6 / (period * chart->scale));
 }
 
-static double pencil_width(const cells_chart *chart, const cell_shape *shape, double reach,
-                           double count)
+static double pencil_width(const cells_chart *chart, double reach, double count)
 {
     for (int step = 0;; step++) {
         const double width = reach * (1 + 0x1p-8 + step / 16.0);
         double cubes = 1;
         for (int a = 0; a < 3; a++)
             cubes *= fmax(1, chart->sides[a] / width);
-        if (count >= shape->cube_particles * cubes || width >= shape->widest_pencil * reach)
+        if (count >= CUBE_PARTICLES * cubes || width >= WIDEST_PENCIL * reach)
             return width;
     }
 }
@@ -219,15 +217,15 @@ static int bits_for(double values)
 }
 
 /* `reach` is in units. */
-static void choose_cells(cells_plan *plan, const cell_shape *shape, double reach, int64_t count)
+static void choose_cells(cells_plan *plan, double reach, int64_t count)
 {
     cells_chart *chart = &plan->chart;
-    const double width = pencil_width(chart, shape, reach, (double)count);
+    const double width = pencil_width(chart, reach, (double)count);
     for (int a = 1; a < 3; a++)
         chart->cells[a] = (int32_t)fmax(1, chart->sides[a] / width);
     const double pencils = (double)chart->cells[1] * chart->cells[2];
-    const double along = fmax((double)count / pencils / shape->cell_particles,
-                              shape->cells_per_reach * chart->sides[0] / reach);
+    const double along =
+        fmax((double)count / pencils / CELL_PARTICLES, CELLS_PER_REACH * chart->sides[0] / reach);
     chart->cells[0] = (int32_t)fmax(1, fmin(along, chart->sides[0] / 4.0));
     const double cells = pencils * chart->cells[0], keys = plan->layers * cells;
     plan->key_bits = bits_for(keys);
@@ -258,8 +256,7 @@ void cells_make_plan(const cells_problem *problem, const cells_limits *limits, c
     const double reach = planned_reach(problem, limits);
     choose_units(problem, limits, reach, chart);
     if (problem->rule == CELLS_WITHIN_CUTOFF)
-        choose_cells(plan, problem->coarse_cells ? &coarse_cells : &fine_cells,
-                     reach * chart->scale, problem->owned + problem->ghosts);
+        choose_cells(plan, reach * chart->scale, problem->owned + problem->ghosts);
     else
         choose_curve(plan, problem, problem->owned + problem->ghosts);
     plan->key_bytes = plan->key_bits > 32 ? 8 : 4;

@@ -11,7 +11,7 @@ typedef struct cells_problem {
     cells_orientation orientation;
     cells_rule rule;
     double cutoff, skin; /* the largest cutoff */
-    bool queries, coarse_cells;
+    bool queries;
     int64_t owned, ghosts;
 } cells_problem;
 

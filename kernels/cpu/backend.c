@@ -31,7 +31,6 @@ static cells_status open_cpu(cells_context *ctx, const cells_context_options *op
                : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
                                               : CELLS_ISA_PORTABLE;
     ctx->threads = options->threads ? options->threads : omp_get_max_threads();
-    ctx->coarse_cells = true;
     ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     return CELLS_OK;
 }
