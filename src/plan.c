@@ -8,14 +8,14 @@
 #define SHORTEST_REACH 1e-100
 
 /* ---- The grid's tuning. */
-/* Pencils are as wide as a cube that holds a tile of rows, since a round group has the fewest
+/* Pencils are as wide as a cube that holds about a tile of rows, since a round group has the fewest
  * candidates; but no thinner than the reach, and not so wide that a dense clump in a dilute system
  * would pay much for it. */
-#define CUBE_PARTICLES 30.0
-#define WIDEST_PENCIL 1.5
+#define CUBE_PARTICLES 22.0
+#define WIDEST_PENCIL 2.0
 /* Along a pencil, shorter cells trim a run better but add key bits and table entries. */
-#define CELL_PARTICLES 2.0
-#define CELLS_PER_REACH 4.0
+#define CELL_PARTICLES 3.0
+#define CELLS_PER_REACH 3.0
 /* A dense table finds a cell in one read. It is used while it costs at most this much. */
 #define DENSE_CELLS_PER_PARTICLE 4
 #define DENSE_CELLS_FREE 4096
