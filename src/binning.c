@@ -10,8 +10,8 @@
 #define COUNTED_CELLS_FREE 8192
 /* Putting so many cellmates in order takes about as long as searching their rows. */
 #define MOST_IN_COUNTED_CELL 512
-/* An enqueued rebuild cannot turn to the sort, so it fails only where counting would seem to hang.
- */
+/* An enqueued rebuild cannot turn to the sort, so it fails only where counting would all but
+ * hang. */
 #define MOST_IN_ENQUEUED_CELL 16384
 /* Counting pays only while the particles are nearly in order, or so few that all stays in cache. In
  * order, most lie within so many reaches of the next, summed over the axes. */
@@ -276,10 +276,11 @@ static cells_status bin_particles(cells_list *list, cells_purpose purpose)
     TRY(prepare_keys(list, bins, &job));
     list->grid.order = bins->order;
     list->grid.points = bins->points;
-    if (can_count_cells(list))
+    if (can_count_cells(list)) {
         TRY(reserve_counts(list));
-    if (can_count_cells(list) && !list->sorts)
-        return count_cells(list, &job, purpose);
+        if (!list->sorts)
+            return count_cells(list, &job, purpose);
+    }
     TRY(sort_by_key(list, bins, &job));
     if (purpose == CELLS_FOR_ORDER)
         return CELLS_OK;

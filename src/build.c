@@ -180,14 +180,14 @@ cells_status cells_list_check(cells_list *list)
     if (!report->has_failed)
         return CELLS_OK;
     list->built = false;
-    if (report->failure.halted && !report->failure.crowded)
-        return FAIL(ctx, CELLS_ERROR_STALE,
-                    "an enqueued rebuild met a particle that is not valid or has left its grid; "
-                    "cells_list_build names the one or makes a new grid");
     if (report->failure.crowded)
         return FAIL(ctx, CELLS_ERROR_STALE,
                     "an enqueued rebuild met thousands of particles in one cell; cells_list_build "
                     "lists them, or names one that is not valid");
+    if (report->failure.halted)
+        return FAIL(ctx, CELLS_ERROR_STALE,
+                    "an enqueued rebuild met a particle that is not valid or has left its grid; "
+                    "cells_list_build names the one or makes a new grid");
     return FAIL(ctx, CELLS_ERROR_STALE,
                 "an enqueued rebuild outgrew its room of %" PRId64
                 " entries; call cells_list_build",
