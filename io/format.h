@@ -4,7 +4,7 @@
 #define CELLS_IO_FORMAT_H
 
 #include "io/team.h"
-#include "src/field.h"
+#include "src/args/field.h"
 
 typedef struct cells_format {
     size_t state_bytes; /* of `reader->state`, which starts as zeros */

@@ -1,6 +1,6 @@
 /* The reading interface: what all formats have in common. */
 #include "io/format.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -267,7 +267,7 @@ static cells_status read_here(cells_reader *reader, const char *name, const cell
 
     const size_t bytes = (size_t)reader->info.count * cells_entry_bytes(to);
     TRY(cells_reserve(ctx, host, bytes));
-    if (!ctx->backend->host_readable)
+    if (!ctx->runtime->host_readable)
         TRY(cells_reserve(ctx, staged, bytes));
     const cells_field packed = cells_packed(host->data, to->type, to->components);
     return stored.type ? reader->format->read(reader, name, packed) : number_rows(reader, packed);

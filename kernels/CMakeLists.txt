@@ -1,7 +1,9 @@
-file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.c)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS cpu/*.c)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cpu/*_simd.c)
+list(REMOVE_ITEM cpu_sources ${simd_sources})
 target_sources(cells PRIVATE ${cpu_sources})
 
-# cpu/simd/ is compiled once for each instruction set; the context picks one at run time.
+# A file named *_simd.c is compiled once for each instruction set; the context picks one at run time.
 set(flags_portable "")
 set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
@@ -9,7 +11,6 @@ set(instruction_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
 endif()
-file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
 foreach(isa IN LISTS instruction_sets)
   add_library(cells_${isa} OBJECT ${simd_sources})
   cells_configure(cells_${isa})
@@ -23,7 +24,7 @@ foreach(isa IN LISTS instruction_sets)
 endforeach()
 
 if(CELLS_CUDA)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
   target_sources(cells PRIVATE ${cuda_sources})
   # The static runtime loads the driver only when asked for a device. It is named here, so that a
   # project in C or Fortran alone can link a static build.

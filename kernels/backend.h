@@ -2,26 +2,25 @@
  *
  * An operation `name` is `cells_status name(cells_context *, const job *)`. Its job struct, in
  * kernels/ops/, is its contract. The arguments have been checked by then, any count may be 0, and
- * the work is ordered on the context's stream without waiting for it. To add one, list it there
- * and define cells_cpu_name and cells_cuda_name. */
+ * the work is ordered on the context's stream without waiting for it.
+ *
+ * kernels/reference/ has a plain version of every operation. A back end starts from those, and
+ * overrides the ones that it has tuned, with functions named cells_cpu_name or cells_cuda_name. */
 #ifndef CELLS_KERNELS_BACKEND_H
 #define CELLS_KERNELS_BACKEND_H
 
-#include <cells/particles.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#include "kernels/ops/memory.h"
-
+#include "core/error.h"
+#include "core/memory.h"
 #include "kernels/ops/exchange.h"
 #include "kernels/ops/particles.h"
 #include "kernels/ops/search.h"
 #include "kernels/ops/toolbox.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define CELLS_OPS(X)       \
-    CELLS_MEMORY_OPS(X)    \
     CELLS_TOOLBOX_OPS(X)   \
     CELLS_PARTICLES_OPS(X) \
     CELLS_SEARCH_OPS(X)    \
@@ -35,33 +34,24 @@ extern "C" {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef struct cells_backend_table {
-    cells_backend kind;
-    bool host_readable; /* MPI and HDF5 may be handed this back end's memory as it is */
-
-    /* Fills in the context's description of the machine. */
-    cells_status (*open)(cells_context *ctx, const cells_context_options *options);
-    /* Returns memory aligned to 64 bytes, or NULL. */
-    void *(*allocate)(cells_context *ctx, cells_space space, size_t bytes);
-    void (*release)(cells_context *ctx, cells_space space, void *memory);
-    cells_status (*synchronize)(cells_context *ctx);
-    /* Tells a profiler that a phase begins, or with NULL that the innermost ends. May be absent. */
-    void (*mark)(cells_context *ctx, const char *phase);
-
     CELLS_OPS(CELLS_OP_SLOT)
-    CELLS_OP_SLOT(count_cells, cells_count_cells_job) /* a short cut, which may be absent */
+    CELLS_OP_SLOT(count_cells, cells_count_cells_job)
 } cells_backend_table;
 
 CELLS_OPS(CELLS_OP_PROTOTYPES)
 cells_status cells_cuda_count_cells(cells_context *ctx, const cells_count_cells_job *job);
 
-extern const cells_backend_table cells_cpu_backend;
-extern const cells_backend_table cells_cuda_backend;
+/* Each sets the context's runtime, its table and its description of the machine. After a failure
+ * the context is as it was, but for its message. */
+cells_status cells_cpu_open(cells_context *ctx, const cells_context_options *options);
+cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *options);
+
 int cells_cuda_device_count(void);
+
+/* Every back end takes its host memory from this runtime. */
+extern const cells_runtime cells_cpu_runtime;
 
 #ifdef __cplusplus
 }
 #endif
-
-#include "kernels/context.h"
-
 #endif

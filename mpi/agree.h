@@ -3,8 +3,8 @@
 #ifndef CELLS_MPI_AGREE_H
 #define CELLS_MPI_AGREE_H
 
+#include "core/hash.h"
 #include "kernels/backend.h"
-#include "src/hash.h"
 
 #include <cells/domain.h>
 

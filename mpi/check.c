@@ -1,6 +1,6 @@
 /* The step's one reduction: whether the halo plan, and the lists built on it, still hold. */
 #include "mpi/survey.h"
-#include "src/drift.h"
+#include "src/geometry/skin.h"
 
 /* Tests the halo alone, or `with_lists` also the lists that were built on it. */
 static cells_status test_drift(cells_domain *domain, const cells_particles *now, bool with_lists,
@@ -13,18 +13,18 @@ static cells_status test_drift(cells_domain *domain, const cells_particles *now,
     *exceeded = 1;
     if (!stamp->value || now->owned != then->owned || (with_lists && stamp->other_radii))
         return CELLS_OK;
-    const cells_reference reference = {.lattice = halo->lattice,
-                                       .positions = then->positions,
-                                       .radii = then->radii,
-                                       .count = then->owned,
-                                       .cutoff = with_lists ? stamp->largest_cutoff : stamp->cutoff,
-                                       .skin = with_lists ? stamp->least_skin : stamp->skin,
-                                       .radius_scale =
-                                           with_lists ? 1 : 1 + domain->options.radius_margin};
+    const cells_skin_reference reference = {
+        .lattice = halo->lattice,
+        .positions = then->positions,
+        .radii = then->radii,
+        .count = then->owned,
+        .cutoff = with_lists ? stamp->largest_cutoff : stamp->cutoff,
+        .skin = with_lists ? stamp->least_skin : stamp->skin,
+        .radius_scale = with_lists ? 1 : 1 + domain->options.radius_margin};
     TRY(cells_reserve(ctx, &domain->pinned, sizeof(int32_t)));
     int32_t *flag = domain->pinned.data;
     *flag = 0;
-    TRY(cells_test_drift(ctx, &reference, now, flag));
+    TRY(cells_check_skin(ctx, &reference, now, flag));
     TRY(cells_synchronize(ctx));
     *exceeded = *flag;
     return CELLS_OK;

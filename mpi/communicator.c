@@ -33,7 +33,7 @@ static void share_cores(cells_context *ctx, int ranks)
 {
     const int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks;
     if (ranks > 1 && !getenv("OMP_NUM_THREADS"))
-        ctx->threads = cells_most(1, cells_least(share, ctx->threads));
+        ctx->threads = cells_max(1, cells_min(share, ctx->threads));
 }
 
 cells_status cells_context_create_on(MPI_Comm comm, const cells_context_options *options,

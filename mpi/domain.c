@@ -2,7 +2,7 @@
 #include "mpi/domain.h"
 #include "kernels/common/atomic.h"
 #include "kernels/common/owners.h"
-#include "src/box.h"
+#include "src/geometry/box.h"
 
 #include <string.h>
 

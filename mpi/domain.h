@@ -2,10 +2,11 @@
 #ifndef CELLS_MPI_DOMAIN_H
 #define CELLS_MPI_DOMAIN_H
 
+#include "core/timer.h"
 #include "mpi/agree.h"
 #include "mpi/messages.h"
-#include "src/check.h"
-#include "src/stamp.h"
+#include "src/args/check.h"
+#include "src/list/stamp.h"
 
 typedef enum cells_cuts_state {
     CELLS_CUTS_MISSING,

@@ -5,7 +5,7 @@
  * same record go on to send it. Either way, the first message fits whatever its receiver expects.
  */
 #include "mpi/domain.h"
-#include "src/overlap.h"
+#include "src/args/overlap.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "mpi/messages.h"
 #include "mpi/domain.h"
-#include "src/overlap.h"
+#include "src/args/overlap.h"
 
 #include <limits.h>
 
@@ -16,7 +16,7 @@ enum {
 static bool mpi_takes_memory_of(const cells_context *ctx)
 {
 #if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
-    return ctx->backend->kind == CELLS_BACKEND_CUDA && MPIX_Query_cuda_support();
+    return ctx->runtime->kind == CELLS_BACKEND_CUDA && MPIX_Query_cuda_support();
 #else
     (void)ctx;
     return false;
@@ -26,7 +26,7 @@ static bool mpi_takes_memory_of(const cells_context *ctx)
 cells_status cells_open_messages(cells_domain *domain)
 {
     const cells_transport wish = domain->options.transport;
-    domain->messages.staged = !domain->ctx->backend->host_readable &&
+    domain->messages.staged = !domain->ctx->runtime->host_readable &&
                               wish != CELLS_TRANSPORT_DIRECT &&
                               (wish == CELLS_TRANSPORT_STAGED || !mpi_takes_memory_of(domain->ctx));
     int *bound, known;

@@ -2,7 +2,7 @@
  * messages, and begins once all ranks have agreed that everything has arrived. */
 #include "mpi/cuts.h"
 #include "mpi/groups.h"
-#include "src/overlap.h"
+#include "src/args/overlap.h"
 
 #include <math.h>
 

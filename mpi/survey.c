@@ -1,7 +1,7 @@
 #include "mpi/survey.h"
 #include "kernels/common/owners.h"
 #include "mpi/cuts.h"
-#include "src/box.h"
+#include "src/geometry/box.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -1,3 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-cells_add_library(cells cells ${sources})
-target_link_libraries(cells PRIVATE OpenMP::OpenMP_C m)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+target_sources(cells PRIVATE ${sources})

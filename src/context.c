@@ -1,25 +1,7 @@
-/* The context's life, and its error message. */
-#include "src/check.h"
+/* Creating a context, which chooses its back end, and destroying it. */
+#include "src/args/check.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-void cells_set_message(cells_context *ctx, const char *format, ...)
-{
-    char message[CELLS_MESSAGE_BYTES] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    memcpy(ctx->message, message, sizeof message);
-}
-
-const char *cells_error_message(const cells_context *ctx)
-{
-    return ctx ? ctx->message : "there is no context: it is NULL, or there was no memory for it";
-}
 
 static cells_status check_options(cells_context *ctx, const cells_context_options *options)
 {
@@ -38,9 +20,7 @@ static cells_status check_options(cells_context *ctx, const cells_context_option
 static cells_status open_cuda(cells_context *ctx, const cells_context_options *options)
 {
 #ifdef CELLS_WITH_CUDA
-    TRY(cells_cuda_backend.open(ctx, options));
-    ctx->backend = &cells_cuda_backend;
-    return CELLS_OK;
+    return cells_cuda_open(ctx, options);
 #else
     (void)options;
     return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "cells was built without CUDA; use the CPU back end");
@@ -60,17 +40,19 @@ cells_status cells_context_create(const cells_context_options *options, cells_co
 {
     if (!ctx)
         return CELLS_ERROR_ARGUMENT;
-    cells_context *made = *ctx = calloc(1, sizeof *made);
+    /* The back end's table follows the context in one allocation. */
+    cells_context *made = *ctx = calloc(1, sizeof *made + sizeof *made->backend);
     if (!made)
         return CELLS_ERROR_MEMORY;
-    made->backend = &cells_cpu_backend;
-    made->threads = 1;
+    made->backend = (cells_backend_table *)(made + 1);
 
+    /* A context whose options are refused is left on the CPU, with the defaults. */
+    TRY(cells_cpu_open(made, &(cells_context_options){.threads = 1}));
     cells_context_options own = {.size = sizeof own};
     if (options)
         TRY(cells_read_sized(made, "cells_context_options", options, &own, sizeof own));
     TRY(check_options(made, &own));
-    TRY(cells_cpu_backend.open(made, &own));
+    TRY(cells_cpu_open(made, &own));
     if (own.backend != CELLS_BACKEND_CPU) {
         const cells_status status = open_cuda(made, &own);
         if (status != CELLS_OK &&
@@ -90,12 +72,14 @@ void cells_context_destroy(cells_context *ctx)
         return;
     cells_release(ctx, &ctx->scratch);
     cells_release(ctx, &ctx->workspace);
+    if (ctx->runtime->close)
+        ctx->runtime->close(ctx);
     free(ctx);
 }
 
 cells_backend cells_context_backend(const cells_context *ctx)
 {
-    return ctx ? ctx->backend->kind : CELLS_BACKEND_CPU;
+    return ctx ? ctx->runtime->kind : CELLS_BACKEND_CPU;
 }
 
 cells_isa cells_context_isa(const cells_context *ctx)

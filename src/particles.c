@@ -1,7 +1,7 @@
 /* What the library does to the caller's arrays on request: wrapping, reordering, finding IDs. */
 #include "kernels/common/atomic.h"
-#include "src/box.h"
-#include "src/overlap.h"
+#include "src/args/overlap.h"
+#include "src/geometry/box.h"
 
 static cells_status check_wrap(cells_context *ctx, cells_wrap_job job)
 {

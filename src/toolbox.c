@@ -1,6 +1,6 @@
 /* The toolbox's public functions: each checks its arguments and hands one job to the back end. */
 #include "kernels/common/histogram.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <inttypes.h>
 #include <math.h>

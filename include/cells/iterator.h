@@ -41,23 +41,23 @@ static inline cells_status cells_list_grid(const cells_list *list, const cells_g
 /* Serves the three functions below, which set `it->centre`. */
 CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid)
 {
-    const cells_chart *chart = &grid->chart;
+    const cells_grid_frame *frame = &grid->frame;
     const cells_centre *centre = &it->centre;
     double x[3];
-    const bool valid = cells_from_origin(chart, centre, x) <= chart->farthest &&
-                       centre->radius >= 0 && centre->radius <= chart->largest_radius &&
-                       centre->type >= 0 && centre->type < cells_most(grid->type_count, 1);
+    const bool valid = cells_from_origin(frame, centre, x) <= frame->farthest &&
+                       centre->radius >= 0 && centre->radius <= frame->largest_radius &&
+                       centre->type >= 0 && centre->type < cells_max(grid->type_count, 1);
     double along[3];
     for (int a = 0; a < 3; a++)
-        along[a] = cells_on_axis(chart, x[0], x[1], x[2], a);
-    const cells_point point = cells_locate(chart, along[0], along[1], along[2]);
-    cells_vicinity vicinity = {{point.at[0], point.at[1], point.at[2]},
-                               {point.at[0], point.at[1], point.at[2]},
-                               valid ? (float)(centre->radius * chart->scale) : 0,
-                               0};
-    cells_set_reach(grid, &vicinity);
+        along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
+    const cells_point point = cells_locate(frame, along[0], along[1], along[2]);
+    cells_search_box search_box = {{point.at[0], point.at[1], point.at[2]},
+                                   {point.at[0], point.at[1], point.at[2]},
+                                   valid ? (float)(centre->radius * frame->scale) : 0,
+                                   0};
+    cells_set_reach(grid, &search_box);
     it->grid = grid;
-    cells_begin_walk(&it->walk, &vicinity);
+    cells_begin_walk(&it->walk, &search_box);
     if (!valid)
         it->walk.layer = grid->layers;
     return valid;
@@ -103,7 +103,7 @@ CELLS_INLINE bool cells_next(cells_iterator *it)
 {
     const cells_grid *grid = it->grid;
     const int32_t i = it->centre.particle;
-    const cells_vicinity *vicinity = &it->walk.vicinity;
+    const cells_search_box *search_box = &it->walk.search_box;
     cells_run *run = &it->walk.run;
     for (;;) {
         while (run->begin >= run->end)
@@ -111,15 +111,15 @@ CELLS_INLINE bool cells_next(cells_iterator *it)
                 return false;
         const int32_t t = run->begin++;
         const cells_point point = grid->points[t];
-        const float seen[3] = {(float)(point.at[0] + run->offset[0] - vicinity->low[0]),
-                               (float)(point.at[1] + run->offset[1] - vicinity->low[1]),
-                               (float)(point.at[2] + run->offset[2] - vicinity->low[2])};
+        const float seen[3] = {(float)(point.at[0] + run->offset[0] - search_box->low[0]),
+                               (float)(point.at[1] + run->offset[1] - search_box->low[1]),
+                               (float)(point.at[2] + run->offset[2] - search_box->low[2])};
         const float beyond = cells_beyond(
-            &grid->chart, cells_reach(grid, vicinity->radius, grid->radii ? grid->radii[t] : 0));
+            &grid->frame, cells_reach(grid, search_box->radius, grid->radii ? grid->radii[t] : 0));
         if (seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2] >= beyond * beyond ||
             (grid->half && point.index < i) || (i >= 0 && cells_omits(grid, i, point.index)))
             continue;
-        if (cells_decide(grid, &it->centre, point.index, seen, &it->pair) &&
+        if (cells_exact_test(grid, &it->centre, point.index, seen, &it->pair) &&
             (!grid->half || cells_in_this_half(&it->pair, i)))
             return true;
     }

@@ -1,5 +1,5 @@
 #include "io/hdf5/array.h"
-#include "src/field.h"
+#include "src/args/field.h"
 
 #include <inttypes.h>
 #include <stdio.h>

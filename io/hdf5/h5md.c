@@ -1,7 +1,7 @@
 /* H5MD, ours and other writers'. */
 #include "io/hdf5/element.h"
 #include "io/hdf5/own.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <inttypes.h>
 #include <stdio.h>

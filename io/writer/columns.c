@@ -1,9 +1,9 @@
 #include "io/writer/columns.h"
+#include "core/hash.h"
 #include "io/format.h"
 #include "io/hdf5/own.h"
-#include "src/box.h"
-#include "src/check.h"
-#include "src/hash.h"
+#include "src/args/check.h"
+#include "src/geometry/box.h"
 
 #include <math.h>
 #include <stdio.h>

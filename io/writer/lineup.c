@@ -1,5 +1,5 @@
 #include "io/writer/lineup.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <cells/detail/access.h>
 
@@ -36,7 +36,7 @@ static cells_status gather(cells_context *ctx, cells_lineup *l, const cells_fiel
         TRY(cells_gather(ctx, cells_packed(*rows, field->type, field->components), *field, order,
                          count));
     }
-    if (ctx->backend->host_readable)
+    if (ctx->runtime->host_readable)
         return cells_synchronize(ctx);
     TRY(cells_reserve(ctx, &l->downloaded, bytes));
     const void *from = *rows;
@@ -206,7 +206,7 @@ static cells_status sort_arrivals(cells_context *ctx, cells_lineup *l, const cel
     *rows = arrived.data;
     if (!l->arriving.shuffled)
         return CELLS_OK;
-    if (!ctx->backend->host_readable) {
+    if (!ctx->runtime->host_readable) {
         const size_t bytes = (size_t)l->count * arrived.stride;
         TRY(cells_reserve(ctx, &l->uploaded, bytes));
         TRY(cells_upload(ctx, l->uploaded.data, arrived.data, bytes));

@@ -1,6 +1,6 @@
 #include "io/writer/skeleton.h"
 #include "io/hdf5/own.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <stdio.h>
 #include <string.h>

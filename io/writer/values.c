@@ -1,6 +1,6 @@
 #include "io/writer/values.h"
 #include "io/hdf5/array.h"
-#include "src/check.h"
+#include "src/args/check.h"
 
 #include <unistd.h>
 

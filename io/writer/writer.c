@@ -1,9 +1,9 @@
 /* The writing interface. A frame is checked and lined up, gets a slot, is written, and is
  * committed; the ranks agree after each of those steps. */
+#include "core/hash.h"
 #include "io/writer/values.h"
 #include "io/writer/xdmf.h"
-#include "src/check.h"
-#include "src/hash.h"
+#include "src/args/check.h"
 
 #include <inttypes.h>
 #include <stdio.h>

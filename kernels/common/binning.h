@@ -17,27 +17,28 @@ CELLS_INLINE double cells_larger(double a, double b)
 }
 
 /* The usual case, for which each back end has a shorter way. */
-CELLS_INLINE bool cells_has_positions_alone(const cells_subjects *subjects)
+CELLS_INLINE bool cells_has_positions_alone(const cells_point_set *point_set)
 {
-    return !subjects->active && !subjects->images && !subjects->radii.data && !subjects->types.data;
+    return !point_set->active && !point_set->images && !point_set->radii.data &&
+           !point_set->types.data;
 }
 
 CELLS_INLINE void cells_note_fault(const cells_make_keys_job *job, int fault, int64_t k)
 {
-    cells_note_index(&job->tally->faults[fault], k);
-    cells_raise_flag(&job->tally->halted);
+    cells_note_index(&job->counters->faults[fault], k);
+    cells_raise_flag(&job->counters->halted);
 }
 
 /* Notes what is wrong with subject k, if anything. Otherwise sets where it is, and raises the
  * bounds on size and radius. */
-CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
-                                     double from_origin[3], double bounds[CELLS_BOUNDS])
+CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, double from_origin[3],
+                                   double bounds[CELLS_BOUNDS])
 {
-    const int32_t *active = job->subjects.active;
+    const int32_t *active = job->point_set.active;
     int fault = CELLS_FAULT_ACTIVE;
     if (!active || (active[k] >= 0 && active[k] < job->particle_count)) {
-        const cells_centre centre = cells_centre_of(&job->subjects, (int32_t)k);
-        const double size = cells_from_origin(&job->chart, &centre, from_origin);
+        const cells_centre centre = cells_centre_of(&job->point_set, (int32_t)k);
+        const double size = cells_from_origin(&job->frame, &centre, from_origin);
         const double radius = centre.radius;
         if (!(size < CELLS_HUGE)) {
             fault = CELLS_FAULT_POSITION;
@@ -62,16 +63,16 @@ CELLS_INLINE bool cells_read_subject(const cells_make_keys_job *job, int64_t k,
 CELLS_INLINE uint32_t cells_bound_word(const cells_make_keys_job *job, int which, double bound)
 {
     if (bound > job->admitted[which])
-        cells_raise_flag(&job->tally->halted);
+        cells_raise_flag(&job->counters->halted);
     return (uint32_t)(cells_ordered_bits(bound + 0.0) >> 32);
 }
 
-CELLS_INLINE uint64_t cells_cell_key(const cells_chart *chart, int32_t layer, int32_t x, int32_t y,
-                                     int32_t z)
+CELLS_INLINE uint64_t cells_cell_key(const cells_grid_frame *frame, int32_t layer, int32_t x,
+                                     int32_t y, int32_t z)
 {
-    return cells_key(chart, layer, cells_cell(chart, cells_inside(chart, x, 0), 0),
-                     cells_cell(chart, cells_inside(chart, y, 1), 1),
-                     cells_cell(chart, cells_inside(chart, z, 2), 2));
+    return cells_key(frame, layer, cells_cell(frame, cells_inside(frame, x, 0), 0),
+                     cells_cell(frame, cells_inside(frame, y, 1), 1),
+                     cells_cell(frame, cells_inside(frame, z, 2), 2));
 }
 
 /* Reflects the low bits of x if `other` has the next bit, and exchanges them with its if not. */
@@ -98,7 +99,7 @@ CELLS_INLINE uint64_t cells_spread(uint64_t bits)
  * Morton curve it never jumps, so any 32 consecutive points lie close together. */
 CELLS_INLINE uint32_t cells_curve_cell(const cells_make_keys_job *job, int32_t at, int axis)
 {
-    return (uint32_t)cells_inside(&job->chart, at, axis) >> job->curve_shift;
+    return (uint32_t)cells_inside(&job->frame, at, axis) >> job->curve_shift;
 }
 
 CELLS_INLINE void cells_undo_turn(uint32_t *x, uint32_t *y, uint32_t *z, int bit)
@@ -118,7 +119,7 @@ CELLS_INLINE uint64_t cells_curve_key(int bits, int32_t layer, uint32_t x, uint3
 
 CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)
 {
-    return job->hide_passive && k >= job->owned && job->subjects.images[k].passive;
+    return job->hide_passive && k >= job->owned && job->point_set.images[k].passive;
 }
 
 /* Points are aligned to their size, which their type cannot say in both C and C++. */
@@ -135,11 +136,11 @@ CELLS_INLINE cells_point cells_load_point(const cells_point *points, int64_t t)
 /* Subject k's radius in units, or 0 if it is not valid. */
 CELLS_INLINE float cells_radius_in_units(const cells_make_keys_job *job, int32_t k)
 {
-    const cells_subjects *subjects = &job->subjects;
-    const bool picked = subjects->active && !subjects->radii_by_entry;
-    const int32_t i = picked ? subjects->active[k] : k;
+    const cells_point_set *point_set = &job->point_set;
+    const bool picked = point_set->active && !point_set->radii_by_entry;
+    const int32_t i = picked ? point_set->active[k] : k;
     const bool valid = !picked || (i >= 0 && i < job->particle_count);
-    const double radius = valid ? cells_real_at(&subjects->radii, i, 0) * job->chart.scale : 0;
+    const double radius = valid ? cells_real_at(&point_set->radii, i, 0) * job->frame.scale : 0;
     return radius > 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
 }
 

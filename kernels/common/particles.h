@@ -106,7 +106,7 @@ CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
     }
 }
 
-CELLS_INLINE void cells_drift_item(const cells_drift_job *job, int64_t i)
+CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t i)
 {
     double x[3], old[3], squared = 0, room = job->limit;
     cells_position_at(&job->positions, i, x);

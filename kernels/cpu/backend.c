@@ -21,20 +21,6 @@ static bool has_isa(cells_isa isa)
     return isa == CELLS_ISA_PORTABLE;
 }
 
-static cells_status open_cpu(cells_context *ctx, const cells_context_options *options)
-{
-    if (options->isa != CELLS_ISA_BEST && !has_isa(options->isa))
-        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "this processor lacks %s",
-                    options->isa == CELLS_ISA_AVX2 ? "AVX2" : "AVX-512");
-    ctx->isa = options->isa != CELLS_ISA_BEST ? options->isa
-               : has_isa(CELLS_ISA_AVX512)    ? CELLS_ISA_AVX512
-               : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
-                                              : CELLS_ISA_PORTABLE;
-    ctx->threads = options->threads ? options->threads : omp_get_max_threads();
-    ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    return CELLS_OK;
-}
-
 static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
 {
     (void)ctx, (void)space;
@@ -63,28 +49,42 @@ static cells_status synchronize(cells_context *ctx)
     return CELLS_OK;
 }
 
-cells_status cells_cpu_copy(cells_context *ctx, const cells_copy_job *job)
+static cells_status copy(cells_context *ctx, void *to, const void *from, size_t bytes)
 {
     (void)ctx;
-    if (job->bytes)
-        memcpy(job->to, job->from, job->bytes);
+    memcpy(to, from, bytes);
     return CELLS_OK;
 }
 
-cells_status cells_cpu_fill(cells_context *ctx, const cells_fill_job *job)
+static cells_status fill(cells_context *ctx, void *to, int value, size_t bytes)
 {
     (void)ctx;
-    if (job->bytes)
-        memset(job->to, job->value, job->bytes);
+    memset(to, value, bytes);
     return CELLS_OK;
 }
 
-#define ENTRY(name, job_type) .name = cells_cpu_##name,
+const cells_runtime cells_cpu_runtime = {.kind = CELLS_BACKEND_CPU,
+                                         .host_readable = true,
+                                         .allocate = allocate,
+                                         .release = release,
+                                         .copy = copy,
+                                         .fill = fill,
+                                         .synchronize = synchronize};
 
-const cells_backend_table cells_cpu_backend = {.kind = CELLS_BACKEND_CPU,
-                                               .host_readable = true,
-                                               .open = open_cpu,
-                                               .allocate = allocate,
-                                               .release = release,
-                                               .synchronize = synchronize,
-                                               CELLS_OPS(ENTRY)};
+#define OVERRIDE(name, job_type) ctx->backend->name = cells_cpu_##name;
+
+cells_status cells_cpu_open(cells_context *ctx, const cells_context_options *options)
+{
+    if (options->isa != CELLS_ISA_BEST && !has_isa(options->isa))
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "this processor lacks %s",
+                    options->isa == CELLS_ISA_AVX2 ? "AVX2" : "AVX-512");
+    ctx->isa = options->isa != CELLS_ISA_BEST ? options->isa
+               : has_isa(CELLS_ISA_AVX512)    ? CELLS_ISA_AVX512
+               : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
+                                              : CELLS_ISA_PORTABLE;
+    ctx->threads = options->threads ? options->threads : omp_get_max_threads();
+    ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    ctx->runtime = &cells_cpu_runtime;
+    CELLS_OPS(OVERRIDE)
+    return CELLS_OK;
+}

@@ -31,6 +31,6 @@ static inline void copy_entries(const cells_copy_field_job own)
 
 CELLS_CPU_OPERATION(copy_field, cells_copy_field_job, copy_entries(own))
 CELLS_CPU_FOR_EACH_OF(wrap, cells_wrap_job, positions, positions)
-CELLS_CPU_FOR_EACH_OF(drift, cells_drift_job, positions, old_positions)
+CELLS_CPU_FOR_EACH_OF(check_skin, cells_check_skin_job, positions, old_positions)
 CELLS_CPU_FOR_EACH(pack_ids, cells_pack_ids_job)
 CELLS_CPU_FOR_EACH(look_up_ids, cells_look_up_ids_job)

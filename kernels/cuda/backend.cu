@@ -1,48 +1,16 @@
 /* The CUDA back end's table, its device and its memory. */
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/device/launch.cuh"
 
+#include <cstdlib>
 #include <nvtx3/nvToolsExt.h>
 
-/* Launched by nobody: its attributes tell whether this build has code for the device. */
+/* This kernel is never launched. Its attributes tell whether this build has code for the device. */
 static __global__ void probe() {}
-
-static cells_status open_cuda(cells_context *ctx, const cells_context_options *options)
-{
-    const int devices = cells_cuda_device_count();
-    if (devices == 0)
-        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "no CUDA device answers; use the CPU back end");
-    if (options->set_device) {
-        if (options->device < 0 || options->device >= devices)
-            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "there is no CUDA device %d: this node has %d",
-                        options->device, devices);
-        TRY(checked(ctx, cudaSetDevice(options->device), "cudaSetDevice"));
-    }
-    TRY(checked(ctx, cudaGetDevice(&ctx->device), "cudaGetDevice"));
-
-    cudaFuncAttributes code;
-    if (cudaFuncGetAttributes(&code, probe) != cudaSuccess)
-        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
-                    "CUDA device %d cannot run this build (%s); check CMAKE_CUDA_ARCHITECTURES",
-                    ctx->device, cudaGetErrorString(cudaGetLastError()));
-    ctx->early_launch = code.ptxVersion >= 90;
-    ctx->stream = options->stream;
-
-    size_t free_bytes;
-    TRY(checked(ctx, cudaMemGetInfo(&free_bytes, &ctx->memory_limit), "cudaMemGetInfo"));
-    TRY(checked(ctx,
-                cudaDeviceGetAttribute(&ctx->shared_bytes,
-                                       cudaDevAttrMaxSharedMemoryPerMultiprocessor, ctx->device),
-                "cudaDeviceGetAttribute"));
-    return checked(
-        ctx,
-        cudaDeviceGetAttribute(&ctx->multiprocessors, cudaDevAttrMultiProcessorCount, ctx->device),
-        "cudaDeviceGetAttribute");
-}
 
 static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
 {
     if (space == CELLS_SPACE_HOST)
-        return cells_cpu_backend.allocate(ctx, space, bytes);
+        return cells_cpu_runtime.allocate(ctx, space, bytes);
     void *memory;
     const cudaError_t error =
         space == CELLS_SPACE_PINNED ? cudaMallocHost(&memory, bytes) : cudaMalloc(&memory, bytes);
@@ -55,7 +23,7 @@ static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
 static void release(cells_context *ctx, cells_space space, void *memory)
 {
     if (space == CELLS_SPACE_HOST)
-        cells_cpu_backend.release(ctx, space, memory);
+        cells_cpu_runtime.release(ctx, space, memory);
     else if (space == CELLS_SPACE_PINNED)
         cudaFreeHost(memory);
     else
@@ -75,21 +43,24 @@ static void mark(cells_context *, const char *phase)
         nvtxRangePop();
 }
 
-cells_status cells_cuda_copy(cells_context *ctx, const cells_copy_job *job)
+static cells_status copy(cells_context *ctx, void *to, const void *from, size_t bytes)
 {
-    if (job->bytes == 0)
-        return CELLS_OK;
-    return checked(
-        ctx, cudaMemcpyAsync(job->to, job->from, job->bytes, cudaMemcpyDefault, stream_of(ctx)),
-        "a copy");
+    return checked(ctx, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(ctx)),
+                   "a copy");
 }
 
-cells_status cells_cuda_fill(cells_context *ctx, const cells_fill_job *job)
+static cells_status fill(cells_context *ctx, void *to, int value, size_t bytes)
 {
-    if (job->bytes == 0)
-        return CELLS_OK;
-    return checked(ctx, cudaMemsetAsync(job->to, job->value, job->bytes, stream_of(ctx)), "a fill");
+    return checked(ctx, cudaMemsetAsync(to, value, bytes, stream_of(ctx)), "a fill");
 }
+
+static void close_device(cells_context *ctx)
+{
+    free(ctx->backend_state);
+}
+
+static const cells_runtime runtime = {CELLS_BACKEND_CUDA, false, allocate,    release, copy, fill,
+                                      synchronize,        mark,  close_device};
 
 int cells_cuda_device_count(void)
 {
@@ -100,13 +71,48 @@ int cells_cuda_device_count(void)
     return 0;
 }
 
-#define ENTRY(name, job_type) cells_cuda_##name,
+static cells_status describe_device(cells_context *ctx, cuda_device *device)
+{
+    TRY(checked(ctx, cudaGetDevice(&device->number), "cudaGetDevice"));
+    cudaFuncAttributes code;
+    if (cudaFuncGetAttributes(&code, probe) != cudaSuccess)
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
+                    "CUDA device %d cannot run this build (%s); check CMAKE_CUDA_ARCHITECTURES",
+                    device->number, cudaGetErrorString(cudaGetLastError()));
+    device->dependent_launch = code.ptxVersion >= 90;
+    const auto read = [&](int *value, cudaDeviceAttr attribute) {
+        return checked(ctx, cudaDeviceGetAttribute(value, attribute, device->number),
+                       "cudaDeviceGetAttribute");
+    };
+    TRY(read(&device->shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor));
+    return read(&device->multiprocessors, cudaDevAttrMultiProcessorCount);
+}
 
-const cells_backend_table cells_cuda_backend = {CELLS_BACKEND_CUDA,
-                                                false,
-                                                open_cuda,
-                                                allocate,
-                                                release,
-                                                synchronize,
-                                                mark,
-                                                CELLS_OPS(ENTRY) cells_cuda_count_cells};
+#define OVERRIDE(name, job_type) ctx->backend->name = cells_cuda_##name;
+
+cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *options)
+{
+    const int devices = cells_cuda_device_count();
+    if (devices == 0)
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "no CUDA device answers; use the CPU back end");
+    if (options->set_device) {
+        if (options->device < 0 || options->device >= devices)
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "there is no CUDA device %d: this node has %d",
+                        options->device, devices);
+        TRY(checked(ctx, cudaSetDevice(options->device), "cudaSetDevice"));
+    }
+    cuda_device device;
+    size_t free_bytes, total_bytes;
+    TRY(describe_device(ctx, &device));
+    TRY(checked(ctx, cudaMemGetInfo(&free_bytes, &total_bytes), "cudaMemGetInfo"));
+    ctx->backend_state = malloc(sizeof device);
+    if (!ctx->backend_state)
+        return FAIL(ctx, CELLS_ERROR_MEMORY, "out of memory: cannot describe the CUDA device");
+    *static_cast<cuda_device *>(ctx->backend_state) = device;
+    ctx->memory_limit = total_bytes;
+    ctx->stream = options->stream;
+    ctx->runtime = &runtime;
+    CELLS_OPS(OVERRIDE)
+    OVERRIDE(count_cells, )
+    return CELLS_OK;
+}

@@ -3,7 +3,7 @@
  * reduction, by warp and then by block, is a small part of a thread's work. */
 #include "kernels/common/atomic.h"
 #include "kernels/common/ghosts.h"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/device/launch.cuh"
 
 #include <algorithm>
 
@@ -37,14 +37,14 @@ static __global__ void maxima_kernel(const __grid_constant__ Job job)
     }
 }
 
-#define MAXIMA(name, job_type, width)                                                   \
-    cells_status cells_cuda_##name(cells_context *ctx, const job_type *job)             \
-    {                                                                                   \
-        const int64_t blocks =                                                          \
-            std::min<int64_t>(blocks_for(job->count, FOR_EACH_THREADS),                 \
-                              ctx->multiprocessors * MAXIMA_BLOCKS_PER_MULTIPROCESSOR); \
-        return launch(ctx, #name, maxima_kernel<job_type, width, cells_##name##_item>,  \
-                      {blocks, FOR_EACH_THREADS}, *job);                                \
+#define MAXIMA(name, job_type, width)                                                             \
+    cells_status cells_cuda_##name(cells_context *ctx, const job_type *job)                       \
+    {                                                                                             \
+        const int64_t blocks =                                                                    \
+            std::min<int64_t>(blocks_for(job->count, FOR_EACH_THREADS),                           \
+                              device_of(ctx).multiprocessors * MAXIMA_BLOCKS_PER_MULTIPROCESSOR); \
+        return launch(ctx, #name, maxima_kernel<job_type, width, cells_##name##_item>,            \
+                      {blocks, FOR_EACH_THREADS}, *job);                                          \
     }
 
 MAXIMA(survey, cells_survey_job, CELLS_SURVEY_MAXIMA)

@@ -22,8 +22,8 @@ typedef struct cells_wrap_job {
 } cells_wrap_job;
 
 /* Sets `*exceeded` to 1 if, for any particle, the distance from its deformed old position plus the
- * growth of its radius is not at most `limit`. src/drift.c derives the terms. */
-typedef struct cells_drift_job {
+ * growth of its radius is not at most `limit`. src/geometry/skin.c derives the terms. */
+typedef struct cells_check_skin_job {
     cells_field positions, old_positions;
     cells_field radii, old_radii; /* all zero without radii */
     double radius_scale;          /* a radius grows by what it exceeds this times the old one */
@@ -32,7 +32,7 @@ typedef struct cells_drift_job {
     double limit;
     int64_t count;
     int32_t *exceeded;
-} cells_drift_job;
+} cells_check_skin_job;
 
 /* Widens IDs to 64-bit keys. */
 typedef struct cells_pack_ids_job {
@@ -54,7 +54,7 @@ typedef struct cells_look_up_ids_job {
 #define CELLS_PARTICLES_OPS(X)          \
     X(copy_field, cells_copy_field_job) \
     X(wrap, cells_wrap_job)             \
-    X(drift, cells_drift_job)           \
+    X(check_skin, cells_check_skin_job) \
     X(pack_ids, cells_pack_ids_job)     \
     X(look_up_ids, cells_look_up_ids_job)
 

@@ -1,15 +1,15 @@
 /* Operations of binning and the neighbour search, in the order in which a rebuild runs them. They
- * report through one tally, so that the host waits only at the end. */
+ * report through one counters, so that the host waits only at the end. */
 #ifndef CELLS_OPS_SEARCH_H
 #define CELLS_OPS_SEARCH_H
 
-#include "kernels/ops/memory.h"
+#include "core/runtime.h"
 
 #include <cells/detail/grid.h>
 
 /* What binning measures. Each is a maximum, so the lower bounds are negated. */
 enum {
-    CELLS_BOUND_HIGH = 0, /* along each of the chart's axes */
+    CELLS_BOUND_HIGH = 0, /* along each of the frame's axes */
     CELLS_BOUND_LOW = 3,
     CELLS_BOUND_SIZE = 6, /* as cells_from_origin returns it */
     CELLS_BOUND_RADIUS,
@@ -40,7 +40,7 @@ typedef struct cells_hints {
 } cells_hints;
 
 /* All zero between rebuilds. */
-typedef struct cells_tally {
+typedef struct cells_build_counters {
     uint64_t faults[CELLS_FAULTS]; /* see cells_note_index */
     uint64_t entries, longest;
     uint64_t slots; /* that the entries need, with padding */
@@ -49,16 +49,16 @@ typedef struct cells_tally {
     int32_t halted;                /* by a fault, a bound past what was admitted, or a crowd */
     int32_t strays;                /* see cells_make_keys_job */
     int32_t crowded;               /* see cells_count_cells_job */
-} cells_tally;
+} cells_build_counters;
 
-/* Checks and measures `count` subjects and, unless `keys` is NULL, gives them keys. */
+/* Checks and measures `count` point_set and, unless `keys` is NULL, gives them keys. */
 typedef struct cells_make_keys_job {
-    cells_chart chart;
+    cells_grid_frame frame;
     double admitted[CELLS_BOUNDS];
-    cells_subjects subjects;
+    cells_point_set point_set;
     int64_t count;
     int64_t owned;          /* the rest go into the second layer */
-    int64_t particle_count; /* which `subjects.active` picks from */
+    int64_t particle_count; /* which `point_set.active` picks from */
     int32_t type_count;
     bool hide_passive;
     int curve_bits, curve_shift; /* if not 0, keys follow a Hilbert curve of so many bits a side */
@@ -66,9 +66,9 @@ typedef struct cells_make_keys_job {
     int key_bytes;
     cells_buffer *kept; /* for a back end that would rather keep the points than find them twice */
     /* If not 0, a back end that has count_cells sets `strays` to how many of CELLS_STRAY_SAMPLES
-     * subjects lie farther than this from the next. */
+     * point_set lie farther than this from the next. */
     double far_step;
-    cells_tally *tally;
+    cells_build_counters *counters;
 } cells_make_keys_job;
 
 /* Puts the points of `keyed`, and any radii, into `order`. Expands the compact table to `dense`, if
@@ -89,8 +89,8 @@ typedef struct cells_arrange_job {
 } cells_arrange_job;
 
 /* Gives the same as make_keys, the sort, the table and arrange, in less time where there is a dense
- * table and its cells hold few subjects each. A cell with more than `most_in_cell` halts it as
- * crowded, since the time grows with the square of that number; its subjects are then in any
+ * table and its cells hold few point_set each. A cell with more than `most_in_cell` halts it as
+ * crowded, since the time grows with the square of that number; its point_set are then in any
  * order. */
 typedef struct cells_count_cells_job {
     cells_make_keys_job keyed; /* its `keys` are workspace */
@@ -127,12 +127,12 @@ typedef struct cells_row_arrays {
     double (*vectors)[3];
 } cells_row_arrays;
 
-/* Finds the rows of `count` sorted points, unless the tally is halted. Always tallies them, and
+/* Finds the rows of `count` sorted points, unless the counters is halted. Always tallies them, and
  * writes those that have room. May give up once there are more than `most_entries`, or once a row
  * is longer than CELLS_LONGEST_ROW. */
 typedef struct cells_search_job {
     cells_grid grid;
-    cells_subjects subjects;
+    cells_point_set point_set;
     const cells_point *points;
     const float *radii;
     int64_t count;
@@ -141,7 +141,7 @@ typedef struct cells_search_job {
     cells_row_arrays rows;
     uint64_t most_entries;
     cells_hints hints;
-    cells_tally *tally;
+    cells_build_counters *counters;
     uint64_t *ledger; /* cells_ledger_words(count) zeroed words, which it uses up */
     cells_buffer *scratch;
 } cells_search_job;
@@ -152,15 +152,15 @@ static inline int64_t cells_ledger_words(int64_t rows)
 }
 
 typedef struct cells_report {
-    cells_tally last;
-    cells_tally failure; /* the latest that failed, if `has_failed` */
+    cells_build_counters last;
+    cells_build_counters failure; /* the latest that failed, if `has_failed` */
     int32_t has_failed;
 } cells_report;
 
-/* Moves the tally to the pinned report. If it is halted or the rows lacked room, sets `*failed`
+/* Moves the counters to the pinned report. If it is halted or the rows lacked room, sets `*failed`
  * and empties them; otherwise clears `*failed`. */
 typedef struct cells_conclude_job {
-    cells_tally *tally;
+    cells_build_counters *counters;
     cells_report *report;
     int32_t *failed;
     cells_row_arrays rows;

@@ -3,7 +3,7 @@
 #ifndef CELLS_OPS_TOOLBOX_H
 #define CELLS_OPS_TOOLBOX_H
 
-#include "kernels/ops/memory.h"
+#include "core/runtime.h"
 
 #include <cells/toolbox.h>
 

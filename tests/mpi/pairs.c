@@ -1,5 +1,5 @@
 /* Pairs by brute force: over every image of the whole system, and over one rank's halo. */
-#include "src/box.h"
+#include "src/geometry/box.h"
 #include "tests/mpi/world.h"
 
 #include <math.h>

@@ -43,7 +43,7 @@ static void *allocate(cells_context *ctx, cells_space space, size_t bytes)
         return NULL;
     g->live++;
     if (space != CELLS_SPACE_BACKEND)
-        return memset(cells_cpu_backend.allocate(ctx, space, bytes), POISON, bytes);
+        return memset(cells_cpu_runtime.allocate(ctx, space, bytes), POISON, bytes);
 
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t size = (HEADER_BYTES + bytes + page - 1) / page * page;
@@ -61,7 +61,7 @@ static void release(cells_context *ctx, cells_space space, void *memory)
     guard *g = ctx->backend_state;
     g->live--;
     if (space != CELLS_SPACE_BACKEND) {
-        cells_cpu_backend.release(ctx, space, memory);
+        cells_cpu_runtime.release(ctx, space, memory);
         return;
     }
     char *block = (char *)memory - HEADER_BYTES;
@@ -74,7 +74,23 @@ static void release(cells_context *ctx, cells_space space, void *memory)
 
 static cells_status synchronize(cells_context *ctx)
 {
-    return cells_cpu_backend.synchronize(ctx);
+    return cells_cpu_runtime.synchronize(ctx);
+}
+
+static cells_status copy(cells_context *ctx, void *to, const void *from, size_t bytes)
+{
+    unlock(ctx->backend_state);
+    memcpy(to, from, bytes);
+    lock(ctx->backend_state);
+    return CELLS_OK;
+}
+
+static cells_status fill(cells_context *ctx, void *to, int value, size_t bytes)
+{
+    unlock(ctx->backend_state);
+    memset(to, value, bytes);
+    lock(ctx->backend_state);
+    return CELLS_OK;
 }
 
 static void mark(cells_context *ctx, const char *phase)
@@ -91,7 +107,7 @@ static void mark(cells_context *ctx, const char *phase)
     static cells_status guarded_##name(cells_context *ctx, const job_type *job) \
     {                                                                           \
         unlock(ctx->backend_state);                                             \
-        const cells_status status = cells_cpu_backend.name(ctx, job);           \
+        const cells_status status = cells_cpu_##name(ctx, job);                 \
         lock(ctx->backend_state);                                               \
         return status;                                                          \
     }
@@ -110,7 +126,7 @@ static cells_status count_cells(cells_context *ctx, const cells_count_cells_job 
     memset(job->heads, 0, (size_t)job->cells * sizeof *job->heads);
     for (int64_t k = 0; k < job->keyed.count; k++)
         if (job->heads[keys[k]]++ == job->most_in_cell)
-            job->keyed.tally->crowded = job->keyed.tally->halted = 1;
+            job->keyed.counters->crowded = job->keyed.counters->halted = 1;
     job->dense[0] = 0;
     for (int64_t cell = 0; cell < job->cells; cell++)
         job->dense[cell + 1] = job->dense[cell] + job->heads[cell];
@@ -126,14 +142,14 @@ static cells_status count_cells(cells_context *ctx, const cells_count_cells_job 
     return CELLS_OK;
 }
 
-static const cells_backend_table guarded_backend = {.kind = CELLS_BACKEND_CPU,
-                                                    .host_readable = false,
-                                                    .allocate = allocate,
-                                                    .release = release,
-                                                    .synchronize = synchronize,
-                                                    .mark = mark,
-                                                    .count_cells = count_cells,
-                                                    CELLS_OPS(ENTRY)};
+static const cells_runtime guarded_runtime = {.kind = CELLS_BACKEND_CPU,
+                                              .host_readable = false,
+                                              .allocate = allocate,
+                                              .release = release,
+                                              .copy = copy,
+                                              .fill = fill,
+                                              .synchronize = synchronize,
+                                              .mark = mark};
 
 void guard_context(cells_context *ctx)
 {
@@ -143,19 +159,20 @@ void guard_context(cells_context *ctx)
     assert_ptr_not_equal(g->arena, MAP_FAILED); /* NOLINT(performance-no-int-to-ptr) */
     g->successes_left = -1;
     ctx->backend_state = g;
-    ctx->backend = &guarded_backend;
+    ctx->runtime = &guarded_runtime;
+    *ctx->backend = (cells_backend_table){.count_cells = count_cells, CELLS_OPS(ENTRY)};
 }
 
 int64_t unguard_context(cells_context *ctx)
 {
-    if (ctx->backend != &guarded_backend)
+    if (ctx->runtime != &guarded_runtime)
         return 0;
     guard *g = ctx->backend_state;
     const int64_t live = g->live;
     assert_int_equal(g->open_phases, 0);
     munmap(g->arena, ARENA_BYTES);
     free(g);
-    ctx->backend = &cells_cpu_backend;
+    ctx->runtime = &cells_cpu_runtime;
     return live;
 }
 
@@ -166,7 +183,7 @@ const char *marked_phases(const cells_context *ctx)
 
 bool fail_allocation_after(cells_context *ctx, int64_t successes)
 {
-    assert_ptr_equal(ctx->backend, &guarded_backend);
+    assert_ptr_equal(ctx->runtime, &guarded_runtime);
     guard *g = ctx->backend_state;
     const bool pending = g->successes_left >= 0;
     g->successes_left = successes;

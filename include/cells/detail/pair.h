@@ -20,32 +20,32 @@ typedef struct cells_centre {
     int32_t type;
 } cells_centre;
 
-CELLS_INLINE cells_centre cells_centre_of(const cells_subjects *subjects, int32_t k)
+CELLS_INLINE cells_centre cells_centre_of(const cells_point_set *point_set, int32_t k)
 {
-    const int32_t i = subjects->active ? subjects->active[k] : k;
-    cells_centre centre = {{0, 0, 0}, 0, {0, 0, 0}, subjects->strangers ? -1 : i, 0};
-    cells_position_at(&subjects->positions, i, centre.x);
-    if (subjects->radii.data)
-        centre.radius = cells_real_at(&subjects->radii, subjects->radii_by_entry ? k : i, 0);
-    if (subjects->types.data)
-        centre.type = (int32_t)cells_integer_at(&subjects->types, i, 0);
-    for (int a = 0; a < 3 && subjects->images; a++)
-        centre.shift[a] = subjects->images[i].shift[a];
+    const int32_t i = point_set->active ? point_set->active[k] : k;
+    cells_centre centre = {{0, 0, 0}, 0, {0, 0, 0}, point_set->external ? -1 : i, 0};
+    cells_position_at(&point_set->positions, i, centre.x);
+    if (point_set->radii.data)
+        centre.radius = cells_real_at(&point_set->radii, point_set->radii_by_entry ? k : i, 0);
+    if (point_set->types.data)
+        centre.type = (int32_t)cells_integer_at(&point_set->types, i, 0);
+    for (int a = 0; a < 3 && point_set->images; a++)
+        centre.shift[a] = point_set->images[i].shift[a];
     return centre;
 }
 
 /* Sets where the centre's image is, seen from the box's origin. Returns the size of the numbers
  * that went into that, which is not finite if they are not. */
-CELLS_INLINE double cells_from_origin(const cells_chart *chart, const cells_centre *centre,
+CELLS_INLINE double cells_from_origin(const cells_grid_frame *frame, const cells_centre *centre,
                                       double from_origin[3])
 {
     const bool shifted = centre->shift[0] | centre->shift[1] | centre->shift[2];
     double size = 0;
     for (int a = 0; a < 3; a++) {
-        from_origin[a] = centre->x[a] - chart->box.origin[a];
+        from_origin[a] = centre->x[a] - frame->box.origin[a];
         size += fabs(from_origin[a]);
         if (shifted) {
-            const double shift = cells_shift_along(&chart->box, centre->shift, a);
+            const double shift = cells_shift_along(&frame->box, centre->shift, a);
             from_origin[a] += shift;
             size += fabs(shift);
         }
@@ -75,7 +75,7 @@ CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int
 /* Whether particle i's row leaves j out at any distance. */
 CELLS_INLINE bool cells_omits(const cells_grid *grid, int32_t i, int32_t j)
 {
-    const cells_subjects *particles = &grid->particles;
+    const cells_point_set *particles = &grid->particles;
     if (grid->half && particles->images && j >= grid->owned && particles->images[j].passive)
         return true;
     if (i >= particles->excluding)
@@ -88,33 +88,33 @@ CELLS_INLINE bool cells_omits(const cells_grid *grid, int32_t i, int32_t j)
 }
 
 /* The shift of the image of `to` that the search saw at about `seen` units from `from`. */
-CELLS_INLINE void cells_find_shift(const cells_chart *chart, const double from[3],
+CELLS_INLINE void cells_find_shift(const cells_grid_frame *frame, const double from[3],
                                    const double to[3], const float seen[3], int32_t shift[3])
 {
     const double direct[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
-    const double unit = 1 / chart->scale;
+    const double unit = 1 / frame->scale;
     double n[3] = {0, 0, 0};
     for (int a = 2; a >= 0; a--) {
-        double rest = seen[a] * unit - cells_on_axis(chart, direct[0], direct[1], direct[2], a);
+        double rest = seen[a] * unit - cells_on_axis(frame, direct[0], direct[1], direct[2], a);
         for (int later = a + 1; later < 3; later++)
-            rest -= n[later] * chart->lattice[later][a];
-        n[a] = rint(rest * chart->per_period[a]);
+            rest -= n[later] * frame->lattice[later][a];
+        n[a] = rint(rest * frame->per_period[a]);
     }
     for (int a = 0; a < 3; a++)
-        shift[a] = (int32_t)(n[0] * chart->basis[0][a] + n[1] * chart->basis[1][a] +
-                             n[2] * chart->basis[2][a]);
+        shift[a] = (int32_t)(n[0] * frame->basis[0][a] + n[1] * frame->basis[1][a] +
+                             n[2] * frame->basis[2][a]);
 }
 
 /* Fills in the pair of `centre` and the image of j at `seen`, and tells whether it is in reach. */
-CELLS_INLINE bool cells_decide(const cells_grid *grid, const cells_centre *centre, int32_t j,
-                               const float seen[3], cells_pair *pair)
+CELLS_INLINE bool cells_exact_test(const cells_grid *grid, const cells_centre *centre, int32_t j,
+                                   const float seen[3], cells_pair *pair)
 {
     const cells_image *images = grid->particles.images;
     double x[3];
     int32_t shift[3] = {0, 0, 0};
     cells_position_at(&grid->particles.positions, j, x);
     if (!images)
-        cells_find_shift(&grid->chart, centre->x, x, seen, shift);
+        cells_find_shift(&grid->frame, centre->x, x, seen, shift);
     for (int a = 0; a < 3; a++) {
         if (images)
             shift[a] = images[j].shift[a] - centre->shift[a];
@@ -124,7 +124,7 @@ CELLS_INLINE bool cells_decide(const cells_grid *grid, const cells_centre *centr
     }
     pair->j = j;
     pair->distance_squared =
-        cells_displacement(&grid->chart.box, centre->x, x, shift, pair->vector);
+        cells_displacement(&grid->frame.box, centre->x, x, shift, pair->vector);
     const double cutoff = cells_pair_cutoff(grid, centre->radius, centre->type, j);
     return pair->distance_squared < cells_product(cutoff, cutoff) &&
            (j != centre->particle || (shift[0] | shift[1] | shift[2]) != 0);

@@ -5,11 +5,11 @@
 #include <cells/detail/grid.h>
 
 /* The bounds of some row centres, and how far around them to look. */
-typedef struct cells_vicinity {
+typedef struct cells_search_box {
     int32_t low[3], high[3];
     float radius; /* the largest of the centres' own */
     int32_t reach;
-} cells_vicinity;
+} cells_search_box;
 
 /* The cells that remain along one axis, through the periodic images. */
 typedef struct cells_span {
@@ -22,11 +22,11 @@ typedef struct cells_run {
     int32_t side;      /* 0 in the home image; opposite images have opposite signs */
 } cells_run;
 
-CELLS_INLINE void cells_set_reach(const cells_grid *grid, cells_vicinity *vicinity)
+CELLS_INLINE void cells_set_reach(const cells_grid *grid, cells_search_box *search_box)
 {
     const float other = grid->levels ? grid->nodes[grid->level_starts[grid->levels - 1]].radius : 0;
-    vicinity->reach =
-        (int32_t)cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, other)) + 1;
+    search_box->reach =
+        (int32_t)cells_beyond(&grid->frame, cells_reach(grid, search_box->radius, other)) + 1;
 }
 
 CELLS_INLINE bool cells_remains(const cells_span *span)
@@ -35,15 +35,15 @@ CELLS_INLINE bool cells_remains(const cells_span *span)
            (span->image == span->last_image && span->cell <= span->last_cell);
 }
 
-/* The cells along `axis` that are in reach of the vicinity, in an image moved by `offset`. */
-CELLS_INLINE cells_span cells_cover(const cells_chart *chart, const cells_vicinity *vicinity,
-                                    int axis, int32_t offset)
+/* The cells along `axis` that are in reach of the search_box, in an image moved by `offset`. */
+CELLS_INLINE cells_span cells_cover(const cells_grid_frame *frame,
+                                    const cells_search_box *search_box, int axis, int32_t offset)
 {
-    int32_t low = vicinity->low[axis] - vicinity->reach - offset;
-    int32_t high = vicinity->high[axis] + vicinity->reach - offset;
-    const int32_t side = chart->sides[axis];
+    int32_t low = search_box->low[axis] - search_box->reach - offset;
+    int32_t high = search_box->high[axis] + search_box->reach - offset;
+    const int32_t side = frame->sides[axis];
     cells_span span = {0, 0, 0, 0};
-    if (chart->steps[axis][axis]) {
+    if (frame->steps[axis][axis]) {
         for (; low < 0; low += side)
             span.image--;
         for (; low >= side; low -= side)
@@ -55,14 +55,15 @@ CELLS_INLINE cells_span cells_cover(const cells_chart *chart, const cells_vicini
     } else if (high < 0 || low >= side) {
         span.last_image = -1;
     }
-    span.cell = cells_cell(chart, cells_inside(chart, low, axis), axis);
-    span.last_cell = cells_cell(chart, cells_inside(chart, high, axis), axis);
+    span.cell = cells_cell(frame, cells_inside(frame, low, axis), axis);
+    span.last_cell = cells_cell(frame, cells_inside(frame, high, axis), axis);
     return span;
 }
 
-CELLS_INLINE void cells_skip_cells(const cells_chart *chart, int axis, cells_span *span, int count)
+CELLS_INLINE void cells_skip_cells(const cells_grid_frame *frame, int axis, cells_span *span,
+                                   int count)
 {
-    for (span->cell += count; span->cell >= chart->cells[axis]; span->cell -= chart->cells[axis])
+    for (span->cell += count; span->cell >= frame->cells[axis]; span->cell -= frame->cells[axis])
         span->image++;
 }
 
@@ -72,17 +73,18 @@ CELLS_INLINE void cells_skip_images(cells_span *span, int count)
     span->cell = count ? 0 : span->cell;
 }
 
-CELLS_INLINE cells_span cells_cover_y(const cells_chart *chart, const cells_vicinity *vicinity,
-                                      const cells_span *z)
+CELLS_INLINE cells_span cells_cover_y(const cells_grid_frame *frame,
+                                      const cells_search_box *search_box, const cells_span *z)
 {
-    return cells_cover(chart, vicinity, 1, z->image * chart->steps[2][1]);
+    return cells_cover(frame, search_box, 1, z->image * frame->steps[2][1]);
 }
 
-CELLS_INLINE cells_span cells_cover_x(const cells_chart *chart, const cells_vicinity *vicinity,
-                                      const cells_span *y, const cells_span *z)
+CELLS_INLINE cells_span cells_cover_x(const cells_grid_frame *frame,
+                                      const cells_search_box *search_box, const cells_span *y,
+                                      const cells_span *z)
 {
-    return cells_cover(chart, vicinity, 0,
-                       z->image * chart->steps[2][0] + y->image * chart->steps[1][0]);
+    return cells_cover(frame, search_box, 0,
+                       z->image * frame->steps[2][0] + y->image * frame->steps[1][0]);
 }
 
 CELLS_INLINE int32_t cells_start(const cells_grid *grid, uint64_t key)
@@ -96,8 +98,8 @@ CELLS_INLINE int32_t cells_start(const cells_grid *grid, uint64_t key)
 CELLS_INLINE cells_run cells_run_at(const cells_grid *grid, int32_t layer, const cells_span *x,
                                     const cells_span *y, const cells_span *z)
 {
-    const cells_chart *chart = &grid->chart;
-    const int32_t(*steps)[3] = chart->steps;
+    const cells_grid_frame *frame = &grid->frame;
+    const int32_t(*steps)[3] = frame->steps;
     const int32_t side = z->image ? z->image : y->image ? y->image : x->image;
     cells_run run = {0,
                      (int32_t)(grid->owned + grid->ghosts),
@@ -105,49 +107,49 @@ CELLS_INLINE cells_run cells_run_at(const cells_grid *grid, int32_t layer, const
                       z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
                      side};
     if (!grid->levels) {
-        const int32_t last = x->image == x->last_image ? x->last_cell : chart->cells[0] - 1;
-        const uint64_t one = cells_key(chart, layer, x->cell, y->cell, z->cell);
-        const uint64_t other = cells_key(chart, layer, last, y->cell, z->cell);
+        const int32_t last = x->image == x->last_image ? x->last_cell : frame->cells[0] - 1;
+        const uint64_t one = cells_key(frame, layer, x->cell, y->cell, z->cell);
+        const uint64_t other = cells_key(frame, layer, last, y->cell, z->cell);
         if (grid->keys) {
             run.begin = cells_start(grid, one < other ? one : other);
             run.end = cells_start(grid, (one < other ? other : one) + 1);
         } else {
-            run.begin = grid->starts[cells_least((int32_t)one, (int32_t)other)];
-            run.end = grid->starts[cells_most((int32_t)one, (int32_t)other) + 1];
+            run.begin = grid->starts[cells_min((int32_t)one, (int32_t)other)];
+            run.end = grid->starts[cells_max((int32_t)one, (int32_t)other) + 1];
         }
     }
     return run;
 }
 
-CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_vicinity *vicinity,
+CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_search_box *search_box,
                                 const cells_node *node, const int32_t offset[3])
 {
     float squared = 0;
     for (int a = 0; a < 3; a++) {
         const float gap =
-            (float)cells_most(0, cells_most(node->low[a] + offset[a] - vicinity->high[a],
-                                            vicinity->low[a] - offset[a] - node->high[a]));
+            (float)cells_max(0, cells_max(node->low[a] + offset[a] - search_box->high[a],
+                                          search_box->low[a] - offset[a] - node->high[a]));
         squared += gap * gap;
     }
     const float beyond =
-        cells_beyond(&grid->chart, cells_reach(grid, vicinity->radius, node->radius));
+        cells_beyond(&grid->frame, cells_reach(grid, search_box->radius, node->radius));
     return squared < beyond * beyond;
 }
 
 /* One thread's way through the runs. */
 typedef struct cells_walk {
-    cells_vicinity vicinity;
+    cells_search_box search_box;
     cells_span x, y, z;
     int32_t layer;
     int32_t level, node; /* next in the tree; `level` is past the root when an image is done */
     cells_run run;
 } cells_walk;
 
-CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_vicinity *vicinity)
+CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_search_box *search_box)
 {
     const cells_span none = {0, 0, -1, 0};
     const cells_run empty = {0, 0, {0, 0, 0}, 0};
-    walk->vicinity = *vicinity;
+    walk->search_box = *search_box;
     walk->x = walk->y = walk->z = none;
     walk->layer = -1;
     walk->level = CELLS_MAX_LEVELS;
@@ -157,20 +159,20 @@ CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_vicinity *vicin
 
 CELLS_INLINE bool cells_next_pencil(const cells_grid *grid, cells_walk *walk)
 {
-    const cells_chart *chart = &grid->chart;
+    const cells_grid_frame *frame = &grid->frame;
     cells_skip_images(&walk->x, 1);
     while (!cells_remains(&walk->x)) {
-        cells_skip_cells(chart, 1, &walk->y, 1);
+        cells_skip_cells(frame, 1, &walk->y, 1);
         while (!cells_remains(&walk->y)) {
-            cells_skip_cells(chart, 2, &walk->z, 1);
+            cells_skip_cells(frame, 2, &walk->z, 1);
             while (!cells_remains(&walk->z)) {
                 if (++walk->layer >= grid->layers)
                     return false;
-                walk->z = cells_cover(chart, &walk->vicinity, 2, 0);
+                walk->z = cells_cover(frame, &walk->search_box, 2, 0);
             }
-            walk->y = cells_cover_y(chart, &walk->vicinity, &walk->z);
+            walk->y = cells_cover_y(frame, &walk->search_box, &walk->z);
         }
-        walk->x = cells_cover_x(chart, &walk->vicinity, &walk->y, &walk->z);
+        walk->x = cells_cover_x(frame, &walk->search_box, &walk->y, &walk->z);
     }
     walk->run = cells_run_at(grid, walk->layer, &walk->x, &walk->y, &walk->z);
     return true;
@@ -183,7 +185,7 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
     while (level < grid->levels) {
         /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no level is negative */
         const cells_node *bounds = &grid->nodes[starts[level] + node];
-        const bool touches = cells_touches(grid, &walk->vicinity, bounds, walk->run.offset);
+        const bool touches = cells_touches(grid, &walk->search_box, bounds, walk->run.offset);
         if (touches && level > 0) {
             level--, node *= CELLS_FAN_OUT;
             continue;
@@ -197,7 +199,7 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
             walk->level = level, walk->node = node;
             walk->run.begin = visited * CELLS_FAN_OUT;
             walk->run.end =
-                cells_least(walk->run.begin + CELLS_FAN_OUT, (int32_t)(grid->owned + grid->ghosts));
+                cells_min(walk->run.begin + CELLS_FAN_OUT, (int32_t)(grid->owned + grid->ghosts));
             return true;
         }
     }

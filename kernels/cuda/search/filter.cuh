@@ -2,7 +2,7 @@
 #ifndef CELLS_CUDA_SEARCH_FILTER_CUH
 #define CELLS_CUDA_SEARCH_FILTER_CUH
 
-#include "kernels/cuda/search/warp.cuh"
+#include "kernels/cuda/search/warp_state.cuh"
 
 namespace search
 {
@@ -22,16 +22,16 @@ struct box_filter {
 
     box_filter() = default;
 
-    __device__ box_filter(const cells_grid &grid, const cells_group &group)
+    __device__ box_filter(const cells_grid &grid, const cells_tile &group)
     {
         const auto beyond = [&](float reach) {
             return reach + cells_margin(&grid, group.slack, reach);
         };
-        scale = reciprocal(beyond(RADII ? group.vicinity.reach : grid.base));
+        scale = reciprocal(beyond(RADII ? group.search_box.reach : grid.base));
         for (int a = 0; a < 3; a++)
             half[a] = group.half[a] * scale;
-        least = scale * beyond(group.vicinity.radius + grid.base);
-        per_radius = scale * (1 + grid.chart.tolerance) * (grid.add_other + grid.other_alone);
+        least = scale * beyond(group.search_box.radius + grid.base);
+        per_radius = scale * (1 + grid.frame.tolerance) * (grid.add_other + grid.other_alone);
         base = RADII == SUM_OF_RADII ? least : scale * beyond(grid.base);
     }
 

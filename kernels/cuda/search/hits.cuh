@@ -2,7 +2,7 @@
 #ifndef CELLS_CUDA_SEARCH_HITS_CUH
 #define CELLS_CUDA_SEARCH_HITS_CUH
 
-#include "kernels/cuda/search/write.cuh"
+#include "kernels/cuda/search/emit.cuh"
 
 namespace search
 {

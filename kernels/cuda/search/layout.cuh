@@ -3,7 +3,7 @@
 #ifndef CELLS_CUDA_SEARCH_LAYOUT_CUH
 #define CELLS_CUDA_SEARCH_LAYOUT_CUH
 
-#include "kernels/cuda/search/ledger.cuh"
+#include "kernels/cuda/search/offset_scan.cuh"
 
 #include <cells/scan.cuh>
 

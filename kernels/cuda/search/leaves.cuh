@@ -18,7 +18,7 @@ class leaf_stream
     struct cursor {
     };
 
-    __device__ explicit leaf_stream(const cells_group &group) : walk(group.vicinity) {}
+    __device__ explicit leaf_stream(const cells_tile &group) : walk(group.search_box) {}
 
     __device__ bool is_dry() const
     {
@@ -27,7 +27,7 @@ class leaf_stream
 
     /* Tells whether there is more to take. */
     __device__ bool refill(const cells_search_job &job, const tile_setting &setting,
-                           const cells_group &group, const int &stop, cursor &)
+                           const cells_tile &group, const int &stop, cursor &)
     {
         __syncwarp();
         for (taken = listed = 0; !stop;) {
@@ -85,7 +85,7 @@ class leaf_stream
     }
 
     __device__ void descend(const cells_grid &grid, const tile_setting &setting,
-                            const cells_group &group)
+                            const cells_tile &group)
     {
         const unsigned rest = touched & (touched - 1);
         const int32_t below = 32 * (first + __ffs(touched) - 1);
@@ -104,7 +104,7 @@ class leaf_stream
     /* Starts at the root, or above it if that is the only leaf. The runs are looked up again each
      * time, which spares their registers. */
     __device__ void next_image(const cells_search_job &job, const tile_setting &setting,
-                               const cells_group &group)
+                               const cells_tile &group)
     {
         const cells_run own = walk.look_up(job, setting, group);
         const unsigned pending = __ballot_sync(ALL_LANES, own.begin < own.end) & ~done;
@@ -122,7 +122,7 @@ class leaf_stream
     }
 
     /* Whether there is such a node, and it is in reach and holds a point from `begin` on. */
-    __device__ bool is_in_reach(const cells_grid &grid, const cells_group &group, int32_t its_level,
+    __device__ bool is_in_reach(const cells_grid &grid, const cells_tile &group, int32_t its_level,
                                 int32_t number) const
     {
         const int32_t at = grid.level_starts[its_level] + number;
@@ -133,7 +133,7 @@ class leaf_stream
             {low.x, low.y, low.z}, __int_as_float(low.w), {high.x, high.y, high.z}, 0};
         const int32_t offset[3] = {by[0] + group.middle[0], by[1] + group.middle[1],
                                    by[2] + group.middle[2]};
-        return cells_touches(&grid, &group.vicinity, &node, offset) & (at <= last) &
+        return cells_touches(&grid, &group.search_box, &node, offset) & (at <= last) &
                (number >= begin >> 5 * (its_level + 1));
     }
 };

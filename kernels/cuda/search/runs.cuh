@@ -30,7 +30,7 @@ class run_stream
         uint32_t entries[LOADS]; /* of the points that are being loaded */
     };
 
-    __device__ explicit run_stream(const cells_group &group) : walk(group.vicinity) {}
+    __device__ explicit run_stream(const cells_tile &group) : walk(group.search_box) {}
 
     __device__ bool is_dry() const
     {
@@ -39,7 +39,7 @@ class run_stream
 
     /* Tells whether there is more to take. */
     __device__ bool refill(const cells_search_job &job, const tile_setting &setting,
-                           const cells_group &group, const int &stop, cursor &at)
+                           const cells_tile &group, const int &stop, cursor &at)
     {
         while (is_dry()) {
             if (walk.is_over || stop)
@@ -83,7 +83,7 @@ class run_stream
     int32_t left = 0;   /* in the stream */
 
     __device__ cells_run next_slices(const cells_search_job &job, const tile_setting &setting,
-                                     const cells_group &group)
+                                     const cells_tile &group)
     {
         cells_run own = walk.look_up(job, setting, group);
         const int32_t length = max(own.end - own.begin, 0) - sliced;
@@ -97,7 +97,7 @@ class run_stream
 
     /* The first entry is for what follows the group's own points, since one run may lie on both
      * sides of them. */
-    __device__ cursor lay_out(const cells_search_job &job, const cells_group &group, cells_run own)
+    __device__ cursor lay_out(const cells_search_job &job, const cells_tile &group, cells_run own)
     {
         const bool meets =
             job.of_grid && own.side == 0 && own.begin < group.end && own.end > group.begin;

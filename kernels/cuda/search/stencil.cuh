@@ -4,7 +4,7 @@
 #ifndef CELLS_CUDA_SEARCH_STENCIL_CUH
 #define CELLS_CUDA_SEARCH_STENCIL_CUH
 
-#include "kernels/cuda/search/warp.cuh"
+#include "kernels/cuda/search/warp_state.cuh"
 
 namespace search
 {
@@ -34,28 +34,28 @@ class stencil_walk
   public:
     int is_over = false; /* a bool would not get a uniform register */
 
-    __device__ explicit stencil_walk(const cells_vicinity &vicinity)
+    __device__ explicit stencil_walk(const cells_search_box &search_box)
     {
         for (int a = 0; a < 3; a++) {
-            at.low[a] = vicinity.low[a] - vicinity.reach;
-            at.high[a] = vicinity.high[a] + vicinity.reach;
+            at.low[a] = search_box.low[a] - search_box.reach;
+            at.high[a] = search_box.high[a] + search_box.reach;
         }
         keep();
     }
 
     /* The lane's run of this round, which may be empty. Its offset is from the group's middle. */
     __device__ cells_run look_up(const cells_search_job &job, const tile_setting &setting,
-                                 const cells_group &group)
+                                 const cells_tile &group)
     {
-        const auto &steps = job.grid.chart.steps;
+        const auto &steps = job.grid.frame.steps;
         const int lane = lane_number(), dx = lane & 1, dy = lane >> 1 & 3, dz = lane >> 3;
         at = shared_at<progress>(memory::WALK);
         const int32_t *skipped = at.skipped, layer = at.layer;
         cells_span x, y, z;
-        const int32_t after_z = cover(&job.grid.chart, setting, 2, 0, skipped[2] + dz, z);
+        const int32_t after_z = cover(&job.grid.frame, setting, 2, 0, skipped[2] + dz, z);
         const int32_t after_y =
-            cover(&job.grid.chart, setting, 1, z.image * steps[2][1], skipped[1] + dy, y);
-        cover(&job.grid.chart, setting, 0, z.image * steps[2][0] + y.image * steps[1][0], 0, x);
+            cover(&job.grid.frame, setting, 1, z.image * steps[2][1], skipped[1] + dy, y);
+        cover(&job.grid.frame, setting, 0, z.image * steps[2][0] + y.image * steps[1][0], 0, x);
         const int32_t after_x = x.last_image - x.image - skipped[0];
         const bool has_pencil = (after_y | after_z) >= 0;
         more = __reduce_or_sync(ALL_LANES, (has_pencil && after_x > 1 ? X : 0) |
@@ -113,23 +113,23 @@ class stencil_walk
 
     /* As cells_cover and then cells_skip_cells. Gives how many cells come after the span's first,
      * which is negative if it has none. */
-    __device__ int32_t cover(const cells_chart *chart, const tile_setting &setting, int axis,
+    __device__ int32_t cover(const cells_grid_frame *frame, const tile_setting &setting, int axis,
                              int32_t offset, int32_t skip, cells_span &span) const
     {
         int32_t low = at.low[axis] - offset, high = at.high[axis] - offset;
-        span.image = wrap(&low, chart->steps[axis][axis], setting.per_step[axis]);
-        span.last_image = wrap(&high, chart->steps[axis][axis], setting.per_step[axis]);
+        span.image = wrap(&low, frame->steps[axis][axis], setting.per_step[axis]);
+        span.last_image = wrap(&high, frame->steps[axis][axis], setting.per_step[axis]);
         if (TREE) {
             span.cell = span.last_cell = 0;
             span.image += skip;
             return span.last_image - span.image;
         }
-        span.cell = cells_cell(chart, cells_inside(chart, low, axis), axis) + skip;
-        span.last_cell = cells_cell(chart, cells_inside(chart, high, axis), axis);
+        span.cell = cells_cell(frame, cells_inside(frame, low, axis), axis) + skip;
+        span.last_cell = cells_cell(frame, cells_inside(frame, high, axis), axis);
         const int32_t after =
-            (span.last_image - span.image) * chart->cells[axis] + span.last_cell - span.cell;
+            (span.last_image - span.image) * frame->cells[axis] + span.last_cell - span.cell;
         if (axis > 0)
-            span.image += wrap(&span.cell, chart->cells[axis], setting.per_cells[axis]);
+            span.image += wrap(&span.cell, frame->cells[axis], setting.per_cells[axis]);
         return after;
     }
 };

@@ -4,12 +4,12 @@
 #ifndef CELLS_CUDA_SEARCH_TILE_CUH
 #define CELLS_CUDA_SEARCH_TILE_CUH
 
-#include "kernels/cuda/search/closer.cuh"
+#include "kernels/cuda/search/exact.cuh"
 #include "kernels/cuda/search/filter.cuh"
 #include "kernels/cuda/search/hits.cuh"
 #include "kernels/cuda/search/leaves.cuh"
+#include "kernels/cuda/search/mask.cuh"
 #include "kernels/cuda/search/runs.cuh"
-#include "kernels/cuda/search/tests.cuh"
 
 namespace search
 {
@@ -65,7 +65,7 @@ class tile_search
         hits.reset(0);
         tested = freed_bytes = 0;
         for (int32_t first = begin;; read_centre()) {
-            const cells_group group = group_from(first);
+            const cells_tile group = group_from(first);
             search_group(group);
             if (group.end == end)
                 break;
@@ -120,7 +120,7 @@ class tile_search
         return {cells_load_point(job.points, t), RADII ? job.radii[t] : 0};
     }
 
-    __device__ cells_group group_from(int32_t first) const
+    __device__ cells_tile group_from(int32_t first) const
     {
         const int32_t t = begin + lane_number();
         cells_point leader = {};
@@ -128,22 +128,22 @@ class tile_search
             leader.at[a] = __shfl_sync(ALL_LANES, own.point.at[a], first - begin);
         const float radius = RADII ? __shfl_sync(ALL_LANES, own.radius, first - begin) : 0;
         const bool joins = cells_joins(&leader, &own.point,
-                                       RADII ? cells_group_width(&job, GROUP_REACHES, radius)
+                                       RADII ? cells_tile_width(&job, GROUP_REACHES, radius)
                                              : setting.group_width);
-        cells_group group;
+        cells_tile group;
         group.begin = first;
         group.end = __reduce_min_sync(ALL_LANES, t > first && !joins ? min(t, end) : end);
         const bool member = t >= first && t < group.end;
         for (int a = 0; a < 3; a++) {
             const int32_t at = member ? own.point.at[a] : leader.at[a];
-            group.vicinity.low[a] = __reduce_min_sync(ALL_LANES, at);
-            group.vicinity.high[a] = __reduce_max_sync(ALL_LANES, at);
+            group.search_box.low[a] = __reduce_min_sync(ALL_LANES, at);
+            group.search_box.high[a] = __reduce_max_sync(ALL_LANES, at);
         }
         const int32_t bits = member ? __float_as_int(own.radius) : 0;
-        group.vicinity.radius = RADII ? __int_as_float(__reduce_max_sync(ALL_LANES, bits)) : 0;
-        cells_close_group(&job.grid, &group);
+        group.search_box.radius = RADII ? __int_as_float(__reduce_max_sync(ALL_LANES, bits)) : 0;
+        cells_complete_tile(&job.grid, &group);
         if (!RADII)
-            group.vicinity.reach = setting.reach;
+            group.search_box.reach = setting.reach;
         return group;
     }
 
@@ -155,7 +155,7 @@ class tile_search
         return {at[0], at[1], at[2], at[0] * at[0] + at[1] * at[1] + at[2] * at[2]};
     }
 
-    __device__ static float4 seen_from_middle(const cells_point &point, const cells_group &group)
+    __device__ static float4 seen_from_middle(const cells_point &point, const cells_tile &group)
     {
         const int32_t move[3] = {-group.middle[0], -group.middle[1], -group.middle[2]};
         return relative(point, move);
@@ -221,10 +221,10 @@ class tile_search
 
     __device__ bool is_hopeless() const
     {
-        const cells_tally *tally = job.tally;
+        const cells_build_counters *counters = job.counters;
         return __any_sync(ALL_LANES, (tested > CELLS_LONGEST_ROW) |
-                                         (peek(&tally->entries) > job.most_entries) |
-                                         (peek(&tally->longest) > CELLS_LONGEST_ROW));
+                                         (peek(&counters->entries) > job.most_entries) |
+                                         (peek(&counters->longest) > CELLS_LONGEST_ROW));
     }
 
     __device__ void spill()
@@ -236,7 +236,7 @@ class tile_search
     }
 
     /* Settles the hits that a distance in floats does not, and writes any details. */
-    __device__ void settle(const cells_group &group, uint32_t found[2], const uint32_t sure[2])
+    __device__ void settle(const cells_tile &group, uint32_t found[2], const uint32_t sure[2])
     {
         const centre from = own_centre();
         const float4 q = seen_from_middle(from.point, group);
@@ -278,7 +278,7 @@ class tile_search
         return all & setting.zero;
     }
 
-    __device__ void test_chunk(const cells_group &group, bool is_last)
+    __device__ void test_chunk(const cells_tile &group, bool is_last)
     {
         __syncwarp();
         const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * chunk(),
@@ -292,7 +292,7 @@ class tile_search
         waiting -= CHUNK, tested += CHUNK;
     }
 
-    __device__ void search_group(const cells_group &group)
+    __device__ void search_group(const cells_tile &group)
     {
         held.filter = {job.grid, group};
         const int place = begin + lane_number() - group.begin;
@@ -303,7 +303,7 @@ class tile_search
 
         /* The group's own points come first. */
         stage(job.of_grid && member, q, own);
-        held.allowed = job.of_grid ? cells_allowed_in_group(job.grid.half, place & 31) : ~0U;
+        held.allowed = job.of_grid ? cells_allowed_in_tile(job.grid.half, place & 31) : ~0U;
 
         point_stream stream(group);
         held.cursor = {};

@@ -6,7 +6,7 @@
 #ifndef CELLS_CUDA_SEARCH_WIDTH_CUH
 #define CELLS_CUDA_SEARCH_WIDTH_CUH
 
-#include "kernels/cuda/search/warp.cuh"
+#include "kernels/cuda/search/warp_state.cuh"
 
 namespace search
 {

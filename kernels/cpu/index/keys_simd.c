@@ -1,0 +1,124 @@
+/* Places a block of point_set in short loops, which the compiler vectorises. */
+#include "kernels/common/binning.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd.h"
+
+typedef double block[CELLS_KEY_BLOCK];
+
+/* The usual case, positions alone, without a branch. Returns false if one may not be valid. */
+static bool read_positions(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+                           double *bounds)
+{
+    const cells_field positions = job->point_set.positions;
+    double origin[3];
+    memcpy(origin, job->frame.box.origin, sizeof origin);
+    for (int k = 0; k < count; k++) {
+        double position[3];
+        cells_position_at(&positions, begin + k, position);
+        for (int a = 0; a < 3; a++)
+            x[a][k] = position[a] - origin[a];
+    }
+    double most = 0, sum = 0;
+#pragma omp simd reduction(max : most) reduction(+ : sum)
+    for (int k = 0; k < count; k++) {
+        const double size = fabs(x[0][k]) + fabs(x[1][k]) + fabs(x[2][k]);
+        most = cells_larger(size, most);
+        sum += size;
+    }
+    if (!(sum < CELLS_HUGE))
+        return false;
+    bounds[CELLS_BOUND_SIZE] = cells_larger(most, bounds[CELLS_BOUND_SIZE]);
+    return true;
+}
+
+static void read_subjects(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+                          double *bounds)
+{
+    if (cells_has_positions_alone(&job->point_set) && read_positions(job, begin, count, x, bounds))
+        return;
+    for (int k = 0; k < count; k++) {
+        double from_origin[3];
+        cells_read_point(job, begin + k, from_origin, bounds);
+        for (int a = 0; a < 3; a++)
+            x[a][k] = from_origin[a];
+    }
+}
+
+static void rotate(const cells_grid_frame *frame, int count, block x[3], block along[3],
+                   double *bounds)
+{
+    for (int a = 0; a < 3; a++) {
+        double high = bounds[CELLS_BOUND_HIGH + a], low = bounds[CELLS_BOUND_LOW + a];
+#pragma omp simd reduction(max : high, low)
+        for (int k = 0; k < count; k++) {
+            const double value = cells_on_axis(frame, x[0][k], x[1][k], x[2][k], a);
+            along[a][k] = value;
+            high = cells_larger(value, high);
+            low = cells_larger(-value, low);
+        }
+        bounds[CELLS_BOUND_HIGH + a] = high, bounds[CELLS_BOUND_LOW + a] = low;
+    }
+}
+
+static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
+                       int32_t at[3][CELLS_KEY_BLOCK], uint64_t *keys)
+{
+    const int32_t bits = job->curve_bits, owned = (int32_t)job->owned;
+    uint32_t cell[3][CELLS_KEY_BLOCK];
+    for (int a = 0; a < 3; a++)
+        for (int k = 0; k < count; k++)
+            cell[a][k] = cells_curve_cell(job, at[a][k], a);
+    for (int bit = bits - 1; bit > 0; bit--)
+        for (int k = 0; k < count; k++)
+            cells_undo_turn(&cell[0][k], &cell[1][k], &cell[2][k], bit);
+    for (int k = 0; k < count; k++)
+        keys[k] = cells_curve_key(bits, first + k >= owned, cell[0][k], cell[1][k], cell[2][k]);
+}
+
+/* A block is read and written in bursts, so its memory is fetched between the steps before. */
+static void fetch(const void *array, size_t stride, int64_t begin, int count)
+{
+    const int64_t step = stride > CELLS_LINE_BYTES ? (int64_t)stride : CELLS_LINE_BYTES;
+    for (int64_t at = begin * (int64_t)stride; at < (begin + count) * (int64_t)stride; at += step)
+        cells_fetch(array, at);
+}
+
+void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t begin, int count,
+                                      double *bounds)
+{
+    const cells_grid_frame frame = job->frame;
+    const cells_field *positions = &job->point_set.positions;
+    block x[3], along[3];
+    read_subjects(job, begin, count, x, bounds);
+    fetch(positions->data, positions->stride, begin + count, count / 2);
+    rotate(&frame, count, x, along, bounds);
+    if (!job->keys)
+        return;
+
+    fetch(job->kept->data, sizeof(cells_point), begin, count);
+    int32_t at[3][CELLS_KEY_BLOCK];
+    uint64_t keys[CELLS_KEY_BLOCK];
+    const int32_t first = (int32_t)begin, owned = (int32_t)job->owned;
+    for (int k = 0; k < count; k++) {
+        const cells_point point = cells_locate(&frame, along[0][k], along[1][k], along[2][k]);
+        for (int a = 0; a < 3; a++)
+            at[a][k] = point.at[a];
+    }
+    fetch(positions->data, positions->stride, begin + count + count / 2, count / 2);
+    if (job->curve_bits)
+        curve_keys(job, first, count, at, keys);
+    else
+        for (int k = 0; k < count; k++)
+            keys[k] = cells_cell_key(&frame, first + k >= owned, at[0][k], at[1][k], at[2][k]);
+
+    cells_point *points = (cells_point *)job->kept->data + begin;
+    for (int k = 0; k < count; k++)
+        points[k] = (cells_point){{at[0][k], at[1][k], at[2][k]}, first + k};
+    for (int k = 0; k < count && job->hide_passive; k++)
+        if (cells_is_hidden(job, begin + k))
+            points[k].at[0] = CELLS_NOWHERE;
+    void *to = job->keys;
+    const int key_bytes = job->key_bytes;
+    for (int k = 0; k < count; k++)
+        cells_set_word(to, key_bytes, begin + k, keys[k]);
+}

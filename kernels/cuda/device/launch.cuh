@@ -1,0 +1,119 @@
+/* Launching kernels on the context's stream, and turning CUDA's errors into ours. */
+#ifndef CELLS_CUDA_DEVICE_LAUNCH_CUH
+#define CELLS_CUDA_DEVICE_LAUNCH_CUH
+
+#include "kernels/backend.h"
+
+#include <cuda_runtime.h>
+
+/* This is the context's `backend_state`. */
+struct cuda_device {
+    int number, multiprocessors;
+    int shared_bytes;      /* Each multiprocessor has this much shared memory. */
+    bool dependent_launch; /* A kernel may start early; see await_previous_kernel. */
+};
+
+static inline const cuda_device &device_of(const cells_context *ctx)
+{
+    return *static_cast<const cuda_device *>(ctx->backend_state);
+}
+
+static inline cudaStream_t stream_of(const cells_context *ctx)
+{
+    return static_cast<cudaStream_t>(ctx->stream);
+}
+
+static inline cells_status checked(cells_context *ctx, cudaError_t error, const char *what)
+{
+    if (error == cudaSuccess)
+        return CELLS_OK;
+    cudaGetLastError();
+    return FAIL(ctx, CELLS_ERROR_DEVICE, "CUDA failed in %s: %s", what, cudaGetErrorString(error));
+}
+
+static inline int64_t blocks_for(int64_t count, int64_t per_block)
+{
+    return (count + per_block - 1) / per_block;
+}
+
+struct launch_shape {
+    int64_t blocks; /* 0 launches nothing */
+    int threads;
+    size_t shared_bytes = 0;
+    cudaLaunchAttribute placement = {}; /* see kernels/cuda/device/cooperative.cuh */
+};
+
+/* Every kernel calls this before it touches global memory. From compute capability 9.0, `launch`
+ * lets a kernel start while the one before it drains, which hides most of the gap between the
+ * short kernels of a rebuild; this is where it waits for that kernel's results. */
+__device__ inline void await_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
+
+/* The most shared memory that a block can have. */
+static inline size_t shared_memory_limit(const cells_context *ctx)
+{
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device_of(ctx).number);
+    return static_cast<size_t>(bytes);
+}
+
+/* The allowance belongs to the kernel, which other contexts and captured graphs share. It is
+ * therefore only ever raised, and to all that the device has. */
+template <typename Kernel>
+static cudaError_t allow_shared_memory(const cells_context *ctx, Kernel kernel, size_t bytes)
+{
+    cudaFuncAttributes has;
+    const cudaError_t error = cudaFuncGetAttributes(&has, kernel);
+    if (error != cudaSuccess || bytes <= static_cast<size_t>(has.maxDynamicSharedSizeBytes))
+        return error;
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                static_cast<int>(shared_memory_limit(ctx) - has.sharedSizeBytes));
+}
+
+template <typename... Parameters, typename... Arguments>
+static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(Parameters...),
+                           launch_shape shape, const Arguments &...arguments)
+{
+    if (shape.blocks == 0)
+        return CELLS_OK;
+    if (shape.shared_bytes > 32 * 1024) /* with the static part, it may pass the default 48 KiB */
+        TRY(checked(ctx, allow_shared_memory(ctx, kernel, shape.shared_bytes), name));
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
+    config.blockDim = dim3(static_cast<unsigned>(shape.threads));
+    config.dynamicSmemBytes = shape.shared_bytes;
+    config.stream = stream_of(ctx);
+    cudaLaunchAttribute attributes[2];
+    config.attrs = attributes;
+    if (shape.placement.id != cudaLaunchAttributeIgnore)
+        attributes[config.numAttrs++] = shape.placement;
+    if (device_of(ctx).dependent_launch && shape.placement.id != cudaLaunchAttributeCooperative)
+        attributes[config.numAttrs++] = early;
+    return checked(ctx, cudaLaunchKernelEx(&config, kernel, arguments...), name);
+}
+
+constexpr int FOR_EACH_THREADS = 256;
+
+/* Defines operation `name` as cells_name_item(job, k) for each k below `job->count`. */
+#define CELLS_CUDA_FOR_EACH(name, job_type)                                                \
+    static __global__ void name##_kernel(const __grid_constant__ job_type job)             \
+    {                                                                                      \
+        await_previous_kernel();                                                           \
+        const int64_t k = int64_t{blockIdx.x} * FOR_EACH_THREADS + threadIdx.x;            \
+        if (k < job.count)                                                                 \
+            cells_##name##_item(&job, k);                                                  \
+    }                                                                                      \
+    cells_status cells_cuda_##name(cells_context *ctx, const job_type *job)                \
+    {                                                                                      \
+        return launch(ctx, #name, name##_kernel,                                           \
+                      {blocks_for(job->count, FOR_EACH_THREADS), FOR_EACH_THREADS}, *job); \
+    }
+
+#endif

@@ -1,0 +1,24 @@
+/* Checking a box, and what follows from its vectors. */
+#ifndef CELLS_SRC_GEOMETRY_BOX_H
+#define CELLS_SRC_GEOMETRY_BOX_H
+
+#include "kernels/backend.h"
+#include "kernels/common/lattice.h"
+
+/* Checks a box for positions of 2 or 3 `dimensions`, and prepares it. */
+cells_status cells_lattice_of(cells_context *ctx, const cells_box *box, int dimensions,
+                              cells_lattice *lattice);
+
+static inline double cells_dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/* Appends to the first `count` rows of `axes`, which are orthonormal, the unit vector along what
+ * is left of `vector` outside their span. Returns the length of that remainder. */
+double cells_append_axis(double axes[3][3], int count, const double vector[3]);
+
+/* Completes `count` orthonormal rows to three, keeping to x, y and z where it can. */
+void cells_complete_axes(double axes[3][3], int count);
+
+#endif

@@ -1,0 +1,23 @@
+/* The rebuild check, for lists and for halos. */
+#ifndef CELLS_SRC_GEOMETRY_SKIN_H
+#define CELLS_SRC_GEOMETRY_SKIN_H
+
+#include "src/geometry/box.h"
+
+/* What a list or a halo was made from. It holds each pair within
+ * max(cutoff, the rule's distance for `radius_scale` times the radii) + skin. */
+typedef struct cells_skin_reference {
+    cells_lattice lattice;
+    cells_field positions, radii; /* copies; `radii` is all zero if there are none */
+    int64_t count;
+    double cutoff, skin;
+    double radius_scale; /* 1, or more for a halo with a margin */
+} cells_skin_reference;
+
+/* Checks the box, positions and radii of `now`, which has the reference's count. Then enqueues a
+ * test that sets `*exceeded` to 1, and otherwise leaves it, if a pair that is now within reach
+ * could be missing, or a number is NaN. `exceeded` is in pinned memory. */
+cells_status cells_check_skin(cells_context *ctx, const cells_skin_reference *reference,
+                              const cells_particles *now, int32_t *exceeded);
+
+#endif
