@@ -12,7 +12,7 @@ constexpr int CLUSTER_BLOCKS = 8;
 
 /* Lets the kernel call sync_blocks. The device must have room for all the blocks at once, as it has
  * for one on each multiprocessor. */
-static inline launch_shape together(const cells_context *ctx, launch_shape shape)
+static inline launch_shape cooperative(const cells_context *ctx, launch_shape shape)
 {
     if (shape.blocks == 1)
         return shape;

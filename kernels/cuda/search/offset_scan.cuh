@@ -28,7 +28,7 @@ struct ledger {
     {
         const uint32_t shift = 5 * min(lane_number(), LEVELS);
         if (tiles >> shift)
-            add_to(word_at(shift, tile >> shift), (size << 1 << shift) + 1);
+            atomic_add_relaxed(word_at(shift, tile >> shift), (size << 1 << shift) + 1);
     }
 
     __device__ int64_t sum_before(uint32_t tile) const
@@ -40,14 +40,15 @@ struct ledger {
             uint64_t seen[3];
             for (uint32_t k = 0, shift = first; k < 3; k++, shift += 5) {
                 siblings[k] = word_at(shift, (tile >> shift & ~31) + lane_number());
-                seen[k] = lane_number() < (tile >> shift & 31) ? peek(siblings[k]) : 1U << shift;
+                seen[k] =
+                    lane_number() < (tile >> shift & 31) ? load_relaxed(siblings[k]) : 1U << shift;
             }
 #pragma unroll
             for (uint32_t k = 0, shift = first; k < 3; k++, shift += 5) {
                 for (unsigned pause = 0; !__all_sync(ALL_LANES, seen[k] & 1U << shift);
                      pause = PAUSE_NS) {
                     __nanosleep(pause);
-                    seen[k] = seen[k] & 1U << shift ? seen[k] : peek(siblings[k]);
+                    seen[k] = seen[k] & 1U << shift ? seen[k] : load_relaxed(siblings[k]);
                 }
                 sum += seen[k] >> 1 >> shift;
             }

@@ -38,24 +38,24 @@ __device__ inline void report(const cells_search_job &job, const ledger &sizes, 
     cells_build_counters &counters = *job.counters;
     const bool leads = lane_number() == 0, too_long = s.tested > CELLS_LONGEST_ROW;
     if (leads)
-        add_to(&counters.entries, shape.entries);
+        atomic_add_relaxed(&counters.entries, shape.entries);
     if (leads && (shape.longest >= shape.width || too_long)) {
-        raise_to(&counters.longest, too_long ? s.tested : shape.longest);
+        atomic_max_relaxed(&counters.longest, too_long ? s.tested : shape.longest);
         if (job.rows.offsets)
-            add_to(&counters.slots, shape.size);
+            atomic_add_relaxed(&counters.slots, shape.size);
     }
     if (turn % HINT_STEP == 0) {
         const uint64_t bytes = min(s.freed_bytes + s.hits.bytes(), MOST_SHARED);
         if (leads && turn == 0) {
-            add_to(&counters.slots, uint64_t{sizes.tiles} * CELLS_TILE * shape.width);
+            atomic_add_relaxed(&counters.slots, uint64_t{sizes.tiles} * CELLS_TILE * shape.width);
             counters.hints.width = shape.width;
         }
         if (leads) {
-            add_to(&counters.hints.tiles, 1);
-            add_to(&counters.hints.candidates, s.tested);
-            raise_to(&counters.hints.most_candidates, s.tested);
-            add_to(&counters.hints.hit_bytes, bytes);
-            add_to(&counters.hints.hit_squares, bytes * bytes);
+            atomic_add_relaxed(&counters.hints.tiles, 1);
+            atomic_add_relaxed(&counters.hints.candidates, s.tested);
+            atomic_max_relaxed(&counters.hints.most_candidates, s.tested);
+            atomic_add_relaxed(&counters.hints.hit_bytes, bytes);
+            atomic_add_relaxed(&counters.hints.hit_squares, bytes * bytes);
         }
     }
 }

@@ -223,8 +223,8 @@ class tile_search
     {
         const cells_build_counters *counters = job.counters;
         return __any_sync(ALL_LANES, (tested > CELLS_LONGEST_ROW) |
-                                         (peek(&counters->entries) > job.most_entries) |
-                                         (peek(&counters->longest) > CELLS_LONGEST_ROW));
+                                         (load_relaxed(&counters->entries) > job.most_entries) |
+                                         (load_relaxed(&counters->longest) > CELLS_LONGEST_ROW));
     }
 
     __device__ void spill()

@@ -12,7 +12,6 @@
 namespace search
 {
 
-constexpr unsigned ALL_LANES = ~0U;
 /* Warps on a multiprocessor: caps the registers where shared memory does. */
 constexpr int WARPS = 24, WARPS_WITH_RADII = 20;
 /* Candidates in a test, which gives each row two words of hits. The ring of staged ones holds
@@ -107,11 +106,6 @@ __device__ inline int lane_number()
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(lane));
     __builtin_assume(lane >= 0 && lane < 32);
     return lane;
-}
-
-__device__ inline unsigned lanes_before()
-{
-    return cuda::ptx::get_sreg_lanemask_lt();
 }
 
 __device__ inline uint32_t window_address(uint32_t address)

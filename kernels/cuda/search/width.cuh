@@ -28,22 +28,24 @@ struct common_width {
     __device__ void enter(int32_t pilot, int32_t longest) const
     {
         if (lane_number() == 0)
-            poke(reinterpret_cast<uint32_t *>(words) + pilot, min(longest, MOST_WIDTH + 1) + 1);
+            store_relaxed(reinterpret_cast<uint32_t *>(words) + pilot,
+                          min(longest, MOST_WIDTH + 1) + 1);
     }
 
     /* The width; 0 if there is none in common, and -1 if no tile has worked that out yet. */
     __device__ int32_t glance() const
     {
-        return __reduce_max_sync(ALL_LANES, static_cast<int32_t>(peek(words + WORDS - 1))) - 1;
+        return __reduce_max_sync(ALL_LANES, static_cast<int32_t>(load_relaxed(words + WORDS - 1))) -
+               1;
     }
 
     __device__ int32_t await() const
     {
         int32_t width;
-        while ((width = agreed(peek(words + lane_number()))) < 0)
+        while ((width = agreed(load_relaxed(words + lane_number()))) < 0)
             __nanosleep(PAUSE_NS);
         if (lane_number() == 0)
-            poke(words + WORDS - 1, width + 1);
+            store_relaxed(words + WORDS - 1, width + 1);
         return width;
     }
 

@@ -2,6 +2,7 @@
  * or registers, and the blocks' counts meet in global memory at the end. */
 #include "kernels/common/histogram.h"
 #include "kernels/cuda/device/clear.cuh"
+#include "kernels/cuda/device/relaxed.cuh"
 #include "kernels/cuda/device/warp.cuh"
 
 #include <algorithm>
@@ -19,7 +20,7 @@ constexpr size_t SHARED_BYTES = 96 * 1024;
 __device__ void add_to_bin(uint64_t *bin, uint64_t amount)
 {
     if (amount)
-        add_to(bin, amount);
+        atomic_add_relaxed(bin, amount);
 }
 
 template <typename Word>
@@ -251,13 +252,13 @@ __global__ void __launch_bounds__(THREADS)
     uint32_t counts[DIGIT_BINS / 32] = {};
     for_each_key(static_cast<const Key *>(job.keys), job.count, [&](auto key, bool real) {
         const unsigned digit = static_cast<unsigned>(key >> job.shift);
-        unsigned own = __ballot_sync(~0u, real), high[3];
+        unsigned own = __ballot_sync(ALL_LANES, real), high[3];
 #pragma unroll
         for (int bit = 0; bit < 5; bit++)
-            own &= __ballot_sync(~0u, digit >> bit & 1) ^ ((lane >> bit & 1) - 1);
+            own &= __ballot_sync(ALL_LANES, digit >> bit & 1) ^ ((lane >> bit & 1) - 1);
 #pragma unroll
         for (int bit = 0; bit < 3; bit++)
-            high[bit] = __ballot_sync(~0u, digit >> (5 + bit) & 1);
+            high[bit] = __ballot_sync(ALL_LANES, digit >> (5 + bit) & 1);
 #pragma unroll
         for (int k = 0; k < DIGIT_BINS / 32; k++)
             counts[k] += __popc(own & (k & 1 ? high[0] : ~high[0]) & (k & 2 ? high[1] : ~high[1]) &
@@ -303,7 +304,7 @@ __global__ void merge_kernel(const uint32_t *partials, unsigned blocks, uint64_t
     uint32_t sum = 0;
     for (unsigned block = threadIdx.x; block < blocks; block += 32)
         sum += partials[blockIdx.x * blocks + block];
-    sum = __reduce_add_sync(~0u, sum);
+    sum = warp_sum(sum);
     if (threadIdx.x == 0)
         bins[blockIdx.x] = sum;
 }

@@ -27,14 +27,14 @@ struct posted_total {
     __device__ void post(Sum total)
     {
         for (int w = 0; w < WORDS; w++)
-            poke(words + w, uint64_t{1} << 32 | static_cast<uint32_t>(total >> 32 * w));
+            store_relaxed(words + w, uint64_t{1} << 32 | static_cast<uint32_t>(total >> 32 * w));
     }
 
     __device__ posted_total glance() const
     {
         posted_total seen;
         for (int w = 0; w < WORDS; w++)
-            seen.words[w] = peek(words + w);
+            seen.words[w] = load_relaxed(words + w);
         return seen;
     }
 
@@ -167,14 +167,14 @@ static cells_status launch_rounds(cells_context *ctx, const char *name, const Ar
     TRY(cells_reserve(ctx, scratch, sizeof(posted_total<sum>) * rounds * most_blocks));
     if (short_tiles <= most_blocks)
         return launch(ctx, name, one_round_kernel<short_work, THREADS>,
-                      together(ctx, {short_tiles, THREADS}), short_work{arguments},
+                      cooperative(ctx, {short_tiles, THREADS}), short_work{arguments},
                       static_cast<sum *>(scratch->data));
     if (medium_tiles <= most_blocks)
         return launch(ctx, name, one_round_kernel<medium_work, THREADS>,
-                      together(ctx, {medium_tiles, THREADS}), medium_work{arguments},
+                      cooperative(ctx, {medium_tiles, THREADS}), medium_work{arguments},
                       static_cast<sum *>(scratch->data));
     return launch(ctx, name, rounds_kernel<long_work, LONG_THREADS>,
-                  together(ctx, {blocks_for(long_tiles, rounds), LONG_THREADS}),
+                  cooperative(ctx, {blocks_for(long_tiles, rounds), LONG_THREADS}),
                   long_work{arguments}, rounds, static_cast<posted_total<sum> *>(scratch->data));
 }
 

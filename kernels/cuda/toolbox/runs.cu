@@ -46,7 +46,7 @@ struct run_finder {
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
             const Key passed = lane < 31 ? p->keys[r] : r ? p->keys[r - 1] : p->above;
-            if (p->keys[r] != __shfl_sync(~0u, passed, (lane + 31) % 32))
+            if (p->keys[r] != __shfl_sync(ALL_LANES, passed, (lane + 31) % 32))
                 heads |= 1u << r;
         }
         const int real_rows = (min(max(left_from(first), 0), 32 * ROWS) + 31) / 32;
@@ -57,11 +57,11 @@ struct run_finder {
     __device__ __forceinline__ void finish(const piece &p, uint32_t first, sum run) const
     {
         const unsigned lane = threadIdx.x % 32;
-        if (__any_sync(~0u, p.heads)) {
+        if (__any_sync(ALL_LANES, p.heads)) {
 #pragma unroll
             for (int r = 0; r < ROWS; r++) {
                 const bool is_head = p.heads >> r & 1;
-                const unsigned row = __ballot_sync(~0u, is_head);
+                const unsigned row = __ballot_sync(ALL_LANES, is_head);
                 if (is_head)
                     cells_note_run(&table, sizeof(Key), run + __popc(row & ((1u << lane) - 1)),
                                    p.keys[r], first + 32 * r + lane);

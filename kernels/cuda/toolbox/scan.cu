@@ -79,7 +79,7 @@ struct prefix_sums {
             const Out total = total_of(p.rows[r]);
             const Out so_far = cells::warp_inclusive_scan(total, cells::plus{});
             starts[r] = row_start + so_far - total;
-            row_start += __shfl_sync(~0u, so_far, 31);
+            row_start += __shfl_sync(ALL_LANES, so_far, 31);
         }
         const auto sums_of = [&](int r) {
             packet<Out, ITEMS> sums;

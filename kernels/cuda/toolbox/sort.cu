@@ -47,15 +47,15 @@ __device__ void hand_over()
 }
 
 /* Where a tile's part of four bins begins. */
-__device__ __forceinline__ four_posts look_back(const four_posts *own)
+__device__ __forceinline__ four_words look_back(const four_words *own)
 {
-    four_posts starts = {}; /* each gains the flag with its last term */
-    const four_posts *nearest = own - SCOUTS;
+    four_words starts = {}; /* each gains the flag with its last term */
+    const four_words *nearest = own - SCOUTS;
     while (!(starts.of[0] & starts.of[1] & starts.of[2] & starts.of[3] & PLACED)) {
-        four_posts window[WINDOW];
+        four_words window[WINDOW];
 #pragma unroll
         for (int k = 0; k < WINDOW; k++)
-            window[k] = peek(nearest - k * SCOUTS);
+            window[k] = load_relaxed(nearest - k * SCOUTS);
 #pragma unroll
         for (int k = 0; k < WINDOW; k++) {
             const uint32_t *post = window[k].of;
@@ -85,16 +85,16 @@ __device__ __forceinline__ void scout(const sweep_plan &plan, uint32_t (*offsets
     const unsigned column = threadIdx.x - WORKERS;
     for (uint32_t t = blockIdx.x, side = 0; t < plan.tiles; t += gridDim.x, side ^= 1) {
         hand_over();
-        four_posts *own = reinterpret_cast<four_posts *>(plan.posts + t * BINS) + column;
-        four_posts counts = peek(own), ends;
-        const four_posts starts = look_back(own);
+        four_words *own = reinterpret_cast<four_words *>(plan.posts + t * BINS) + column;
+        four_words counts = load_relaxed(own), ends;
+        const four_words starts = look_back(own);
         for (int b = 0; b < 4; b++)
             ends.of[b] = (starts.of[b] + --counts.of[b]) | PLACED;
-        poke(own, ends);
+        store_relaxed(own, ends);
         uint32_t staged = start_in_tile(plan, counts.of);
         for (int b = 0; b < 4; staged += counts.of[b++])
             offsets[side][4 * column + b] = starts.of[b] - PLACED - staged;
-        reinterpret_cast<four_posts *>(plan.next_posts + t * BINS)[column] = {};
+        reinterpret_cast<four_words *>(plan.next_posts + t * BINS)[column] = {};
     }
     hand_over();
 }
@@ -133,7 +133,7 @@ __device__ __forceinline__ void work(const sort_pass &pass, const sweep_plan &pl
         const uint32_t total = threadIdx.x >> pass.bits ? 0 : plan.histogram[threadIdx.x];
         const uint32_t start = tile.sum_of_earlier_threads(total);
         if (tile.owns_bins()) {
-            poke(plan.posts - BINS + threadIdx.x, PLACED | start);
+            store_relaxed(plan.posts - BINS + threadIdx.x, PLACED | start);
             (plan.next_posts - BINS)[threadIdx.x] = 0;
         }
     }
@@ -144,8 +144,9 @@ __device__ __forceinline__ void work(const sort_pass &pass, const sweep_plan &pl
         memcpy(own.keys, coming, sizeof coming);
         tile.rank(pass, &own);
         tile.load(pass, pass.keys, t + gridDim.x, coming);
-        tile.scan_counters(
-            nullptr, [&](uint32_t count) { poke(plan.posts + t * BINS + threadIdx.x, count + 1); });
+        tile.scan_counters(nullptr, [&](uint32_t count) {
+            store_relaxed(plan.posts + t * BINS + threadIdx.x, count + 1);
+        });
         __pipeline_wait_prior(0);
         hand_over();
         if (t != blockIdx.x)
@@ -165,7 +166,7 @@ __global__ void __launch_bounds__(THREADS, 1)
 {
     __shared__ uint32_t offsets[2][BINS]; /* of the tile that the scouts have, and of the other */
     await_previous_kernel();
-    if (__all_sync(~0u, threadIdx.x < WORKERS)) /* tells the compiler that warps stay whole */
+    if (__all_sync(ALL_LANES, threadIdx.x < WORKERS)) /* tells the compiler that warps stay whole */
         work<Key, Value>(pass, plan, FULL ? ROWS<Key, Value> : plan.rows, offsets);
     else
         scout(plan, offsets);
@@ -255,8 +256,8 @@ cells_status sort(cells_context *ctx, const cells_sort_job *job)
     const auto kernel =
         rows == ROWS<Key, Value> ? sweep_kernel<Key, Value, true> : sweep_kernel<Key, Value, false>;
     const launch_shape shape =
-        together(ctx, {std::min<int64_t>(tiles, device_of(ctx).multiprocessors), THREADS,
-                       tile_of<Key, Value>::shared_bytes(rows, BINS, job->value_bytes != 0)});
+        cooperative(ctx, {std::min<int64_t>(tiles, device_of(ctx).multiprocessors), THREADS,
+                          tile_of<Key, Value>::shared_bytes(rows, BINS, job->value_bytes != 0)});
 
     TRY(make_way(ctx, &keys, passes, key_bytes));
     TRY(make_way(ctx, &values, passes, value_bytes));

@@ -4,6 +4,7 @@
 #define CELLS_CUDA_TOOLBOX_SORT_CUH
 
 #include "kernels/cuda/device/cooperative.cuh"
+#include "kernels/cuda/device/warp.cuh"
 
 struct sort_pass {
     const void *keys, *values;         /* no values: each pair's index */

@@ -39,7 +39,7 @@ __device__ __forceinline__ void count_keys(const sort_pass &pass, uint32_t begin
 __device__ uint32_t count_in_order(bool real, unsigned digit, uint32_t *counters, unsigned tile)
 {
     const unsigned lane = threadIdx.x % 32;
-    const unsigned peers = threadIdx.x < tile ? __match_any_sync(~0u, real ? digit : ~0u) : 0;
+    const unsigned peers = threadIdx.x < tile ? __match_any_sync(ALL_LANES, real ? digit : ~0u) : 0;
     uint32_t rank = __popc(peers & ((1u << lane) - 1));
 #pragma unroll 1
     for (unsigned turn = 0; turn < tile / 32; turn++) {
@@ -129,6 +129,6 @@ cells_status cells_cuda_sort_by_counting(cells_context *ctx, const cells_sort_jo
         pass.keys == pass.sorted_keys || (pass.values && pass.values == pass.sorted_values);
     return with_widths(job, [&](auto key, auto value) {
         return launch(ctx, "a sort", counting_sort_kernel<decltype(key), decltype(value)>,
-                      in_place ? together(ctx, shape) : shape, pass, tile, bins, in_place);
+                      in_place ? cooperative(ctx, shape) : shape, pass, tile, bins, in_place);
     });
 }

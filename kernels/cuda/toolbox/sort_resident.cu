@@ -201,7 +201,7 @@ cells_status sort(cells_context *ctx, const cells_sort_job *job, bool *done)
     return launch(ctx, "a sort",
                   plan.rows == SHORT_ROWS ? resident_sort_kernel<Key, Value, SHORT_ROWS>
                                           : resident_sort_kernel<Key, Value, MAX_ROWS>,
-                  together(ctx, {blocks_for(all_rows, plan.rows), THREADS, shared_bytes}), whole,
+                  cooperative(ctx, {blocks_for(all_rows, plan.rows), THREADS, shared_bytes}), whole,
                   plan);
 }
 

@@ -240,7 +240,7 @@ struct sort_tile {
         if (lane == 31)
             warp_totals[warp] = so_far;
         sync();
-        return __reduce_add_sync(~0u, lane < warp ? warp_totals[lane] : 0) + so_far - value;
+        return warp_sum(lane < warp ? warp_totals[lane] : 0) + so_far - value;
     }
 
   private:
