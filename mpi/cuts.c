@@ -111,7 +111,7 @@ void cells_place_cuts(cells_domain *domain, bool any_particles)
 }
 
 cells_status cells_upload_tree(cells_domain *domain, const cells_survey *survey,
-                               const cells_cut *cuts, cells_tree *tree)
+                               const cells_cut *cuts, cells_cut_tree *tree)
 {
     const bool own = cuts == domain->cuts.data;
     if (!own || !domain->tree_current) {
@@ -121,8 +121,8 @@ cells_status cells_upload_tree(cells_domain *domain, const cells_survey *survey,
         TRY(cells_upload(domain->ctx, domain->tree.data, cuts, bytes));
         domain->tree_current = own;
     }
-    *tree = (cells_tree){survey->lattice, domain->tree.data, domain->ranks, {0}};
-    memcpy(tree->slack, survey->slack, sizeof tree->slack);
+    *tree = (cells_cut_tree){survey->lattice, domain->tree.data, domain->ranks, {0}};
+    memcpy(tree->face_tolerance, survey->face_tolerance, sizeof tree->face_tolerance);
     return CELLS_OK;
 }
 

@@ -26,6 +26,6 @@ void cells_place_cuts(cells_domain *domain, bool any_particles);
 
 /* Describes `cuts`, which are the domain's or a trial, to a kernel. */
 cells_status cells_upload_tree(cells_domain *domain, const cells_survey *survey,
-                               const cells_cut *cuts, cells_tree *tree);
+                               const cells_cut *cuts, cells_cut_tree *tree);
 
 #endif

@@ -93,28 +93,28 @@ static cells_status place(planner *p)
         TRY(cells_gather(ctx, domain->halo.particles.radii, given->radii, NULL, given->owned));
         p->job.from.planned_radii = domain->halo.planned_radii.data;
     }
-    TRY(cells_clear_words(domain, CELLS_PLACE_MAXIMA));
-    cells_place_job job = {.to = p->job.from,
-                           .positions = given->positions,
-                           .radii = given->radii,
-                           .radius_scale = 1 + domain->options.radius_margin,
-                           .count = given->owned,
-                           .maxima = domain->words.data};
+    TRY(cells_clear_words(domain, CELLS_EXTENT_MAXIMA));
+    cells_copy_owned_job job = {.to = p->job.from,
+                                .positions = given->positions,
+                                .radii = given->radii,
+                                .radius_scale = 1 + domain->options.radius_margin,
+                                .count = given->owned,
+                                .maxima = domain->words.data};
     p->region = cells_region_of(domain, domain->rank);
     memcpy(job.low, p->region.low, sizeof job.low);
     memcpy(job.high, p->region.high, sizeof job.high);
-    memcpy(job.slack, p->survey.slack, sizeof job.slack);
-    TRY(ctx->backend->place(ctx, &job));
+    memcpy(job.face_tolerance, p->survey.face_tolerance, sizeof job.face_tolerance);
+    TRY(ctx->backend->copy_owned(ctx, &job));
 
-    double most[CELLS_PLACE_MAXIMA];
-    TRY(cells_fetch_maxima(domain, CELLS_PLACE_MAXIMA, most));
+    double most[CELLS_EXTENT_MAXIMA];
+    TRY(cells_fetch_maxima(domain, CELLS_EXTENT_MAXIMA, most));
     cells_extent *e = &p->extent;
-    e->radius = fmax(most[CELLS_PLACE_RADIUS], 0);
+    e->radius = fmax(most[CELLS_EXTENT_RADIUS], 0);
     for (int a = 0; a < 3; a++) {
-        e->low[a] = -most[CELLS_PLACE_LOW + a];
-        e->high[a] = most[CELLS_PLACE_HIGH + a];
-        e->sphere_low[a] = -most[CELLS_PLACE_SPHERE_LOW + a];
-        e->sphere_high[a] = most[CELLS_PLACE_SPHERE_HIGH + a];
+        e->low[a] = -most[CELLS_EXTENT_LOW + a];
+        e->high[a] = most[CELLS_EXTENT_HIGH + a];
+        e->sphere_low[a] = -most[CELLS_EXTENT_SPHERE_LOW + a];
+        e->sphere_high[a] = most[CELLS_EXTENT_SPHERE_HIGH + a];
         if (given->owned)
             p->overshoot[a] = fmax(fmax(job.low[a] - e->low[a], e->high[a] - job.high[a]), 0);
     }
@@ -170,16 +170,17 @@ static size_t notes_for(int peers)
            (sizeof(cells_receiver) + sizeof(cells_extent) + 2 * sizeof(int64_t) + sizeof(int));
 }
 
-static uint32_t axes_aside(const cells_find_ghosts_job *job, const cells_extent *extent)
+static uint32_t disjoint_axes(const cells_find_ghosts_job *job, const cells_extent *extent)
 {
-    uint32_t aside = 0;
+    uint32_t disjoint_axes = 0;
     for (int a = 0; a < 3; a++) {
-        const double least = job->clear_low[a] - extent->high[a];
-        const double most = job->clear_high[a] - extent->low[a];
+        const double least = job->exclusive_low[a] - extent->high[a];
+        const double most = job->exclusive_high[a] - extent->low[a];
         const bool periodic = job->from.lattice.box.periodic[a];
-        aside |= (uint32_t)(periodic ? floor(least) + 1 >= most : least >= 0 || most <= 0) << a;
+        disjoint_axes |= (uint32_t)(periodic ? floor(least) + 1 >= most : least >= 0 || most <= 0)
+                         << a;
     }
-    return aside;
+    return disjoint_axes;
 }
 
 /* Swaps extents, and makes a receiver of each rank that has particles: first this one. */
@@ -197,8 +198,8 @@ static cells_status learn_receivers(planner *p, int64_t **counts)
     TRY(cells_swap_with_peers(domain, peers, &p->extent, 0, extents + 1, sizeof *extents));
 
     for (int a = 0; a < 3; a++) {
-        p->job.clear_low[a] = p->region.low[a] + p->overshoot[a];
-        p->job.clear_high[a] = p->region.high[a] - p->overshoot[a];
+        p->job.exclusive_low[a] = p->region.low[a] + p->overshoot[a];
+        p->job.exclusive_high[a] = p->region.high[a] - p->overshoot[a];
     }
     int count = 0;
     for (int k = 0; k < most; k++) {
@@ -207,7 +208,7 @@ static cells_status learn_receivers(planner *p, int64_t **counts)
         const int rank = k ? cells_peer_list(peers)[k - 1].rank : domain->rank;
         p->receiver_peers[count] = k - 1;
         receivers[count++] = (cells_receiver){extents[k], rank < domain->rank, k == 0,
-                                              axes_aside(&p->job, &extents[k])};
+                                              disjoint_axes(&p->job, &extents[k])};
         p->job.radius = fmax(p->job.radius, extents[k].radius);
     }
     const size_t bytes = (size_t)count * sizeof *receivers;
@@ -286,9 +287,9 @@ static cells_status give_ghosts(planner *p, int64_t *sent)
         const int peer = p->receiver_peers[runs.keys[r]];
         *(peer < 0 ? &halo->local : &sent[peer]) = cells_run_length(&runs, r);
     }
-    return ctx->backend->link_ghosts(ctx, &(cells_link_ghosts_job){p->order, halo->sources.data,
-                                                                   halo->slot_sources.data,
-                                                                   halo->slots.data, listed});
+    return ctx->backend->assign_slots(ctx, &(cells_assign_slots_job){p->order, halo->sources.data,
+                                                                     halo->slot_sources.data,
+                                                                     halo->slots.data, listed});
 }
 
 /* Finds how many ghosts go each way between this rank and each peer. */

@@ -18,13 +18,13 @@ static cells_status route(cells_domain *domain, const cells_survey *survey)
 
     TRY(cells_reserve(ctx, &ctx->workspace, (size_t)m->before * sizeof(uint32_t)));
     TRY(cells_reserve(ctx, &m->routes, (size_t)m->before * sizeof(int32_t)));
-    cells_route_job job = {.positions = survey->particles.positions,
-                           .destinations = survey->destinations,
-                           .rank = domain->rank,
-                           .count = m->before,
-                           .keys = ctx->workspace.data};
+    cells_find_owners_job job = {.positions = survey->particles.positions,
+                                 .destinations = survey->destinations,
+                                 .rank = domain->rank,
+                                 .count = m->before,
+                                 .keys = ctx->workspace.data};
     TRY(cells_upload_tree(domain, survey, domain->cuts.data, &job.tree));
-    TRY(ctx->backend->route(ctx, &job));
+    TRY(ctx->backend->find_owners(ctx, &job));
     cells_runs runs;
     TRY(cells_group_by_key(domain, job.keys, m->before, domain->ranks + 2, m->routes.data, &runs));
     m->staying = 0;

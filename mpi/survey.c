@@ -9,21 +9,23 @@
 #include <string.h>
 
 /* Rounding grows with the coordinates of a wrapped particle, which along an open axis go as far as
- * the particles do. More than a box of slack would leave far images unshifted, and gain nothing. */
-static void set_slack(const cells_domain *domain, cells_survey *survey)
+ * the particles do. More than a box of face_tolerance would leave far images unshifted, and gain
+ * nothing. */
+static void set_face_tolerance(const cells_domain *domain, cells_survey *survey)
 {
     const cells_box *box = &survey->lattice.box;
     const double epsilon =
         survey->particles.positions.type == CELLS_F32 ? FLT_EPSILON : DBL_EPSILON;
     for (int a = 0; a < 3; a++) {
-        survey->slack[a] = 0;
+        survey->face_tolerance[a] = 0;
         for (int c = 0; c < 3; c++) {
             double furthest = fabs(box->origin[c]);
             for (int b = 0; b < 3; b++)
                 furthest += fabs(box->vectors[b][c]) * fmax(-domain->low[b], domain->high[b]);
-            survey->slack[a] += 8 * epsilon * furthest * fabs(survey->lattice.normals[a][c]);
+            survey->face_tolerance[a] +=
+                8 * epsilon * furthest * fabs(survey->lattice.normals[a][c]);
         }
-        survey->slack[a] = fmin(survey->slack[a], 1);
+        survey->face_tolerance[a] = fmin(survey->face_tolerance[a], 1);
     }
 }
 
@@ -57,7 +59,7 @@ cells_status cells_start_survey(cells_domain *domain, const cells_particles *giv
 }
 
 /* Says what is wrong with particle i. */
-static cells_status explain(cells_domain *domain, const cells_survey_job *job, bool weighs,
+static cells_status explain(cells_domain *domain, const cells_bound_owned_job *job, bool weighs,
                             int64_t i)
 {
     cells_context *ctx = domain->ctx;
@@ -83,22 +85,22 @@ static cells_status explain(cells_domain *domain, const cells_survey_job *job, b
     return cells_refuse_position(ctx, "particle", &job->positions, i, too_far);
 }
 
-/* Checks and bounds this rank's particles. `maxima` receives CELLS_SURVEY_MAXIMA numbers. */
+/* Checks and bounds this rank's particles. `maxima` receives CELLS_OWNED_MAXIMA numbers. */
 static cells_status inspect(cells_domain *domain, const cells_survey *survey, double *maxima)
 {
-    TRY(cells_clear_words(domain, CELLS_SURVEY_MAXIMA));
-    const cells_survey_job job = {.lattice = survey->lattice,
-                                  .positions = survey->particles.positions,
-                                  .amounts =
-                                      survey->weights ? *survey->weights : survey->particles.radii,
-                                  .destinations = survey->destinations,
-                                  .ranks = domain->ranks,
-                                  .count = survey->particles.owned,
-                                  .maxima = domain->words.data};
-    TRY(domain->ctx->backend->survey(domain->ctx, &job));
-    TRY(cells_fetch_maxima(domain, CELLS_SURVEY_MAXIMA, maxima));
-    if (maxima[CELLS_SURVEY_BAD] > -HUGE_VAL)
-        return explain(domain, &job, survey->weighs, (int64_t)-maxima[CELLS_SURVEY_BAD]);
+    TRY(cells_clear_words(domain, CELLS_OWNED_MAXIMA));
+    const cells_bound_owned_job job = {.lattice = survey->lattice,
+                                       .positions = survey->particles.positions,
+                                       .amounts = survey->weights ? *survey->weights
+                                                                  : survey->particles.radii,
+                                       .destinations = survey->destinations,
+                                       .ranks = domain->ranks,
+                                       .count = survey->particles.owned,
+                                       .maxima = domain->words.data};
+    TRY(domain->ctx->backend->bound_owned(domain->ctx, &job));
+    TRY(cells_fetch_maxima(domain, CELLS_OWNED_MAXIMA, maxima));
+    if (maxima[CELLS_OWNED_INVALID] > -HUGE_VAL)
+        return explain(domain, &job, survey->weighs, (int64_t)-maxima[CELLS_OWNED_INVALID]);
     return CELLS_OK;
 }
 
@@ -107,37 +109,37 @@ static void set_magnitudes(cells_survey *survey, const double *most)
     const cells_lattice *lattice = &survey->lattice;
     for (int a = 0; a < 3; a++) {
         const double *vector = lattice->box.vectors[a];
-        const double boxes = fmax(most[CELLS_SURVEY_LOW + a], most[CELLS_SURVEY_HIGH + a]);
+        const double boxes = fmax(most[CELLS_OWNED_LOW + a], most[CELLS_OWNED_HIGH + a]);
         if (lattice->box.periodic[a])
             survey->span += (2 * boxes + 1) * sqrt(cells_dot(vector, vector));
         for (int c = 0; c < 3; c++)
-            survey->magnitudes[a] += fabs(lattice->normals[a][c]) * most[CELLS_SURVEY_SIZE + c];
+            survey->magnitudes[a] += fabs(lattice->normals[a][c]) * most[CELLS_OWNED_SIZE + c];
     }
 }
 
 cells_status cells_take_survey(cells_domain *domain, const char *call, cells_status status,
                                const cells_particles *given, cells_survey *survey)
 {
-    _Static_assert(CELLS_SURVEY_MAXIMA + 1 <= CELLS_BALLOT_MAXIMA, "a survey and a count fit");
+    _Static_assert(CELLS_OWNED_MAXIMA + 1 <= CELLS_BALLOT_MAXIMA, "a survey and a count fit");
     cells_ballot ballot = {{0}, {0}};
     double *most = ballot.maxima;
     THEN(status, cells_start_survey(domain, given, survey, &ballot));
     THEN(status, inspect(domain, survey, most));
-    most[CELLS_SURVEY_MAXIMA] = (double)survey->particles.owned;
+    most[CELLS_OWNED_MAXIMA] = (double)survey->particles.owned;
     TRY(cells_concur(domain, call, status, &ballot));
 
-    const bool any = most[CELLS_SURVEY_HIGH] > -HUGE_VAL;
+    const bool any = most[CELLS_OWNED_HIGH] > -HUGE_VAL;
     for (int a = 0; a < 3; a++) {
         const bool periodic = survey->lattice.box.periodic[a];
-        domain->low[a] = any && !periodic ? -most[CELLS_SURVEY_LOW + a] : 0;
-        domain->high[a] = any && !periodic ? most[CELLS_SURVEY_HIGH + a] : periodic;
+        domain->low[a] = any && !periodic ? -most[CELLS_OWNED_LOW + a] : 0;
+        domain->high[a] = any && !periodic ? most[CELLS_OWNED_HIGH + a] : periodic;
     }
-    set_slack(domain, survey);
+    set_face_tolerance(domain, survey);
     if (any)
         set_magnitudes(survey, most);
-    survey->largest = fmax(most[CELLS_SURVEY_LARGEST], 0);
-    survey->smallest = survey->largest > 0 ? -most[CELLS_SURVEY_SMALLEST] : 0;
-    survey->most_owned = most[CELLS_SURVEY_MAXIMA];
+    survey->largest = fmax(most[CELLS_OWNED_LARGEST], 0);
+    survey->smallest = survey->largest > 0 ? -most[CELLS_OWNED_SMALLEST] : 0;
+    survey->most_owned = most[CELLS_OWNED_MAXIMA];
     domain->box = survey->particles.box;
     domain->lattice = survey->lattice;
     domain->surveyed = true;

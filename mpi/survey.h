@@ -13,7 +13,7 @@ typedef struct cells_survey {
 
     cells_particles particles; /* checked; without radii unless the domain's rule uses them */
     cells_lattice lattice;
-    double slack[3]; /* see cells_tree */
+    double face_tolerance[3]; /* see cells_cut_tree */
 
     /* Over all ranks. */
     double magnitudes[3]; /* bounds the terms of each fraction, whose rounding is relative to it */

@@ -1,4 +1,4 @@
-/* One entry's share of the operations of a halo exchange, and of exact sums. */
+/* Each function here does one entry's share of a halo exchange, or of an exact sum. */
 #ifndef CELLS_COMMON_EXCHANGE_H
 #define CELLS_COMMON_EXCHANGE_H
 
@@ -70,7 +70,7 @@ CELLS_INLINE void cells_mark_boundary_item(const cells_mark_boundary_job *job, i
     const int32_t i = job->order[t];
     const bool remote = i >= job->owned || job->near[i] > cells_receiver_bit(0);
     const int64_t first = job->stride == 1 ? t : t - t % job->stride, end = first + job->stride;
-    /* Several threads may mark one group, all with the same value. */
+    /* Several threads may mark one tile, all with the same value. */
     if (remote || end > job->count)
         for (int64_t u = first; u < end && u < job->count; u++)
             ((volatile uint32_t *)job->keys)[u] = 1;

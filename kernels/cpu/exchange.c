@@ -1,4 +1,5 @@
-/* Operations of decomposition, migration and the halo: the threads share the particles evenly. */
+/* In the operations of decomposition, migration and the halo, the threads share the particles
+ * evenly. */
 #include "kernels/common/atomic.h"
 #include "kernels/common/ghosts.h"
 #include "kernels/cpu/cpu.h"
@@ -19,14 +20,14 @@
     CELLS_CPU_OPERATION(name, job_type, name##_maxima(own))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-MAXIMA(survey, cells_survey_job, CELLS_SURVEY_MAXIMA, positions, positions)
-CELLS_CPU_FOR_EACH_OF(route, cells_route_job, positions, positions)
+MAXIMA(bound_owned, cells_bound_owned_job, CELLS_OWNED_MAXIMA, positions, positions)
+CELLS_CPU_FOR_EACH_OF(find_owners, cells_find_owners_job, positions, positions)
 CELLS_CPU_FOR_EACH(bin_loads, cells_bin_loads_job)
 
-MAXIMA(place, cells_place_job, CELLS_PLACE_MAXIMA, positions, to.positions)
+MAXIMA(copy_owned, cells_copy_owned_job, CELLS_EXTENT_MAXIMA, positions, to.positions)
 CELLS_CPU_FOR_EACH_OF(count_ghosts, cells_find_ghosts_job, from.positions, from.positions)
 CELLS_CPU_FOR_EACH(list_ghosts, cells_find_ghosts_job)
-CELLS_CPU_FOR_EACH(link_ghosts, cells_link_ghosts_job)
+CELLS_CPU_FOR_EACH(assign_slots, cells_assign_slots_job)
 
 CELLS_CPU_FOR_EACH_OF(shift_ghosts, cells_shift_ghosts_job, to, from)
 CELLS_CPU_FOR_EACH_OF(add_ghosts, cells_add_ghosts_job, to, remote)

@@ -1,6 +1,6 @@
-/* Operations of decomposition, migration and the halo: one thread for each entry. Those that find
- * maxima stride over the entries with a few blocks for each multiprocessor instead, so that the
- * reduction, by warp and then by block, is a small part of a thread's work. */
+/* The operations of decomposition, migration and the halo have one thread for each entry. Those
+ * that find maxima stride over the entries with a few blocks for each multiprocessor instead, so
+ * that the reduction, by warp and then by block, is a small part of a thread's work. */
 #include "kernels/common/atomic.h"
 #include "kernels/common/ghosts.h"
 #include "kernels/cuda/device/launch.cuh"
@@ -24,7 +24,7 @@ static __global__ void maxima_kernel(const __grid_constant__ Job job)
 #pragma unroll
     for (int m = 0; m < WIDTH; m++) {
         for (int distance = 16; distance > 0; distance /= 2)
-            cells_raise(&most[m], __shfl_xor_sync(~0u, most[m], distance));
+            cells_update_max(&most[m], __shfl_xor_sync(~0u, most[m], distance));
         if (threadIdx.x % 32 == 0)
             of_warp[m][threadIdx.x / 32] = most[m];
     }
@@ -32,7 +32,7 @@ static __global__ void maxima_kernel(const __grid_constant__ Job job)
     if (threadIdx.x < WIDTH) {
         double of_block = -HUGE_VAL;
         for (const double value : of_warp[threadIdx.x])
-            cells_raise(&of_block, value);
+            cells_update_max(&of_block, value);
         cells_atomic_max(&job.maxima[threadIdx.x], cells_ordered_bits(of_block));
     }
 }
@@ -47,14 +47,14 @@ static __global__ void maxima_kernel(const __grid_constant__ Job job)
                       {blocks, FOR_EACH_THREADS}, *job);                                          \
     }
 
-MAXIMA(survey, cells_survey_job, CELLS_SURVEY_MAXIMA)
-CELLS_CUDA_FOR_EACH(route, cells_route_job)
+MAXIMA(bound_owned, cells_bound_owned_job, CELLS_OWNED_MAXIMA)
+CELLS_CUDA_FOR_EACH(find_owners, cells_find_owners_job)
 CELLS_CUDA_FOR_EACH(bin_loads, cells_bin_loads_job)
 
-MAXIMA(place, cells_place_job, CELLS_PLACE_MAXIMA)
+MAXIMA(copy_owned, cells_copy_owned_job, CELLS_EXTENT_MAXIMA)
 CELLS_CUDA_FOR_EACH(count_ghosts, cells_find_ghosts_job)
 CELLS_CUDA_FOR_EACH(list_ghosts, cells_find_ghosts_job)
-CELLS_CUDA_FOR_EACH(link_ghosts, cells_link_ghosts_job)
+CELLS_CUDA_FOR_EACH(assign_slots, cells_assign_slots_job)
 
 CELLS_CUDA_FOR_EACH(shift_ghosts, cells_shift_ghosts_job)
 CELLS_CUDA_FOR_EACH(add_ghosts, cells_add_ghosts_job)
