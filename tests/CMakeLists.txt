@@ -5,7 +5,8 @@ add_library(test_support STATIC support/support.c support/guarded.c)
 cells_configure(test_support)
 target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)
 
-# Real inputs and reference answers. Tests that need them are added only if the folder exists.
+# This folder holds real inputs and reference answers. Without it, the tests that need them report
+# "skipped".
 set(CELLS_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH "Optional test inputs")
 
 set(CELLS_TEST_SECONDS 900)

@@ -15,12 +15,9 @@ set_property(TEST costs.cpu.np64 halo.cpu.np40 APPEND PROPERTY LABELS slow)
 
 if(CELLS_PROGRAMS)
   set(liquid ${CELLS_TEST_DATA}/lj-liquid-32k.xyz)
-  set(cases crystal reproducible errors)
+  set(cases crystal reproducible errors lammps)
   if(CELLS_HDF5 AND HDF5_IS_PARALLEL)
     list(APPEND cases restart)
-  endif()
-  if(EXISTS ${liquid})
-    list(APPEND cases lammps)
   endif()
   foreach(case IN LISTS cases)
     cells_add_test(demo_${case} MPI BACKENDS cpu cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh

@@ -94,6 +94,7 @@ errors() {
 
 # The energies are those of LAMMPS on the same liquid.
 lammps() {
+    skip_without_file "$liquid"
     for ranks in 1 4; do
         for trial in "f64 1e-7" "f32 1e-4"; do
             read -r precision tolerance <<<"$trial"

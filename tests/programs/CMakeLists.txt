@@ -13,10 +13,8 @@ function(add_pairs_tests backend ranks)
   endif()
   cells_add_python_test(pairs.generated.${name} pairs.py
     LABELS ${backend} ${ARGN} ARGUMENTS ${arguments} Generated)
-  if(EXISTS ${CELLS_TEST_DATA}/expected.tsv)
-    cells_add_python_test(pairs.expected.${name} pairs.py
-      LABELS ${backend} ${ARGN} ARGUMENTS ${arguments} --data ${CELLS_TEST_DATA} Expected)
-  endif()
+  cells_add_python_test(pairs.expected.${name} pairs.py
+    LABELS ${backend} ${ARGN} ARGUMENTS ${arguments} --data ${CELLS_TEST_DATA} Expected)
 endfunction()
 
 foreach(backend portable avx2 avx512 cuda)

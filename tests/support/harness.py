@@ -89,4 +89,7 @@ def need_backend() -> None:
 
 
 def main() -> None:
+    """Runs the tests. A script that was given --data is skipped if that folder is missing."""
+    if arguments.data and not arguments.data.is_dir():
+        skip(f"there is no folder {arguments.data}; see CELLS_TEST_DATA")
     unittest.main(argv=[sys.argv[0], *arguments.tests])

@@ -29,6 +29,14 @@ skip_without_gpu() {
     fi
 }
 
+# skip_without_file PATH
+skip_without_file() {
+    if [[ ! -e $1 ]]; then
+        echo "skipped: there is no file $1; see CELLS_TEST_DATA"
+        exit 77
+    fi
+}
+
 value() {
     awk -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }' out
 }
