@@ -1,4 +1,4 @@
-/* The toolbox's public functions: each checks its arguments and hands one job to the back end. */
+/* Each public function of the toolbox checks its arguments and hands one job to the back end. */
 #include "kernels/common/histogram.h"
 #include "src/args/check.h"
 
@@ -6,15 +6,16 @@
 #include <math.h>
 #include <string.h>
 
-/* One of a call's plain arrays, and the least number of entries that the call touches. */
+/* This describes one of a call's arrays. `count` is the least number of entries that the call
+ * touches. */
 typedef struct array {
     const char *name;
     const void *data;
     int64_t count;
     size_t entry_bytes;
     bool written;
-    bool optional;      /* NULL means that it is left out */
-    const char *may_be; /* the name of the input that this output may replace */
+    bool optional;         /* The array may be NULL. */
+    const char *may_alias; /* This output may be the same array as the input of this name. */
 } array;
 
 #define CHECK_ARRAYS(ctx, ...)                      \
@@ -29,7 +30,7 @@ static bool overlap(const array *a, const array *b)
            b_start < a_start + (size_t)a->count * a->entry_bytes;
 }
 
-/* The inputs come first. */
+/* The inputs must precede the outputs in `arrays`. */
 static cells_status check_arrays(cells_context *ctx, const array *arrays, size_t array_count)
 {
     for (const array *a = arrays; a < arrays + array_count; a++) {
@@ -41,7 +42,7 @@ static cells_status check_arrays(cells_context *ctx, const array *arrays, size_t
             return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the address of %s is not a multiple of %zu",
                         a->name, a->entry_bytes);
         for (const array *b = arrays; a->written && b < a; b++) {
-            const bool in_place = a->may_be && strcmp(a->may_be, b->name) == 0 &&
+            const bool in_place = a->may_alias && strcmp(a->may_alias, b->name) == 0 &&
                                   a->data == b->data && a->entry_bytes == b->entry_bytes;
             if (overlap(a, b) && !in_place)
                 return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s overlaps %s; give it memory of its own",
@@ -174,7 +175,7 @@ static cells_status sum(cells_context *ctx, const void *in, cells_type in_type, 
     if (out_bytes < in_bytes)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "64-bit integers need a 64-bit out_type");
     TRY(CHECK_ARRAYS(ctx, {"in", in, count, in_bytes, .written = false},
-                     {"out", out, count, out_bytes, .written = true, .may_be = "in"}));
+                     {"out", out, count, out_bytes, .written = true, .may_alias = "in"}));
     return ctx->backend->scan(ctx, &(cells_scan_job){.in = in,
                                                      .out = out,
                                                      .in_bytes = (int)in_bytes,
@@ -210,9 +211,9 @@ static cells_status check_sort_arrays(cells_context *ctx, const cells_sort_array
     return CHECK_ARRAYS(
         ctx, {"keys", a->keys, a->count, key_bytes, .written = false},
         {"values", a->values, value_count, value_bytes, .optional = may_index},
-        {"sorted_keys", a->sorted_keys, a->count, key_bytes, .written = true, .may_be = "keys"},
+        {"sorted_keys", a->sorted_keys, a->count, key_bytes, .written = true, .may_alias = "keys"},
         {"sorted_values", a->sorted_values, value_count, value_bytes, .written = true,
-         .may_be = "values"});
+         .may_alias = "values"});
 }
 
 cells_status cells_sort(cells_context *ctx, const cells_sort_arrays *arrays, int begin_bit,

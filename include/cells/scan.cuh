@@ -51,7 +51,7 @@ __device__ __forceinline__ T shuffled(T value, Shuffle shuffle)
     return value;
 }
 
-/* The calling thread's logical warp. */
+/* This describes the calling thread's logical warp, and its rank in it. */
 template <int LANES>
 struct logical_warp {
     static_assert(LANES >= 1 && LANES <= 32, "a logical warp has 1 to 32 lanes");

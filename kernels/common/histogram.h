@@ -1,5 +1,5 @@
-/* The bin of a sample. No product here feeds a sum, so no compiler can fuse one, and every back end
- * rounds alike. */
+/* These functions find the bin of a sample. No product here feeds a sum, so no compiler can fuse
+ * one, and every back end rounds alike. */
 #ifndef CELLS_COMMON_HISTOGRAM_H
 #define CELLS_COMMON_HISTOGRAM_H
 
@@ -13,7 +13,7 @@ CELLS_INLINE bool cells_is_digit(const cells_channel *channel)
     return channel->low == 0 && channel->high == 0;
 }
 
-/* The bins of all channels together. */
+/* Returns the number of bins in all channels. */
 CELLS_INLINE int cells_total_bins(const cells_histogram_channels_job *job)
 {
     int total = 0;
@@ -37,7 +37,7 @@ CELLS_INLINE double cells_sample_value(const cells_field *samples, int64_t i, in
     return (double)cells_sample_bits(samples, i, component);
 }
 
-/* The even bin of x in a channel, or -1 if it is in none. */
+/* Returns the bin of x in a channel of equal-width bins, or -1 if it is in none. */
 CELLS_INLINE int cells_even_bin(double x, const cells_channel *channel)
 {
     const int last = channel->bin_count - 1;
@@ -51,7 +51,7 @@ CELLS_INLINE int cells_even_bin(double x, const cells_channel *channel)
     return x < channel->low ? 0 : x >= channel->high ? last : -1;
 }
 
-/* The bin of sample i in a channel of either kind. */
+/* Returns the bin of sample i in a channel of either kind, or -1. */
 CELLS_INLINE int cells_bin_of(const cells_field *samples, int64_t i, const cells_channel *channel)
 {
     if (cells_is_digit(channel))

@@ -1,14 +1,14 @@
-/* Arrays of unsigned integers whose width is a parameter. Where the compiler knows the width, each
- * of these functions is one move. */
+/* These functions access arrays of unsigned integers whose width is a parameter. Where the compiler
+ * knows the width, each is one move. */
 #ifndef CELLS_COMMON_WORDS_H
 #define CELLS_COMMON_WORDS_H
 
 #include <cells/detail/access.h>
 
-/* For a function that is called with constants, so that each call is compiled for its own. */
+/* This marks a function whose arguments are constants, so that each call gets code of its own. */
 #define CELLS_SPECIALISED static inline __attribute__((always_inline))
 
-/* Entry k of an array of integers of 1, 4 or 8 bytes. */
+/* Returns entry k of an array of integers of 1, 4 or 8 bytes. */
 CELLS_INLINE uint64_t cells_word_at(const void *words, int bytes, int64_t k)
 {
     return bytes == 1 ? ((const uint8_t *)words)[k] : cells_key_at(words, bytes, k);

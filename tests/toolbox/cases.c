@@ -6,27 +6,28 @@
 
 enum {
     MARGIN = 256,
-    FILLER = 0xEE
+    CANARY = 0xEE
 };
 
-/* Each is tried with one key less and one more, too. */
+/* Each size is also tried with one key less and one more. */
 static const int64_t tile_sizes[] = {1,    4,    16,   32,   100,   256,   512,   1024,
                                      2048, 4096, 6144, 8192, 12288, 16384, 32768, 65536};
-/* For 132 multiprocessors: on each side of a change of kernel, and last with full tiles. */
+/* With 132 multiprocessors, these lengths lie on each side of a change of kernel, and the last one
+ * has full tiles. */
 static const int64_t long_lengths[] = {100003,  300000,  132 * 512, 132 * 4096 + 1,
                                        1200001, 2048000, 3700001};
 
-static void run(void (*check)(trial *), cells_context *ctx, int64_t count, int pattern,
+static void run(void (*check)(test_case *), cells_context *ctx, int64_t count, int pattern,
                 uint64_t *seed)
 {
-    trial t = {ctx, count, (key_pattern)pattern, random_bits(seed)};
+    test_case t = {ctx, count, (key_pattern)pattern, random_bits(seed)};
     const char *thin = getenv("TOOLBOX_THIN");
     const bool is_kept = count > 1000000 && pattern < (count > 2048000 ? 4 : 1);
     if (!thin || is_kept || random_below(seed, labs(strtol(thin, NULL, 10)) | 1) == 0)
         check(&t);
 }
 
-void for_each_trial(void (*check)(trial *))
+void for_each_case(void (*check)(test_case *))
 {
     cells_context *contexts[3];
     const int threads[] = {1, 3, 16};
@@ -48,13 +49,13 @@ void for_each_trial(void (*check)(trial *))
         close_context(contexts[c]);
 }
 
-int choose(trial *t, int choices)
+int choose(test_case *t, int choices)
 {
     return (int)random_below(&t->seed, choices);
 }
 
-/* Key k as a fraction of 2^64. */
-static uint64_t fraction(trial *t, int64_t k)
+/* Returns key k as a fraction of 2^64. */
+static uint64_t fraction(test_case *t, int64_t k)
 {
     const uint64_t step = UINT64_MAX / (uint64_t)t->count, noise = random_bits(&t->seed);
     switch (t->pattern) {
@@ -75,7 +76,7 @@ static uint64_t fraction(trial *t, int64_t k)
     }
 }
 
-uint64_t *make_keys(trial *t, int begin_bit, int end_bit)
+uint64_t *make_keys(test_case *t, int begin_bit, int end_bit)
 {
     const int bits = end_bit - begin_bit;
     uint64_t *keys = zeroed((size_t)t->count, sizeof *keys);
@@ -84,15 +85,16 @@ uint64_t *make_keys(trial *t, int begin_bit, int end_bit)
     return keys;
 }
 
-static size_t block_bytes(const fenced *array)
+static size_t block_bytes(const padded_array *array)
 {
     return array->offset + (size_t)array->count * array->width + MARGIN;
 }
 
-/* The bytes of an array's whole block, if it began with these words. */
-static char *image_of(const fenced *array, const uint64_t *words, int64_t count)
+/* Returns the bytes of an array's whole block, margins included, if the array began with these
+ * words. */
+static char *image_of(const padded_array *array, const uint64_t *words, int64_t count)
 {
-    char *image = memset(zeroed(block_bytes(array), 1), FILLER, block_bytes(array));
+    char *image = memset(zeroed(block_bytes(array), 1), CANARY, block_bytes(array));
     void *data = image + array->offset;
     for (int64_t k = 0; k < count; k++) {
         if (array->width == 1)
@@ -105,10 +107,10 @@ static char *image_of(const fenced *array, const uint64_t *words, int64_t count)
     return image;
 }
 
-fenced make_fenced(trial *t, const uint64_t *words, int64_t count, size_t width)
+padded_array make_padded(test_case *t, const uint64_t *words, int64_t count, size_t width)
 {
     const size_t misalignment = choose(t, 2) ? width * (size_t)choose(t, 16) : 0;
-    fenced array = {.count = count, .width = width, .offset = MARGIN + misalignment};
+    padded_array array = {.count = count, .width = width, .offset = MARGIN + misalignment};
     char *image = image_of(&array, words, words ? count : 0);
     array.block = to_backend(t->ctx, image, block_bytes(&array));
     array.data = count ? array.block + array.offset : NULL;
@@ -116,7 +118,7 @@ fenced make_fenced(trial *t, const uint64_t *words, int64_t count, size_t width)
     return array;
 }
 
-void check_fenced(const trial *t, fenced array, const uint64_t *words, int64_t count,
+void check_padded(const test_case *t, padded_array array, const uint64_t *words, int64_t count,
                   const char *name)
 {
     const size_t bytes = block_bytes(&array);

@@ -1,5 +1,5 @@
-/* Every operation of the toolbox against plain loops, on the back end that the last argument names.
- * An argument before it is a pattern that picks tests by name. */
+/* This test compares every operation of the toolbox with plain loops, on the back end that the last
+ * argument names. An argument before that is a pattern that picks tests by name. */
 #include "tests/toolbox/conformance.h"
 
 int main(int argc, char **argv)

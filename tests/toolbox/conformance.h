@@ -1,4 +1,4 @@
-/* The parts of the conformance test. */
+/* The conformance test consists of these parts. */
 #ifndef CELLS_TESTS_TOOLBOX_CONFORMANCE_H
 #define CELLS_TESTS_TOOLBOX_CONFORMANCE_H
 

@@ -1,4 +1,4 @@
-/* The toolbox on the caller's stream, inside a CUDA graph. A capture fails if a call waits or
+/* The toolbox runs on the caller's stream, inside a CUDA graph. A capture fails if a call waits or
  * allocates, and misses whatever goes to another stream. */
 #include <cuda_runtime.h>
 

@@ -6,16 +6,16 @@
 
 static const cells_type key_types[] = {CELLS_BYTE, CELLS_U32, CELLS_U64};
 
-static void check_strategies(trial *t)
+static void check_strategies(test_case *t)
 {
     const cells_type type = key_types[choose(t, 3)];
     const int bits = 8 * (int)cells_type_size(type), shift = choose(t, 2) ? choose(t, bits) : 0;
     uint64_t *words = make_keys(t, 0, bits), expected[256] = {0};
     for (int64_t k = 0; k < t->count; k++)
         expected[(words[k] >> shift) % 256]++;
-    const fenced keys = make_fenced(t, words, t->count, cells_type_size(type));
+    const padded_array keys = make_padded(t, words, t->count, cells_type_size(type));
     for (int strategy = 0; strategy <= CELLS_HISTOGRAM_WARP_PRIVATE; strategy++) {
-        const fenced bins = make_fenced(t, NULL, 256, 8);
+        const padded_array bins = make_padded(t, NULL, 256, 8);
         assert_ok(t->ctx, cells_histogram(t->ctx, keys.data, type, t->count, shift,
                                           (cells_histogram_strategy)strategy, bins.data));
         assert_holds(t, bins, expected, 256);
@@ -27,10 +27,10 @@ static void check_strategies(trial *t)
 void every_strategy_counts_digits_as_a_loop_does(void **state)
 {
     (void)state;
-    for_each_trial(check_strategies);
+    for_each_case(check_strategies);
 }
 
-static void check_digits(trial *t)
+static void check_digits(test_case *t)
 {
     const cells_type type = key_types[choose(t, 3)];
     const int width = (int)cells_type_size(type);
@@ -46,8 +46,8 @@ static void check_digits(trial *t)
         for (int64_t k = 0; k < t->count; k++)
             expected[total + (int)(words[k] >> shift & (uint64_t)(bin_count - 1))]++;
     }
-    const fenced keys = make_fenced(t, words, t->count, (size_t)width);
-    const fenced bins = make_fenced(t, NULL, total, 8);
+    const padded_array keys = make_padded(t, words, t->count, (size_t)width);
+    const padded_array bins = make_padded(t, NULL, total, 8);
     assert_ok(t->ctx, cells_histogram_channels(t->ctx, cells_packed(keys.data, type, 1), t->count,
                                                NULL, channels, channel_count, bins.data));
     assert_holds(t, bins, expected, total);
@@ -59,10 +59,10 @@ static void check_digits(trial *t)
 void channels_count_digits_of_plain_keys(void **state)
 {
     (void)state;
-    for_each_trial(check_digits);
+    for_each_case(check_digits);
 }
 
-/* The bits of a small whole number in one of the types. */
+/* Returns the bits of a small whole number in one of the types. */
 static uint64_t encoded(int64_t whole, cells_type type)
 {
     const union {
@@ -93,8 +93,8 @@ static void add_sample(uint64_t *bins, const cells_channel *channel, uint64_t ke
         bins[x < low ? 0 : channel->bin_count - 1] += weight;
 }
 
-/* Three components, in records of four or in three arrays. */
-static cells_field upload_samples(trial *t, const uint64_t *keys, fenced *memory)
+/* Uploads three components, in records of four or in three arrays. */
+static cells_field upload_samples(test_case *t, const uint64_t *keys, padded_array *memory)
 {
     const cells_type types[] = {CELLS_F32, CELLS_F64, CELLS_I32, CELLS_I64};
     const cells_type type = types[choose(t, 4)];
@@ -104,14 +104,14 @@ static cells_field upload_samples(trial *t, const uint64_t *keys, fenced *memory
     for (int64_t i = 0; i < t->count; i++)
         for (int c = 0; c < 3; c++)
             words[split ? c * t->count + i : 4 * i + c] = encoded(component_of(keys[i], c), type);
-    *memory = make_fenced(t, words, 4 * t->count, width);
+    *memory = make_padded(t, words, 4 * t->count, width);
     free(words);
     const char *x = memory->data;
     return split ? cells_split(x, x + column, x + 2 * column, type)
                  : cells_strided(x, type, 3, 4 * width);
 }
 
-static void check_samples(trial *t)
+static void check_samples(test_case *t)
 {
     uint64_t *keys = make_keys(t, 0, 36), *weights = zeroed((size_t)t->count, sizeof *weights);
     const bool weighted = choose(t, 2), wide = choose(t, 2);
@@ -134,11 +134,11 @@ static void check_samples(trial *t)
             add_sample(expected + total, &channels[c], keys[i], weights[i]);
     }
 
-    fenced sample_memory;
+    padded_array sample_memory;
     const cells_field samples = upload_samples(t, keys, &sample_memory);
-    const fenced weight_memory = make_fenced(t, weights, t->count, wide ? 8 : 4);
+    const padded_array weight_memory = make_padded(t, weights, t->count, wide ? 8 : 4);
     const cells_field field = cells_packed(weight_memory.data, wide ? CELLS_I64 : CELLS_I32, 1);
-    const fenced bins = make_fenced(t, NULL, total, 8);
+    const padded_array bins = make_padded(t, NULL, total, 8);
     assert_ok(t->ctx, cells_histogram_channels(t->ctx, samples, t->count, weighted ? &field : NULL,
                                                channels, channel_count, bins.data));
     assert_holds(t, bins, expected, total);
@@ -152,20 +152,20 @@ static void check_samples(trial *t)
 void channels_count_interleaved_and_weighted_samples(void **state)
 {
     (void)state;
-    for_each_trial(check_samples);
+    for_each_case(check_samples);
 }
 
 void the_edges_of_a_range_fall_in_the_stated_bins(void **state)
 {
-    trial t = {.ctx = *state};
-    /* For the third, x - low rounds up to the whole width. */
+    test_case t = {.ctx = *state};
+    /* For the third sample, x - low rounds up to the whole width. */
     const double x[] = {-3, -1, nextafter(1, 0), 1, -3.5, -INFINITY, INFINITY, 1e300, NAN, 0};
     const cells_channel channels[] = {{.bin_count = 4, .low = -3, .high = 1},
                                       {.bin_count = 4, .low = -3, .high = 1, .clamp = true},
                                       {.bin_count = 2, .low = -1e-320, .high = 1e-320}};
     const uint64_t expected[] = {1, 0, 1, 2, 3, 0, 1, 5, 0, 1};
     void *samples = to_backend(t.ctx, x, sizeof x);
-    const fenced bins = make_fenced(&t, NULL, COUNT_OF(expected), 8);
+    const padded_array bins = make_padded(&t, NULL, COUNT_OF(expected), 8);
     assert_ok(t.ctx, cells_histogram_channels(t.ctx, cells_packed(samples, CELLS_F64, 1),
                                               COUNT_OF(x), NULL, channels, 3, bins.data));
     assert_holds(&t, bins, expected, COUNT_OF(expected));

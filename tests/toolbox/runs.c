@@ -3,23 +3,23 @@
 
 #include <stdlib.h>
 
-/* Keys in the back end's memory, and their runs as a walk along them finds them. */
-typedef struct walk {
+/* This holds keys in the back end's memory, and the runs that a plain loop finds in them. */
+typedef struct expected_runs {
     cells_type type;
     size_t width;
-    fenced keys;
+    padded_array keys;
     uint64_t *words, *flags, *run_keys, *starts;
     uint64_t runs;
-} walk;
+} expected_runs;
 
-/* Looks at the first `count` of the trial's keys. */
-static walk make_walk(trial *t, int64_t count)
+/* Looks at the first `count` of the case's keys. */
+static expected_runs make_expected_runs(test_case *t, int64_t count)
 {
-    walk w = {.type = choose(t, 2) ? CELLS_U32 : CELLS_I64};
+    expected_runs w = {.type = choose(t, 2) ? CELLS_U32 : CELLS_I64};
     w.width = cells_type_size(w.type);
     const int bits = 1 + choose(t, 24), begin_bit = choose(t, 8 * (int)w.width - bits + 1);
     w.words = make_keys(t, begin_bit, begin_bit + bits);
-    w.keys = make_fenced(t, w.words, t->count, w.width);
+    w.keys = make_padded(t, w.words, t->count, w.width);
     w.flags = zeroed((size_t)count, sizeof *w.flags);
     w.run_keys = zeroed((size_t)count, sizeof *w.run_keys);
     w.starts = zeroed((size_t)count + 1, sizeof *w.starts);
@@ -33,7 +33,7 @@ static walk make_walk(trial *t, int64_t count)
     return w;
 }
 
-static void finish_walk(trial *t, walk w)
+static void check_keys_and_free(test_case *t, expected_runs w)
 {
     assert_holds(t, w.keys, w.words, t->count);
     free(w.words);
@@ -42,34 +42,36 @@ static void finish_walk(trial *t, walk w)
     free(w.starts);
 }
 
-static void check_offsets(trial *t)
+static void check_offsets(test_case *t)
 {
     const int64_t prefix = choose(t, 4) ? t->count : random_below(&t->seed, t->count + 1);
-    const walk w = make_walk(t, prefix);
+    const expected_runs w = make_expected_runs(t, prefix);
     const int64_t runs = (int64_t)w.runs, keys_wanted = choose(t, 3) ? runs : 0;
     const bool ends = choose(t, 2);
-    const fenced run_keys = make_fenced(t, NULL, keys_wanted, w.width);
-    const fenced offsets = make_fenced(t, NULL, runs, 4), run_count = make_fenced(t, NULL, 1, 4);
+    const padded_array run_keys = make_padded(t, NULL, keys_wanted, w.width);
+    const padded_array offsets = make_padded(t, NULL, runs, 4),
+                       run_count = make_padded(t, NULL, 1, 4);
     assert_ok(t->ctx, cells_find_buffer_offsets(t->ctx, w.keys.data, w.type, prefix,
                                                 ends ? CELLS_RUN_ENDS : CELLS_RUN_STARTS,
                                                 run_keys.data, offsets.data, run_count.data));
     assert_holds(t, run_count, &w.runs, 1);
     assert_holds(t, offsets, w.starts + ends, runs);
     assert_holds(t, run_keys, w.run_keys, keys_wanted);
-    finish_walk(t, w);
+    check_keys_and_free(t, w);
 }
 
 void buffer_offsets_match_a_walk_along_the_keys(void **state)
 {
     (void)state;
-    for_each_trial(check_offsets);
+    for_each_case(check_offsets);
 }
 
-static void check_table(trial *t, const walk *w, const int32_t *scanned_flags)
+static void check_table(test_case *t, const expected_runs *w, const int32_t *scanned_flags)
 {
     const int64_t runs = (int64_t)w->runs, keys_wanted = choose(t, 3) ? runs : 0;
-    const fenced unique_keys = make_fenced(t, NULL, keys_wanted, w->width);
-    const fenced starts = make_fenced(t, NULL, runs + 1, 4), count = make_fenced(t, NULL, 1, 4);
+    const padded_array unique_keys = make_padded(t, NULL, keys_wanted, w->width);
+    const padded_array starts = make_padded(t, NULL, runs + 1, 4),
+                       count = make_padded(t, NULL, 1, 4);
     assert_ok(t->ctx,
               cells_construct_index_unique(t->ctx, w->keys.data, w->type, t->count, scanned_flags,
                                            unique_keys.data, starts.data, count.data));
@@ -78,25 +80,25 @@ static void check_table(trial *t, const walk *w, const int32_t *scanned_flags)
     assert_holds(t, unique_keys, w->run_keys, keys_wanted);
 }
 
-static void check_index(trial *t)
+static void check_index(test_case *t)
 {
     cells_context *ctx = t->ctx;
-    const walk w = make_walk(t, t->count);
-    const fenced flags = make_fenced(t, NULL, t->count, 4),
-                 sums = make_fenced(t, NULL, t->count, 4);
+    const expected_runs w = make_expected_runs(t, t->count);
+    const padded_array flags = make_padded(t, NULL, t->count, 4),
+                       sums = make_padded(t, NULL, t->count, 4);
     assert_ok(ctx, cells_head_flags(ctx, w.keys.data, w.type, t->count, flags.data));
     assert_ok(ctx, cells_inclusive_sum(ctx, flags.data, CELLS_I32, sums.data, CELLS_I32, t->count));
     assert_holds(t, flags, w.flags, t->count);
     check_table(t, &w, sums.data);
     check_table(t, &w, NULL);
     cells_free(ctx, sums.block);
-    finish_walk(t, w);
+    check_keys_and_free(t, w);
 }
 
 void the_unique_index_is_the_same_with_and_without_flags(void **state)
 {
     (void)state;
-    for_each_trial(check_index);
+    for_each_case(check_index);
 }
 
 void bad_run_tables_are_refused(void **state)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static void check_sum(trial *t, cells_type in_type, cells_type out_type)
+static void check_sum(test_case *t, cells_type in_type, cells_type out_type)
 {
     const size_t in_bytes = cells_type_size(in_type), out_bytes = cells_type_size(out_type);
     const bool inclusive = choose(t, 2), in_place = in_bytes == out_bytes && choose(t, 2);
@@ -12,8 +12,8 @@ static void check_sum(trial *t, cells_type in_type, cells_type out_type)
     for (int64_t k = 0; k < t->count; k++)
         totals[k + 1] = totals[k] + terms[k];
 
-    const fenced in = make_fenced(t, terms, t->count, in_bytes);
-    const fenced out = in_place ? in : make_fenced(t, NULL, t->count, out_bytes);
+    const padded_array in = make_padded(t, terms, t->count, in_bytes);
+    const padded_array out = in_place ? in : make_padded(t, NULL, t->count, out_bytes);
     assert_ok(t->ctx, (inclusive ? cells_inclusive_sum : cells_exclusive_sum)(
                           t->ctx, in.data, in_type, out.data, out_type, t->count));
     assert_holds(t, out, totals + inclusive, t->count);
@@ -23,7 +23,7 @@ static void check_sum(trial *t, cells_type in_type, cells_type out_type)
     free(totals);
 }
 
-static void check_sums(trial *t)
+static void check_sums(test_case *t)
 {
     const cells_type types[][2] = {
         {CELLS_I32, CELLS_I32}, {CELLS_U32, CELLS_I64}, {CELLS_U64, CELLS_U64}};
@@ -34,7 +34,7 @@ static void check_sums(trial *t)
 void sums_match_a_running_total(void **state)
 {
     (void)state;
-    for_each_trial(check_sums);
+    for_each_case(check_sums);
 }
 
 void bad_sums_are_refused(void **state)

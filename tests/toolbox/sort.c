@@ -28,22 +28,22 @@ static uint64_t *stable_order(const uint64_t *keys, int64_t count)
     return order;
 }
 
-/* An array that goes into a sort, and the one in which it comes out, which may be the same. */
+/* A column pairs an input of the sort with its output, which may be the same array. */
 typedef struct column {
-    uint64_t *words; /* NULL: the index */
-    fenced in, out;
+    uint64_t *words; /* NULL stands for each pair's index. */
+    padded_array in, out;
 } column;
 
-static column make_column(trial *t, uint64_t *words, size_t width)
+static column make_column(test_case *t, uint64_t *words, size_t width)
 {
     column c = {.words = words};
     if (words)
-        c.in = make_fenced(t, words, t->count, width);
-    c.out = words && choose(t, 2) ? c.in : make_fenced(t, NULL, t->count, width);
+        c.in = make_padded(t, words, t->count, width);
+    c.out = words && choose(t, 2) ? c.in : make_padded(t, NULL, t->count, width);
     return c;
 }
 
-static void check_column(trial *t, column c, const uint64_t *order)
+static void check_column(test_case *t, column c, const uint64_t *order)
 {
     uint64_t *sorted = zeroed((size_t)t->count, sizeof *sorted);
     for (int64_t k = 0; k < t->count; k++)
@@ -55,7 +55,7 @@ static void check_column(trial *t, column c, const uint64_t *order)
     free(c.words);
 }
 
-static uint64_t *random_words(trial *t)
+static uint64_t *random_words(test_case *t)
 {
     uint64_t *words = zeroed((size_t)t->count, sizeof *words);
     for (int64_t k = 0; k < t->count; k++)
@@ -63,9 +63,10 @@ static uint64_t *random_words(trial *t)
     return words;
 }
 
-static void check_sort(trial *t)
+static void check_sort(test_case *t)
 {
-    const int64_t widths = t->count + t->pattern; /* each length meets all four pairs of them */
+    /* Each length meets all four pairs of key and value widths. */
+    const int64_t widths = t->count + t->pattern;
     const cells_type key_type = widths % 2 ? CELLS_U32 : CELLS_U64;
     const int key_bits = 8 * (int)cells_type_size(key_type);
     const int bits = choose(t, 4) ? choose(t, key_bits + 1) : key_bits;
@@ -95,16 +96,16 @@ static void check_sort(trial *t)
 void sorting_matches_a_stable_merge_sort(void **state)
 {
     (void)state;
-    for_each_trial(check_sort);
+    for_each_case(check_sort);
 }
 
 void a_sort_without_memory_changes_nothing(void **state)
 {
     (void)state;
     const cells_context_options options = {.size = sizeof options, .memory_limit = 1000};
-    trial t = {open_context(&options), 100000, KEYS_RANDOM, 1};
+    test_case t = {open_context(&options), 100000, KEYS_RANDOM, 1};
     uint64_t *words = make_keys(&t, 0, 32);
-    const fenced keys = make_fenced(&t, words, t.count, 4);
+    const padded_array keys = make_padded(&t, words, t.count, 4);
     const cells_sort_arrays arrays = {.size = sizeof arrays,
                                       .count = t.count,
                                       .key_type = CELLS_U32,

@@ -1,4 +1,4 @@
-/* The scans of <cells/scan.cuh>, with operators that do not commute. */
+/* This test gives the scans of <cells/scan.cuh> operators that do not commute. */
 #include <cells/scan.cuh>
 
 #include <algorithm>
@@ -10,13 +10,14 @@
 namespace
 {
 
-/* The map x -> scale * x + shift, modulo a power of two. Of bytes it is less than a word. */
+/* This is the map x -> scale * x + shift, modulo a power of two. Made of bytes, it is smaller than
+ * the 32 bits of a shuffle. */
 template <typename Word>
 struct affine {
     Word scale, shift;
 };
 
-struct then {
+struct compose {
     template <typename Word>
     __host__ __device__ affine<Word> operator()(affine<Word> f, affine<Word> g) const
     {
@@ -25,7 +26,7 @@ struct then {
     }
 };
 
-/* What a thread gets from each form of scan: first without the total, then with it. */
+/* A thread records each form of scan twice: first without the total, then with it. */
 template <typename T>
 struct results {
     T inclusive[4], exclusive[4], total[3];
@@ -41,14 +42,14 @@ __global__ void warp_kernel(const T *values, T initial, results<T> *out)
     for (unsigned turn = 0; turn < 2; turn++) {
         if (threadIdx.x % 32 / LANES % 2 != turn)
             continue;
-        const cells::scans<T> both = cells::warp_scan<LANES>(value, initial, then{});
-        const cells::scans<T> all = cells::warp_scan<LANES>(value, initial, then{}, &r.total[0]);
+        const cells::scans<T> both = cells::warp_scan<LANES>(value, initial, compose{});
+        const cells::scans<T> all = cells::warp_scan<LANES>(value, initial, compose{}, &r.total[0]);
         r.inclusive[0] = both.inclusive, r.exclusive[0] = both.exclusive;
         r.inclusive[1] = all.inclusive, r.exclusive[1] = all.exclusive;
-        r.inclusive[2] = cells::warp_inclusive_scan<LANES>(value, then{});
-        r.inclusive[3] = cells::warp_inclusive_scan<LANES>(value, then{}, &r.total[1]);
-        r.exclusive[2] = cells::warp_exclusive_scan<LANES>(value, initial, then{});
-        r.exclusive[3] = cells::warp_exclusive_scan<LANES>(value, initial, then{}, &r.total[2]);
+        r.inclusive[2] = cells::warp_inclusive_scan<LANES>(value, compose{});
+        r.inclusive[3] = cells::warp_inclusive_scan<LANES>(value, compose{}, &r.total[1]);
+        r.exclusive[2] = cells::warp_exclusive_scan<LANES>(value, initial, compose{});
+        r.exclusive[3] = cells::warp_exclusive_scan<LANES>(value, initial, compose{}, &r.total[2]);
     }
 }
 
@@ -60,12 +61,12 @@ __global__ void block_kernel(const T *values, T initial, results<T> *out)
 #pragma unroll 1
     for (int k = 0; k < 2; k++) {
         const cells::scans<T> both =
-            cells::block_scan<THREADS>(value, initial, then{}, k ? &r.total[0] : nullptr);
+            cells::block_scan<THREADS>(value, initial, compose{}, k ? &r.total[0] : nullptr);
         r.inclusive[k] = both.inclusive, r.exclusive[k] = both.exclusive;
         r.inclusive[2 + k] =
-            cells::block_inclusive_scan<THREADS>(value, then{}, k ? &r.total[1] : nullptr);
-        r.exclusive[2 + k] =
-            cells::block_exclusive_scan<THREADS>(value, initial, then{}, k ? &r.total[2] : nullptr);
+            cells::block_inclusive_scan<THREADS>(value, compose{}, k ? &r.total[1] : nullptr);
+        r.exclusive[2 + k] = cells::block_exclusive_scan<THREADS>(value, initial, compose{},
+                                                                  k ? &r.total[2] : nullptr);
     }
 }
 
@@ -102,8 +103,8 @@ void check(cells_context *ctx,
         end = std::min(first + group, (first / span + 1) * span);
         T running = {1, 0};
         for (int k = first; k < end; k++) {
-            assert_all(found[k].exclusive, then{}(initial, running));
-            running = then{}(running, values[k]);
+            assert_all(found[k].exclusive, compose{}(initial, running));
+            running = compose{}(running, values[k]);
             assert_all(found[k].inclusive, running);
         }
         for (int k = first; k < end; k++)

@@ -1,4 +1,4 @@
-/* Histograms: each thread counts its share in bins of its own, and those are added up. */
+/* Each thread counts its share of a histogram in private bins, which are then added up. */
 #include "kernels/common/histogram.h"
 #include "kernels/cpu/toolbox/shares.h"
 
@@ -6,8 +6,8 @@
 
 enum {
     DIGIT_BINS = CELLS_DIGIT_BINS,
-    BATCH = 256, /* samples that stay in the cache while each channel takes its turn */
-    COPIES = 4   /* taken in turn, so that equal keys do not queue for one counter */
+    BATCH = 256, /* This many samples stay in the cache while each channel takes its turn. */
+    COPIES = 4   /* Keys take the copies in turn, so that equal ones do not wait for a counter. */
 };
 
 CELLS_SPECIALISED void count_digits(cells_histogram_job job, int key_bytes, int64_t begin,
@@ -45,7 +45,7 @@ cells_status cells_cpu_histogram(cells_context *ctx, const cells_histogram_job *
     return CELLS_OK;
 }
 
-/* `type` is that of the samples, as a constant where speed matters. */
+/* `type` is the samples' type, which callers pass as a constant where speed matters. */
 CELLS_SPECIALISED void count_channel(const cells_histogram_channels_job *job, cells_type type,
                                      cells_channel channel, int64_t begin, int64_t end,
                                      uint64_t *restrict bins)
@@ -82,9 +82,9 @@ cells_status cells_cpu_histogram_channels(cells_context *ctx,
 {
     const size_t total = (size_t)cells_total_bins(job), bytes = total * sizeof(uint64_t);
     /* A thread's own bins pay only if it has more samples than bins. Share 0 uses the caller's. */
-    const int64_t worthwhile = job->count / (int64_t)(total + 1) + 1;
+    const int64_t useful_threads = job->count / (int64_t)(total + 1) + 1;
     const int threads = cells_threads_for(ctx, job->count);
-    const int shares = worthwhile < threads ? (int)worthwhile : threads;
+    const int shares = useful_threads < threads ? (int)useful_threads : threads;
     const size_t pitch = cells_aligned(bytes) / sizeof(uint64_t);
     TRY(cells_reserve(ctx, job->scratch, (size_t)(shares - 1) * cells_aligned(bytes)));
     uint64_t *others = job->scratch->data;

@@ -1,4 +1,5 @@
-/* Run boundaries: each thread counts the runs that begin in its share, then writes them. */
+/* Each thread counts the runs that begin in its share of the keys, and then writes their
+ * boundaries. A head is the first key of a run. */
 #include "kernels/common/runs.h"
 #include "kernels/cpu/toolbox/shares.h"
 
@@ -15,7 +16,7 @@ CELLS_SPECIALISED uint64_t count_heads(const void *keys, int key_bytes, int64_t 
 }
 
 /* Short runs defeat the branch predictor, so a batch's heads are first listed without a branch. */
-CELLS_SPECIALISED int32_t note_heads(cells_run_table table, int key_bytes, int64_t begin,
+CELLS_SPECIALISED int32_t write_runs(cells_run_table table, int key_bytes, int64_t begin,
                                      int64_t end, int32_t run)
 {
     int32_t heads[BATCH];
@@ -27,18 +28,18 @@ CELLS_SPECIALISED int32_t note_heads(cells_run_table table, int key_bytes, int64
             found += cells_is_head(table.keys, key_bytes, k);
         }
         for (int h = 0; h < found; h++)
-            cells_note_run(&table, key_bytes, run++, cells_word_at(table.keys, key_bytes, heads[h]),
-                           heads[h]);
+            cells_write_run(&table, key_bytes, run++,
+                            cells_word_at(table.keys, key_bytes, heads[h]), heads[h]);
     }
     return run;
 }
 
-static void note_share(const cells_run_table *table, int shares, int share, int32_t first_run)
+static void write_share(const cells_run_table *table, int shares, int share, int32_t first_run)
 {
     const int64_t begin = cells_share_start(table->count, shares, share);
     const int64_t end = cells_share_start(table->count, shares, share + 1);
-    const int32_t runs = table->key_bytes == 4 ? note_heads(*table, 4, begin, end, first_run)
-                                               : note_heads(*table, 8, begin, end, first_run);
+    const int32_t runs = table->key_bytes == 4 ? write_runs(*table, 4, begin, end, first_run)
+                                               : write_runs(*table, 8, begin, end, first_run);
     if (share == shares - 1)
         cells_close_table(table, runs);
 }
@@ -47,7 +48,7 @@ static cells_status fill_table(cells_context *ctx, cells_run_table table, cells_
 {
     const int shares = cells_threads_for(ctx, table.count / 2);
     if (shares == 1) {
-        note_share(&table, 1, 0, 0);
+        write_share(&table, 1, 0, 0);
         return CELLS_OK;
     }
     TRY(cells_reserve(ctx, scratch, (size_t)shares * sizeof(uint64_t)));
@@ -65,7 +66,7 @@ static cells_status fill_table(cells_context *ctx, cells_run_table table, cells_
         cells_sum_shares(runs, shares);
 #pragma omp for schedule(static) nowait
         for (int share = 0; share < shares; share++)
-            note_share(&table, shares, share, (int32_t)runs[share]);
+            write_share(&table, shares, share, (int32_t)runs[share]);
     }
     return CELLS_OK;
 }
@@ -82,7 +83,7 @@ cells_status cells_cpu_construct_index_unique(cells_context *ctx, const cells_in
         return fill_table(ctx, table, job->scratch);
 #pragma omp parallel for schedule(static) num_threads(cells_threads_for(ctx, job->count))
     for (int64_t k = 0; k < job->count; k++)
-        cells_note_scanned(&table, job->scanned_flags, k);
+        cells_write_scanned_run(&table, job->scanned_flags, k);
     return CELLS_OK;
 }
 

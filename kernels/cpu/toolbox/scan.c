@@ -1,4 +1,5 @@
-/* Prefix sums: each thread adds up its share, then scans it from the sum of the shares before. */
+/* Each thread adds up its share of an array, and then scans it, starting from the sum of the
+ * earlier shares. */
 #include "kernels/common/words.h"
 #include "kernels/cpu/toolbox/shares.h"
 
@@ -32,7 +33,7 @@ static void scan_range(const cells_scan_job *job, int64_t begin, int64_t end, ui
 
 cells_status cells_cpu_scan(cells_context *ctx, const cells_scan_job *job)
 {
-    /* An addition is a fraction of a light item. */
+    /* cells_threads_for counts items that cost about four additions each. */
     const int shares = cells_threads_for(ctx, job->count / 4);
     if (shares == 1) {
         scan_range(job, 0, job->count, 0);

@@ -1,5 +1,5 @@
-/* Cutting an array into even, contiguous shares. Work is split by share and not by thread, so the
- * result stands when OpenMP grants fewer threads than were asked for. */
+/* The toolbox cuts an array into even, contiguous shares. Its loops run over shares and not over
+ * threads, so the result stands when OpenMP grants fewer threads than were asked for. */
 #ifndef CELLS_CPU_TOOLBOX_SHARES_H
 #define CELLS_CPU_TOOLBOX_SHARES_H
 

@@ -1,4 +1,5 @@
-/* One pass of the CPU's radix sort: counting a digit of some pairs, and moving them by it. */
+/* A pass of the CPU's radix sort counts one digit in a range of pairs, and moves the pairs by
+ * it. */
 #ifndef CELLS_CPU_TOOLBOX_SORT_PASS_H
 #define CELLS_CPU_TOOLBOX_SORT_PASS_H
 
@@ -10,28 +11,30 @@
 enum {
     MAX_DIGIT_BITS = 11,
     MAX_BINS = 1 << MAX_DIGIT_BITS,
-    /* Nearly sorted keys queue for one counter. A long range is therefore cut into streams with
-     * counters of their own, and one thread advances them in turn: that halves a pass. */
+    /* With nearly sorted keys, each increment of a counter waits for the one before. A long range
+     * is therefore cut into streams with counters of their own, and one thread advances them in
+     * turn. That halves the time of a pass. */
     STREAMS = 4,
-    PROBES = 32
+    SAMPLES = 32 /* is_clustered looks at this many keys. */
 };
 
-/* A count or a place for each bin. The padding keeps equal bins in different cache sets. */
+/* A row holds a count or a position for each bin. The padding keeps the same bin of different rows
+ * in different cache sets. */
 typedef uint32_t bin_row[MAX_BINS + CELLS_LINE_BYTES / sizeof(uint32_t)];
 
-/* The caller's two arrays, or scratch memory with each value beside its key. */
+/* Pairs lie in the caller's two arrays, or in scratch memory with each value beside its key. */
 typedef struct pairs {
-    char *keys, *values; /* no values: each pair's index, if the job has any */
+    char *keys, *values; /* Null values stand for each pair's index, if the job has values. */
     size_t key_stride, value_stride;
 } pairs;
 
-/* A range of pairs whose keys agree from `end_bit` up. Passes write to `next` and `spare` in turn,
- * and one of those two is the job's output. */
-typedef struct part {
-    const pairs *now, *next, *spare;
+/* The keys of a range agree from `end_bit` up. Passes write to `next` and `spare` in turn, and one
+ * of those two is the job's output. */
+typedef struct range {
+    const pairs *current, *next, *spare;
     int64_t begin, end;
     int end_bit;
-} part;
+} range;
 
 typedef struct digit {
     int shift;
@@ -75,10 +78,10 @@ CELLS_SPECIALISED uint64_t bin_of(uint64_t key, digit d)
 }
 
 /* The streams are equally long, except that the last also takes what is left over. */
-CELLS_SPECIALISED void count_keys(const part *p, int key_bytes, int streams, digit d,
+CELLS_SPECIALISED void count_keys(const range *p, int key_bytes, int streams, digit d,
                                   bin_row *counts)
 {
-    const pairs from = *p->now;
+    const pairs from = *p->current;
     const int64_t begin = p->begin, end = p->end, length = (end - begin) / streams;
     for (int s = 0; s < streams; s++)
         memset(counts[s], 0, d.bins * sizeof **counts);
@@ -90,14 +93,14 @@ CELLS_SPECIALISED void count_keys(const part *p, int key_bytes, int streams, dig
         counts[streams - 1][bin_of(load(from.keys, from.key_stride, key_bytes, k), d)]++;
 }
 
-/* What the loops below are compiled for, one copy each. */
+/* The loops below are compiled once for each layout. */
 typedef struct layout {
     int key_bytes, value_bytes;
-    bool interleaved; /* the pairs go to scratch memory */
+    bool interleaved; /* The pairs go to scratch memory. */
 } layout;
 
 /* Tells the compiler the strides of a pass's target. */
-CELLS_SPECIALISED pairs target_of(const part *p, layout l)
+CELLS_SPECIALISED pairs target_of(const range *p, layout l)
 {
     const size_t key_bytes = (size_t)l.key_bytes, value_bytes = (size_t)l.value_bytes;
     char *keys = p->next->keys;
@@ -107,63 +110,64 @@ CELLS_SPECIALISED pairs target_of(const part *p, layout l)
 }
 
 CELLS_SPECIALISED size_t move_pair(pairs from, int64_t k, pairs to, layout l, digit d,
-                                   uint32_t *places)
+                                   uint32_t *positions)
 {
     const uint64_t key = load(from.keys, from.key_stride, l.key_bytes, k);
     const uint64_t value = value_at(from, l.value_bytes, k);
-    const uint32_t place = places[bin_of(key, d)]++;
-    store_pair(to, l.key_bytes, l.value_bytes, place, key, value);
-    return place;
+    const uint32_t position = positions[bin_of(key, d)]++;
+    store_pair(to, l.key_bytes, l.value_bytes, position, key, value);
+    return position;
 }
 
-/* Whether neighbours often share a bin, judged from a few of them. */
-CELLS_SPECIALISED bool is_clustered(const part *p, int key_bytes, digit d)
+/* Estimates from a sample whether consecutive keys often share a bin. */
+CELLS_SPECIALISED bool is_clustered(const range *p, int key_bytes, digit d)
 {
-    const pairs from = *p->now;
-    const int64_t step = (p->end - p->begin) / PROBES + 1;
+    const pairs from = *p->current;
+    const int64_t step = (p->end - p->begin) / SAMPLES + 1;
     int alike = 0;
     for (int64_t k = p->begin + 1; k < p->end; k += step)
         alike += bin_of(load(from.keys, from.key_stride, key_bytes, k), d) ==
                  bin_of(load(from.keys, from.key_stride, key_bytes, k - 1), d);
-    return alike > PROBES / 8;
+    return alike > SAMPLES / 8;
 }
 
-CELLS_SPECIALISED void stream_pair(pairs from, int64_t k, pairs to, layout l, digit d,
-                                   uint32_t *places)
+CELLS_SPECIALISED void move_and_prefetch(pairs from, int64_t k, pairs to, layout l, digit d,
+                                         uint32_t *positions)
 {
-    const size_t place = move_pair(from, k, to, l, d, places);
-    __builtin_prefetch(to.keys + place * to.key_stride + CELLS_LINE_BYTES);
+    const size_t position = move_pair(from, k, to, l, d, positions);
+    __builtin_prefetch(to.keys + position * to.key_stride + CELLS_LINE_BYTES);
     if (l.value_bytes && !l.interleaved)
-        __builtin_prefetch(to.values + place * to.value_stride + CELLS_LINE_BYTES);
+        __builtin_prefetch(to.values + position * to.value_stride + CELLS_LINE_BYTES);
 }
 
-/* Moves each pair to the next place of its stream and bin. Scattered keys do not queue, so their
- * streams go one after another, which keeps fewer lines and pages in use. */
-CELLS_SPECIALISED void scatter_streams(const part *p, layout l, digit d, bin_row *places)
+/* Moves each pair to the next position of its stream and bin. Keys that are not clustered seldom
+ * wait for a counter, so their streams go one after another, which keeps fewer cache lines and
+ * pages in use. */
+CELLS_SPECIALISED void scatter_streams(const range *p, layout l, digit d, bin_row *positions)
 {
-    const pairs from = *p->now, to = target_of(p, l);
+    const pairs from = *p->current, to = target_of(p, l);
     const int64_t begin = p->begin, end = p->end, length = (end - begin) / STREAMS;
     if (is_clustered(p, l.key_bytes, d)) {
         for (int64_t k = begin; k < begin + length; k++)
 #pragma GCC unroll 4
             for (int s = 0; s < STREAMS; s++)
-                stream_pair(from, k + s * length, to, l, d, places[s]);
+                move_and_prefetch(from, k + s * length, to, l, d, positions[s]);
     } else {
         for (int s = 0; s < STREAMS; s++)
 #pragma GCC unroll 4
             for (int64_t k = begin + s * length; k < begin + (s + 1) * length; k++)
-                stream_pair(from, k, to, l, d, places[s]);
+                move_and_prefetch(from, k, to, l, d, positions[s]);
     }
     for (int64_t k = begin + STREAMS * length; k < end; k++)
-        move_pair(from, k, to, l, d, places[STREAMS - 1]);
+        move_pair(from, k, to, l, d, positions[STREAMS - 1]);
 }
 
-/* The same for one stream, such as a bucket. Its writes jump about, where the processor cannot
- * foresee them, so it fetches the memory `ahead` pairs on, which the next bucket will use. */
-CELLS_SPECIALISED void scatter_bucket(const part *p, layout l, digit d, uint32_t *places,
+/* Moves the pairs of a range that is one stream, such as a bucket. The hardware cannot predict its
+ * writes, so the loop prefetches the memory `ahead` pairs on, which the next bucket will use. */
+CELLS_SPECIALISED void scatter_bucket(const range *p, layout l, digit d, uint32_t *positions,
                                       int64_t ahead)
 {
-    const pairs from = *p->now, to = target_of(p, l);
+    const pairs from = *p->current, to = target_of(p, l);
     const int64_t end = p->end;
     int64_t k = p->begin;
     for (; k + 8 <= end; k += 8) {
@@ -174,10 +178,10 @@ CELLS_SPECIALISED void scatter_bucket(const part *p, layout l, digit d, uint32_t
             __builtin_prefetch(to.values + later * to.value_stride);
 #pragma GCC unroll 8
         for (int i = 0; i < 8; i++)
-            move_pair(from, k + i, to, l, d, places);
+            move_pair(from, k + i, to, l, d, positions);
     }
     for (; k < end; k++)
-        move_pair(from, k, to, l, d, places);
+        move_pair(from, k, to, l, d, positions);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Clearing counters, a word for each thread. */
+/* Each thread clears one word. */
 #include "kernels/cuda/device/clear.cuh"
 
 static __global__ void clear_kernel(uint64_t *words, int64_t count)

@@ -1,4 +1,4 @@
-/* Launching kernels on the context's stream, and turning CUDA's errors into ours. */
+/* These functions launch kernels on the context's stream, and turn CUDA's errors into ours. */
 #ifndef CELLS_CUDA_DEVICE_LAUNCH_CUH
 #define CELLS_CUDA_DEVICE_LAUNCH_CUH
 
@@ -37,10 +37,10 @@ static inline int64_t blocks_for(int64_t count, int64_t per_block)
 }
 
 struct launch_shape {
-    int64_t blocks; /* 0 launches nothing */
+    int64_t blocks; /* A shape of 0 blocks launches nothing. */
     int threads;
     size_t shared_bytes = 0;
-    cudaLaunchAttribute placement = {}; /* see kernels/cuda/device/cooperative.cuh */
+    cudaLaunchAttribute placement = {}; /* cooperative() sets this. */
 };
 
 /* Every kernel calls this before it touches global memory. From compute capability 9.0, `launch`
@@ -53,7 +53,7 @@ __device__ inline void await_previous_kernel()
 #endif
 }
 
-/* The most shared memory that a block can have. */
+/* Returns the most shared memory that a block can have. */
 static inline size_t shared_memory_limit(const cells_context *ctx)
 {
     int bytes = 0;
@@ -80,7 +80,8 @@ static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(
 {
     if (shape.blocks == 0)
         return CELLS_OK;
-    if (shape.shared_bytes > 32 * 1024) /* with the static part, it may pass the default 48 KiB */
+    /* With the static part, such a kernel may pass the default limit of 48 KiB. */
+    if (shape.shared_bytes > 32 * 1024)
         TRY(checked(ctx, allow_shared_memory(ctx, kernel, shape.shared_bytes), name));
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -1,5 +1,5 @@
-/* Histograms. The grid strides over the input in 16-byte pieces, each block counts in shared memory
- * or registers, and the blocks' counts meet in global memory at the end. */
+/* A histogram's grid strides over the input in 16-byte vectors. Each block counts in shared memory
+ * or registers, and at the end adds its counts to global memory. */
 #include "kernels/common/histogram.h"
 #include "kernels/cuda/device/clear.cuh"
 #include "kernels/cuda/device/relaxed.cuh"
@@ -13,7 +13,7 @@ namespace
 
 constexpr int DIGIT_BINS = CELLS_DIGIT_BINS;
 constexpr int THREADS = 1024;
-constexpr int LOADS = 4; /* of 16 bytes, in flight for each thread */
+constexpr int LOADS = 4; /* Each thread has this many loads in flight. */
 /* What every device from 8.0 grants a block. */
 constexpr size_t SHARED_BYTES = 96 * 1024;
 
@@ -31,26 +31,26 @@ __device__ void zero_shared(Word *words, int count)
     __syncthreads();
 }
 
-/* Calls `visit(key, real)` for each key. A warp's lanes always call together: those that have run
- * out of keys with `real` false. */
+/* Calls `visit(key, valid)` for each key. A warp's lanes always call together, so those that have
+ * run out of keys call with `valid` false. */
 template <typename Key, typename Visit>
 __device__ __forceinline__ void for_each_key(const Key *keys, uint32_t count, Visit visit)
 {
-    constexpr uint32_t PIECE = 16 / sizeof(Key), TILE = THREADS * LOADS * PIECE;
+    constexpr uint32_t VECTOR_KEYS = 16 / sizeof(Key), TILE = THREADS * LOADS * VECTOR_KEYS;
     const uint32_t misaligned = (0 - reinterpret_cast<uintptr_t>(keys)) % 16 / sizeof(Key);
     const uint32_t head = min(count, misaligned), tiles = (count - head) / TILE;
 
     for (uint32_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
         const uint4 *source = reinterpret_cast<const uint4 *>(keys + head + tile * TILE);
-        uint4 pieces[LOADS];
+        uint4 vectors[LOADS];
 #pragma unroll
         for (int k = 0; k < LOADS; k++)
-            pieces[k] = source[k * THREADS + threadIdx.x];
+            vectors[k] = source[k * THREADS + threadIdx.x];
 #pragma unroll
         for (int k = 0; k < LOADS; k++) {
-            const uint32_t words[] = {pieces[k].x, pieces[k].y, pieces[k].z, pieces[k].w};
+            const uint32_t words[] = {vectors[k].x, vectors[k].y, vectors[k].z, vectors[k].w};
 #pragma unroll
-            for (uint32_t i = 0; i < PIECE; i++) {
+            for (uint32_t i = 0; i < VECTOR_KEYS; i++) {
                 if constexpr (sizeof(Key) == 1)
                     visit(__byte_perm(words[i / 4], 0, 0x4440 + i % 4), true);
                 else if constexpr (sizeof(Key) == 4)
@@ -61,39 +61,40 @@ __device__ __forceinline__ void for_each_key(const Key *keys, uint32_t count, Vi
         }
     }
 
-    /* The keys before and after the whole tiles. */
-    const uint32_t loose = count - tiles * TILE;
-    for (uint32_t first = blockIdx.x * THREADS; first < loose; first += gridDim.x * THREADS) {
+    /* The keys before and after the whole tiles are read one at a time. */
+    const uint32_t leftover = count - tiles * TILE;
+    for (uint32_t first = blockIdx.x * THREADS; first < leftover; first += gridDim.x * THREADS) {
         const uint32_t k = first + threadIdx.x;
-        visit(k < loose ? keys[k < head ? k : k + tiles * TILE] : Key{0}, k < loose);
+        visit(k < leftover ? keys[k < head ? k : k + tiles * TILE] : Key{0}, k < leftover);
     }
 }
 
-/* Enough blocks to fill the device, if each has work worth clearing its counters for. */
+/* Returns enough blocks to fill the device, provided that each has enough work to pay for clearing
+ * its counters. */
 int64_t blocks_to_count(const cells_context *ctx, int64_t count, int per_multiprocessor)
 {
     return std::min(blocks_for(count, 4 * THREADS),
                     int64_t{device_of(ctx).multiprocessors} * per_multiprocessor);
 }
 
-/* Up to CHANNELS digits of each key, by atomics on the block's histogram. Each bin is spread over
- * COLUMNS banks, one for each lane or two, so that the time does not depend on the keys. */
+/* Counts up to CHANNELS digits of each key, by atomics on the block's histogram. Each bin has
+ * COLUMNS counters in different banks, so that the time does not depend on the keys. */
 template <typename Key, int CHANNELS, int COLUMNS>
 __global__ void __launch_bounds__(THREADS)
     digits_kernel(const __grid_constant__ cells_histogram_channels_job job)
 {
-    extern __shared__ uint32_t spread[];
-    zero_shared(spread, job.channel_count * DIGIT_BINS * COLUMNS);
+    extern __shared__ uint32_t counters[];
+    zero_shared(counters, job.channel_count * DIGIT_BINS * COLUMNS);
     await_previous_kernel();
 
-    uint32_t *column = spread + threadIdx.x % COLUMNS;
-    for_each_key(static_cast<const Key *>(job.samples.data), job.count, [&](auto key, bool real) {
+    uint32_t *column = counters + threadIdx.x % COLUMNS;
+    for_each_key(static_cast<const Key *>(job.samples.data), job.count, [&](auto key, bool valid) {
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++) {
             /* Whole bytes are counted as they are, and folded into their bins below. */
             const uint32_t digit =
                 sizeof(Key) == 1 ? key : (key >> job.channels[c].shift) % DIGIT_BINS;
-            if (real && (c == 0 || c < job.channel_count))
+            if (valid && (c == 0 || c < job.channel_count))
                 atomicAdd(column + (c * DIGIT_BINS + digit) * COLUMNS, 1);
         }
     });
@@ -102,7 +103,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int k = threadIdx.x; k < job.channel_count * DIGIT_BINS; k += THREADS) {
         uint32_t sum = 0;
         for (int i = 0; i < COLUMNS; i++)
-            sum += spread[k * COLUMNS + (k + i) % COLUMNS];
+            sum += counters[k * COLUMNS + (k + i) % COLUMNS];
         uint64_t *bins = job.bins;
         for (int c = 0; c < k / DIGIT_BINS; c++)
             bins += job.channels[c].bin_count;
@@ -121,7 +122,8 @@ cells_status count_digits(cells_context *ctx, const cells_histogram_channels_job
                   {blocks_to_count(ctx, job->count, 2), THREADS, shared_bytes}, *job);
 }
 
-/* Of each channel, the slices of a bin in one unit of a sample. */
+/* A bin is cut into 2^SLICE_BITS slices. A scale is the number of slices in one unit of a sample,
+ * and each channel has its own. */
 constexpr int SLICE_BITS = 20;
 struct slice_scales {
     double of[CELLS_MAX_CHANNELS];
@@ -132,12 +134,13 @@ struct slice_scales {
 __device__ __forceinline__ int even_bin(double x, const cells_channel &channel, double scale)
 {
     const uint64_t slice = __double2ull_rd((x - channel.low) * scale);
-    const bool is_sure = (slice + 1) % (1 << SLICE_BITS) > 1 &&
-                         slice >> SLICE_BITS < static_cast<uint32_t>(channel.bin_count);
-    return is_sure ? static_cast<int>(slice >> SLICE_BITS) : cells_even_bin(x, &channel);
+    const bool is_interior = (slice + 1) % (1 << SLICE_BITS) > 1 &&
+                             slice >> SLICE_BITS < static_cast<uint32_t>(channel.bin_count);
+    return is_interior ? static_cast<int>(slice >> SLICE_BITS) : cells_even_bin(x, &channel);
 }
 
-/* The bins of a thread's LOADS samples in a channel. `Real` is their type; void for integers. */
+/* Finds the bins of a thread's LOADS samples in a channel. `Real` is their type, or void for
+ * integers. */
 template <typename Real>
 __device__ __forceinline__ void find_bins(const cells_field &samples, const cells_channel &channel,
                                           double scale, const uint32_t (&indices)[LOADS],
@@ -159,8 +162,8 @@ __device__ __forceinline__ void find_bins(const cells_field &samples, const cell
     }
 }
 
-/* Any samples and any bins. A block counts in `copies` histograms in shared memory, which its lanes
- * take in turn, or with none straight in global memory. */
+/* Counts any samples into any bins. A block has `copies` histograms in shared memory, which its
+ * lanes take in turn. With no copies it counts straight in global memory. */
 template <typename Real, typename Counter>
 __global__ void __launch_bounds__(THREADS, 1)
     samples_kernel(const __grid_constant__ cells_histogram_channels_job job,
@@ -208,7 +211,8 @@ __global__ void __launch_bounds__(THREADS, 1)
 template <typename Counter>
 cells_status count_samples(cells_context *ctx, const cells_histogram_channels_job *job, int total)
 {
-    int copies = sizeof(Counter) == 8 ? 32 : 1; /* equal samples queue only if they have weights */
+    /* Only the 64-bit atomics of weighted samples contend for a counter, and so need copies. */
+    int copies = sizeof(Counter) == 8 ? 32 : 1;
     while (total * sizeof(Counter) * copies > SHARED_BYTES)
         copies /= 2;
     slice_scales scales = {};
@@ -225,7 +229,7 @@ cells_status count_samples(cells_context *ctx, const cells_histogram_channels_jo
                   *job, scales, total, copies);
 }
 
-/* Whether the channels are short digits of one plain array of keys. */
+/* Returns whether the channels are short digits of one contiguous array of keys. */
 bool has_plain_digits(const cells_histogram_channels_job *job)
 {
     const auto is_short_digit = [](const cells_channel &channel) {
@@ -250,9 +254,9 @@ __global__ void __launch_bounds__(THREADS)
 
     const unsigned lane = threadIdx.x % 32;
     uint32_t counts[DIGIT_BINS / 32] = {};
-    for_each_key(static_cast<const Key *>(job.keys), job.count, [&](auto key, bool real) {
+    for_each_key(static_cast<const Key *>(job.keys), job.count, [&](auto key, bool valid) {
         const unsigned digit = static_cast<unsigned>(key >> job.shift);
-        unsigned own = __ballot_sync(ALL_LANES, real), high[3];
+        unsigned own = __ballot_sync(ALL_LANES, valid), high[3];
 #pragma unroll
         for (int bit = 0; bit < 5; bit++)
             own &= __ballot_sync(ALL_LANES, digit >> bit & 1) ^ ((lane >> bit & 1) - 1);
@@ -273,7 +277,8 @@ __global__ void __launch_bounds__(THREADS)
         add_to_bin(job.bins + threadIdx.x, block_counts[threadIdx.x]);
 }
 
-/* A histogram for each warp. Its lanes need not run in step, so they too count by atomics. */
+/* Each warp has a histogram of its own. Its lanes need not run in step, so they still use
+ * atomics. */
 template <typename Key>
 __global__ void __launch_bounds__(THREADS)
     private_kernel(const __grid_constant__ cells_histogram_job job, uint32_t *partials)
@@ -283,8 +288,8 @@ __global__ void __launch_bounds__(THREADS)
     await_previous_kernel();
 
     uint32_t *own = counts + threadIdx.x / 32 * DIGIT_BINS;
-    for_each_key(static_cast<const Key *>(job.keys), job.count, [&](auto key, bool real) {
-        if (real)
+    for_each_key(static_cast<const Key *>(job.keys), job.count, [&](auto key, bool valid) {
+        if (valid)
             atomicAdd(own + (key >> job.shift) % DIGIT_BINS, 1);
     });
     __syncthreads();

@@ -1,6 +1,7 @@
-/* A counting sort of short keys in a short array, such as the cells of a small system, where the
- * barriers of a radix sort would cost more than its work. Every block counts all the keys for
- * itself, in a counter for each possible key, and so learns the places of its own few pairs. */
+/* This counting sort serves short keys in a short array, such as the cells of a small system, where
+ * the barriers of a radix sort would cost more than its work. Every block counts all the keys for
+ * itself, with a counter for each possible key, and so learns the output positions of its own
+ * tile. */
 #include "kernels/cuda/toolbox/sort.cuh"
 
 #include <cells/scan.cuh>
@@ -12,9 +13,10 @@ namespace
 
 constexpr int THREADS = 1024;
 constexpr int MAX_BITS = 15;
-/* A block's own pairs. On an H100 the radix sort is as fast from about 70,000 pairs. */
+/* A tile has one pair for each of its threads. On an H100 the radix sort is as fast from about
+ * 70,000 pairs, which is the largest tile on every multiprocessor. */
 constexpr int MIN_TILE = 256, MAX_TILE = 512;
-constexpr int LOADS = 16; /* in flight for each thread */
+constexpr int LOADS = 16; /* Each thread has this many loads in flight. */
 
 template <typename Key>
 __device__ __forceinline__ void count_keys(const sort_pass &pass, uint32_t begin, uint32_t end,
@@ -23,30 +25,31 @@ __device__ __forceinline__ void count_keys(const sort_pass &pass, uint32_t begin
 #pragma unroll 1
     for (uint32_t first = begin + threadIdx.x; first < end; first += LOADS * THREADS) {
         const Key *source = static_cast<const Key *>(pass.keys) + first;
-        const uint32_t left = end - first;
+        const uint32_t remaining = end - first;
         Key keys[LOADS];
 #pragma unroll
         for (int k = 0; k < LOADS; k++)
-            keys[k] = k * THREADS < left ? source[k * THREADS] : 0;
+            keys[k] = k * THREADS < remaining ? source[k * THREADS] : 0;
 #pragma unroll
         for (int k = 0; k < LOADS; k++)
-            if (k * THREADS < left)
+            if (k * THREADS < remaining)
                 atomicAdd(counters + digit_of(pass, keys[k]), 1);
     }
 }
 
 /* Counts the tile's own keys, one warp after another. Returns how many equal keys came before. */
-__device__ uint32_t count_in_order(bool real, unsigned digit, uint32_t *counters, unsigned tile)
+__device__ uint32_t count_in_order(bool valid, unsigned digit, uint32_t *counters, unsigned tile)
 {
     const unsigned lane = threadIdx.x % 32;
-    const unsigned peers = threadIdx.x < tile ? __match_any_sync(ALL_LANES, real ? digit : ~0u) : 0;
+    const unsigned peers =
+        threadIdx.x < tile ? __match_any_sync(ALL_LANES, valid ? digit : ~0u) : 0;
     uint32_t rank = __popc(peers & ((1u << lane) - 1));
 #pragma unroll 1
     for (unsigned turn = 0; turn < tile / 32; turn++) {
         if (turn == threadIdx.x / 32) {
             rank += counters[digit];
             __syncwarp();
-            if (real && peers >> lane == 1)
+            if (valid && peers >> lane == 1)
                 counters[digit] = rank + 1;
         }
         __syncthreads();
@@ -54,26 +57,29 @@ __device__ uint32_t count_in_order(bool real, unsigned digit, uint32_t *counters
     return rank;
 }
 
-/* Each thread adds up a stretch of the counters; a key's thread then does the start of its own. */
-__device__ uint32_t count_smaller(unsigned digit, const uint32_t *counters, unsigned stretch)
+/* Returns how many keys have a smaller digit. The block scans the sums of one segment of counters
+ * for each thread. A thread then adds the counters that precede its digit in the same segment. */
+__device__ uint32_t count_smaller(unsigned digit, const uint32_t *counters, unsigned segment)
 {
     __shared__ uint32_t starts[THREADS];
-    const uint4 *fours = reinterpret_cast<const uint4 *>(counters);
-    const unsigned length = stretch / 4;
+    const uint4 *vectors = reinterpret_cast<const uint4 *>(counters);
+    const unsigned length = segment / 4;
     uint32_t sum = 0;
 #pragma unroll 4
     for (unsigned k = 0; k < length; k++) {
-        const unsigned turned = (k + threadIdx.x * length / 8) & (length - 1); /* over all banks */
-        const uint4 four = fours[threadIdx.x * length + turned];
-        sum += four.x + four.y + four.z + four.w;
+        /* Each thread starts elsewhere in its segment, to avoid bank conflicts. */
+        const unsigned rotated = (k + threadIdx.x * length / 8) & (length - 1);
+        const uint4 vector = vectors[threadIdx.x * length + rotated];
+        sum += vector.x + vector.y + vector.z + vector.w;
     }
     starts[threadIdx.x] = cells::block_exclusive_scan<THREADS>(sum, 0, cells::plus{});
     __syncthreads();
-    sum = starts[digit / stretch];
-    for (unsigned bin = digit & ~(stretch - 1); bin < digit; bin += 4) {
-        const uint4 four = fours[bin / 4];
-        const unsigned left = digit - bin;
-        sum += four.x + (left > 1) * four.y + (left > 2) * four.z + (left > 3) * four.w;
+    sum = starts[digit / segment];
+    for (unsigned bin = digit & ~(segment - 1); bin < digit; bin += 4) {
+        const uint4 vector = vectors[bin / 4];
+        const unsigned remaining = digit - bin;
+        sum += vector.x + (remaining > 1) * vector.y + (remaining > 2) * vector.z +
+               (remaining > 3) * vector.w;
     }
     return sum;
 }
@@ -91,23 +97,23 @@ __global__ void __launch_bounds__(THREADS, 1)
     await_previous_kernel();
 
     const uint32_t first = blockIdx.x * tile, own = first + threadIdx.x;
-    const bool real = threadIdx.x < tile && own < pass.count;
-    const Key key = real ? static_cast<const Key *>(pass.keys)[own] : 0;
-    const Value value = real && pass.values ? static_cast<const Value *>(pass.values)[own] : own;
+    const bool valid = threadIdx.x < tile && own < pass.count;
+    const Key key = valid ? static_cast<const Key *>(pass.keys)[own] : 0;
+    const Value value = valid && pass.values ? static_cast<const Value *>(pass.values)[own] : own;
     count_keys<Key>(pass, 0, first, counters);
     __syncthreads();
     const unsigned digit = digit_of(pass, key);
-    const uint32_t rank = count_in_order(real, digit, counters, tile);
+    const uint32_t rank = count_in_order(valid, digit, counters, tile);
     count_keys<Key>(pass, first + tile, pass.count, counters);
     __syncthreads();
 
-    const uint32_t place = count_smaller(digit, counters, bins / THREADS) + rank;
+    const uint32_t position = count_smaller(digit, counters, bins / THREADS) + rank;
     if (in_place)
         sync_blocks();
-    if (real)
-        static_cast<Key *>(pass.sorted_keys)[place] = key;
-    if (real && pass.sorted_values)
-        static_cast<Value *>(pass.sorted_values)[place] = value;
+    if (valid)
+        static_cast<Key *>(pass.sorted_keys)[position] = key;
+    if (valid && pass.sorted_values)
+        static_cast<Value *>(pass.sorted_values)[position] = value;
 }
 
 } // namespace

@@ -1,9 +1,10 @@
-/* One block's part in a pass of the radix sort: ordering a tile by one digit.
+/* In a pass of a radix sort, each block orders a tile by one digit.
  *
  * Each warp takes consecutive rows of 32 pairs. Ballots find the lanes of a row that share a digit,
- * and the warp's own counters rank them after its earlier rows; no atomics are involved, so sorted
- * and skewed keys cost no more than random ones. A scan over warps and bins turns ranks into places
- * in shared memory, from where each bin's pairs leave in one contiguous piece. */
+ * and the warp's own counters rank them after its earlier rows. No atomics are involved, so sorted
+ * and skewed keys cost no more than random ones. A scan over warps and bins turns ranks into
+ * positions in shared memory, from where each bin's pairs are written out in one contiguous
+ * range. */
 #ifndef CELLS_CUDA_TOOLBOX_SORT_TILE_CUH
 #define CELLS_CUDA_TOOLBOX_SORT_TILE_CUH
 
@@ -11,9 +12,10 @@
 
 #include <cells/scan.cuh>
 
-/* The lanes that agree with this one in a bit of `digit`. In PTX, because the compiler otherwise
- * tests the bit twice. The logic unit is the busiest, so the multiplier does the complement, as
- * x * -1 + -1, with a -1 that the compiler cannot see through. */
+/* Returns the lanes that agree with this one in a bit of `digit`. The code is PTX because the
+ * compiler otherwise tests the bit twice. The logic unit is the busiest, so the multiplier takes
+ * the complement, as x * -1 + -1. The -1 comes from gridDim.y, so that the compiler cannot fold
+ * it. */
 __device__ __forceinline__ unsigned lanes_with_bit(unsigned digit, int bit)
 {
     unsigned lanes;
@@ -24,7 +26,7 @@ __device__ __forceinline__ unsigned lanes_with_bit(unsigned digit, int bit)
     return lanes;
 }
 
-/* The lanes whose `digit` equals this lane's. One instruction takes in two bits. */
+/* Returns the lanes whose `digit` equals this lane's. One three-way AND takes in two bits. */
 template <int BITS>
 __device__ __forceinline__ unsigned lanes_with_digit(unsigned digit)
 {
@@ -37,21 +39,25 @@ __device__ __forceinline__ unsigned lanes_with_digit(unsigned digit)
     return BITS % 2 ? lanes : lanes & lanes_with_bit(digit, BITS - 1);
 }
 
-/* The steps, in the order in which the block's first THREADS threads take them. A tile has up to
- * MAX_ROWS pairs for each thread, and a digit up to MAX_BITS bits. */
+/* The block's first THREADS threads call the steps below in their order: load, rank, scan_counters,
+ * stage and write. A tile has up to MAX_ROWS pairs for each thread, and a digit up to MAX_BITS
+ * bits. */
 template <typename Key, typename Value, int THREADS, int MAX_ROWS, int MAX_BITS>
 struct sort_tile {
     static constexpr int WARPS = THREADS / 32;
-    /* Thread t looks after bins t * OWNED onwards. */
-    static constexpr int OWNED = ((1 << MAX_BITS) + THREADS - 1) / THREADS;
-    static_assert(OWNED == 1 || OWNED == 2 || OWNED == 4, "a thread's counts fill a word");
-    static_assert(THREADS * MAX_ROWS < 1 << 16 && MAX_ROWS % 2 == 0, "places are 16-bit, in pairs");
+    /* Thread t owns this many bins, from t * THREAD_BINS on. */
+    static constexpr int THREAD_BINS = ((1 << MAX_BITS) + THREADS - 1) / THREADS;
+    static_assert(THREAD_BINS == 1 || THREAD_BINS == 2 || THREAD_BINS == 4,
+                  "a thread's counts fill a word");
+    static_assert(THREADS * MAX_ROWS < 1 << 16 && MAX_ROWS % 2 == 0, "ranks are 16-bit, in pairs");
 
-    /* 16 bits for each owned bin. No count passes them, so such words add as they are. */
-    using owned_counts = std::conditional_t<OWNED == 1, uint16_t,
-                                            std::conditional_t<OWNED == 2, uint32_t, uint64_t>>;
+    /* This word packs a 16-bit count for each of a thread's bins. No count overflows, so one
+     * addition adds them all. */
+    using packed_counts =
+        std::conditional_t<THREAD_BINS == 1, uint16_t,
+                           std::conditional_t<THREAD_BINS == 2, uint32_t, uint64_t>>;
 
-    static __device__ __forceinline__ uint32_t count_of(owned_counts counts, int b)
+    static __device__ __forceinline__ uint32_t count_of(packed_counts counts, int b)
     {
         return static_cast<uint16_t>(counts >> 16 * b);
     }
@@ -62,7 +68,7 @@ struct sort_tile {
     };
 
     int rows, bins;
-    uint16_t *counters; /* of each warp and bin */
+    uint16_t *counters; /* Each warp has a counter for each bin. */
     Key *staged_keys;
     Value *staged_values;
 
@@ -89,25 +95,25 @@ struct sort_tile {
 
     __device__ __forceinline__ bool owns_bins() const
     {
-        return threadIdx.x * OWNED < bins;
+        return threadIdx.x * THREAD_BINS < bins;
     }
 
-    /* The index of the thread's pair in row 0 of a tile. Each further row adds 32. */
+    /* Returns the index of the thread's pair in row 0 of a tile. Each further row adds 32. */
     __device__ __forceinline__ uint32_t own_index(uint32_t tile) const
     {
         return (tile * WARPS + threadIdx.x / 32) * 32 * rows + threadIdx.x % 32;
     }
 
-    /* A partial tile is padded with all ones. Such keys swell its last bin, and come last. */
+    /* A partial tile is padded with keys of all ones, which count in its last bin and come last. */
     template <typename T>
     __device__ __forceinline__ void load(const sort_pass &pass, const void *array, uint32_t tile,
                                          T (&items)[MAX_ROWS]) const
     {
         const T *source = static_cast<const T *>(array) + own_index(tile);
-        const int left = min(static_cast<int>(pass.count - own_index(tile)), 32 * rows);
+        const int remaining = min(static_cast<int>(pass.count - own_index(tile)), 32 * rows);
 #pragma unroll
         for (int r = 0; r < MAX_ROWS; r++)
-            items[r] = 32 * r < left ? source[32 * r] : ~T{0};
+            items[r] = 32 * r < remaining ? source[32 * r] : ~T{0};
     }
 
     /* Finds how many of the warp's earlier keys have each key's digit. */
@@ -133,47 +139,48 @@ struct sort_tile {
         }
     }
 
-    /* Replaces each counter by the place in the tile of its first key, and sets any `offsets` to
-     * minus each bin's start. As soon as an owner's counts are known, it calls `announce(counts)`.
-     * A barrier must follow. */
-    template <typename Announce>
-    __device__ __forceinline__ void scan_counters(uint32_t *offsets, Announce announce) const
+    /* Replaces each counter by the position in the tile of its first key. If `offsets` is not null,
+     * it gets minus each bin's start. A thread that owns bins calls `publish(counts)` as soon as it
+     * knows their counts. A barrier must follow. */
+    template <typename Publish>
+    __device__ __forceinline__ void scan_counters(uint32_t *offsets, Publish publish) const
     {
-        owned_counts *column = reinterpret_cast<owned_counts *>(counters) + threadIdx.x;
-        const int pitch = bins / OWNED;
-        owned_counts counts = 0;
+        packed_counts *column = reinterpret_cast<packed_counts *>(counters) + threadIdx.x;
+        const int pitch = bins / THREAD_BINS;
+        packed_counts counts = 0;
         uint32_t total = 0;
         sync();
         if (owns_bins()) {
 #pragma unroll
             for (int w = 0; w < WARPS; w++)
                 counts += column[w * pitch];
-            announce(counts);
-            for (int b = 0; b < OWNED; b++)
+            publish(counts);
+            for (int b = 0; b < THREAD_BINS; b++)
                 total += count_of(counts, b);
         }
-        uint32_t start = sum_of_earlier_threads(total);
+        uint32_t start = exclusive_sum(total);
         if (!owns_bins())
             return;
-        owned_counts places = 0;
-        for (int b = 0; b < OWNED; b++) {
-            places += static_cast<owned_counts>(start) << 16 * b;
+        packed_counts positions = 0;
+        for (int b = 0; b < THREAD_BINS; b++) {
+            positions += static_cast<packed_counts>(start) << 16 * b;
             if (offsets)
-                offsets[threadIdx.x * OWNED + b] = 0 - start;
+                offsets[threadIdx.x * THREAD_BINS + b] = 0 - start;
             start += count_of(counts, b);
         }
-        owned_counts before[WARPS];
+        packed_counts before[WARPS];
 #pragma unroll
         for (int w = 0; w < WARPS; w++)
             before[w] = column[w * pitch];
 #pragma unroll
         for (int w = 0; w < WARPS; w++) {
-            column[w * pitch] = places;
-            places += before[w];
+            column[w * pitch] = positions;
+            positions += before[w];
         }
     }
 
-    /* Puts the keys in order in shared memory, and calls `stage_value(row, its place)`. */
+    /* Puts the keys in order in shared memory, and calls `stage_value(row, address)` for each
+     * value. */
     template <typename StageValue>
     __device__ __forceinline__ void stage(const sort_pass &pass, const ranked_keys &own,
                                           StageValue stage_value) const
@@ -182,25 +189,26 @@ struct sort_tile {
         for (int batch = 0; batch < MAX_ROWS; batch += BATCH) {
             if (batch >= rows)
                 break;
-            uint32_t places[BATCH];
+            uint32_t positions[BATCH];
 #pragma unroll
             for (int r = batch; r < min(batch + BATCH, MAX_ROWS); r++)
-                places[r - batch] = warp_counters()[digit_of(pass, own.keys[r])] +
-                                    (r % 2 ? own.ranks[r / 2] >> 16 : own.ranks[r / 2] & 0xffff);
+                positions[r - batch] = warp_counters()[digit_of(pass, own.keys[r])] +
+                                       (r % 2 ? own.ranks[r / 2] >> 16 : own.ranks[r / 2] & 0xffff);
 #pragma unroll
             for (int r = batch; r < min(batch + BATCH, MAX_ROWS); r++)
                 if (r < rows) {
-                    staged_keys[places[r - batch]] = own.keys[r];
-                    stage_value(r, staged_values + places[r - batch]);
+                    staged_keys[positions[r - batch]] = own.keys[r];
+                    stage_value(r, staged_values + positions[r - batch]);
                 }
         }
     }
 
-    /* Writes the staged tile out. By now `offsets` is where the tile's part of each bin begins in
-     * the array, less where it begins in the tile, and a barrier has passed.
+    /* Writes the staged tile out. By now a barrier has passed, and `offsets` holds where the tile's
+     * part of each bin begins in the array, minus where it begins in the tile.
      *
-     * A store that covers part of a 32-byte sector costs as much as several whole ones. So the
-     * warps' rows overlap, and each row stores the sectors that begin in its first STEP lanes. */
+     * A store that covers part of a 32-byte sector costs as much as several whole ones. The warps'
+     * rows therefore overlap, and each row stores the sectors that begin in its first STEP
+     * lanes. */
     __device__ __forceinline__ void write(const sort_pass &pass, uint32_t tile,
                                           const uint32_t *offsets) const
     {
@@ -211,40 +219,41 @@ struct sort_tile {
         for (uint32_t first = own; first < size; first += BATCH * PITCH) {
             Key keys[BATCH];
             Value values[BATCH];
-            uint32_t places[BATCH];
+            uint32_t positions[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
                 const uint32_t k = min(first + i * PITCH, size - 1);
                 keys[i] = staged_keys[k];
                 values[i] = pass.sorted_values ? staged_values[k] : 0;
-                places[i] = offsets[digit_of(pass, keys[i])] + k;
+                positions[i] = offsets[digit_of(pass, keys[i])] + k;
             }
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
-                const uint32_t k = first + i * PITCH, into_sector = places[i] % SECTOR;
+                const uint32_t k = first + i * PITCH, into_sector = positions[i] % SECTOR;
                 const bool stores = k < size && (lane - into_sector < STEP || k < into_sector);
                 if (stores)
-                    static_cast<Key *>(pass.sorted_keys)[places[i]] = keys[i];
+                    static_cast<Key *>(pass.sorted_keys)[positions[i]] = keys[i];
                 if (stores && pass.sorted_values)
-                    static_cast<Value *>(pass.sorted_values)[places[i]] = values[i];
+                    static_cast<Value *>(pass.sorted_values)[positions[i]] = values[i];
             }
         }
     }
 
-    /* A scan with one barrier and for these threads only. Another must pass between two calls. */
-    static __device__ __forceinline__ uint32_t sum_of_earlier_threads(uint32_t value)
+    /* This scan involves only the first THREADS threads, and has one barrier. Another barrier must
+     * pass between two calls. */
+    static __device__ __forceinline__ uint32_t exclusive_sum(uint32_t value)
     {
         __shared__ uint32_t warp_totals[WARPS];
         const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-        const uint32_t so_far = cells::warp_inclusive_scan(value, cells::plus{});
+        const uint32_t inclusive = cells::warp_inclusive_scan(value, cells::plus{});
         if (lane == 31)
-            warp_totals[warp] = so_far;
+            warp_totals[warp] = inclusive;
         sync();
-        return warp_sum(lane < warp ? warp_totals[lane] : 0) + so_far - value;
+        return warp_sum(lane < warp ? warp_totals[lane] : 0) + inclusive - value;
     }
 
   private:
-    static constexpr int BATCH = 4; /* rows whose reads of shared memory overlap */
+    static constexpr int BATCH = 4; /* This many rows overlap their reads of shared memory. */
 
     __device__ __forceinline__ uint16_t *warp_counters() const
     {
