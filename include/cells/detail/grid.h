@@ -1,4 +1,4 @@
-/* The binned particles, and where a position falls among them. docs/architecture.md has the idea.
+/* The binned particles, and where a position falls among them. docs/dev/README.md has the idea.
  *
  * The search works in coordinates of its own, a frame: rotated so that the shortest periodic
  * vectors form a lower triangle, wrapped into the upright brick that those vectors tile, and scaled
