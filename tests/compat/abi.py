@@ -1,4 +1,4 @@
-"""Today's ABI against that of release 0.1.0.
+"""These tests compare today's ABI with that of release 0.1.0.
 
 abidw describes a small library that takes the address of every public function, so the description
 holds exactly what a caller's compiler sees: opaque handles and private symbols are not in it.
@@ -55,7 +55,7 @@ def is_detail(node: Element) -> bool:
 
 
 class Interface:
-    """The functions, structs and constants of one folder of headers."""
+    """An interface holds the functions, structs and constants of one folder of headers."""
 
     def __init__(self, include: Path) -> None:
         Path("probe.c").write_text(probe_source(include))
@@ -81,7 +81,7 @@ class Interface:
         self.grid_layout = self.detail_constants.pop("CELLS_GRID_LAYOUT")
 
     def type_of(self, node: Element) -> Element:
-        """The type that a node refers to, without typedefs and qualifiers."""
+        """Returns the type that a node refers to, without typedefs and qualifiers."""
         found = self.types[node.attrib["type-id"]]
         return self.type_of(found) if found.tag in ("typedef-decl", "qualified-type-def") else found
 
@@ -123,7 +123,7 @@ class Comparison:
 
     @staticmethod
     def outline(node: Element) -> tuple[object, ...]:
-        """What must be equal in two types, apart from the types that they refer to."""
+        """Returns what must be equal in two types, apart from the types that they refer to."""
         return (
             node.tag,
             node.get("size-in-bits"),
@@ -159,7 +159,7 @@ class Comparison:
 
     @staticmethod
     def members(struct: Element) -> dict[int, Element]:
-        """The members of a struct, by their offsets in bits."""
+        """Returns the members of a struct, by their offsets in bits."""
         return {int(m.attrib["layout-offset-in-bits"]): m[0] for m in struct.findall("data-member")}
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""The examples of release 0.1.0, run with today's library and checked against known answers."""
+"""These tests run the examples of release 0.1.0 with today's library, and check their answers."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-/* Wrapping, reordering and finding IDs. */
+/* These tests cover wrapping, reordering and finding IDs. */
 #include "tests/support/support.h"
 
 #include <math.h>

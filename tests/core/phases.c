@@ -1,4 +1,5 @@
-/* What a profiler is shown. Every test on the guarded back end also checks that its phases end. */
+/* This test checks the ranges that a profiler is shown. Every test on the guarded back end also
+ * checks that its ranges end. */
 #include "tests/support/guarded.h"
 #include "tests/support/support.h"
 

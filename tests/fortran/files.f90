@@ -1,4 +1,4 @@
-! A snapshot that is written and read from Fortran.
+! This test writes and reads a snapshot from Fortran.
 program files
    use support
    use, intrinsic :: iso_c_binding

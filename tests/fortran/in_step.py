@@ -31,7 +31,7 @@ structs = {
 assert {*structs, "cells_iterator"} == set(re.findall(r"typedef struct (\w+) \{", code))
 assert len(functions) > 40 and len(constants) > 40
 
-# What to print, as C and as Fortran.
+# Each item is an expression to print, in C and in Fortran.
 figures = [(name, name) for name in constants]
 for struct, members in structs.items():
     v = f"v_{struct}"

@@ -1,4 +1,4 @@
-! Lists from Fortran arrays, against brute force.
+! This test builds lists from Fortran arrays, and compares them with brute force.
 program lists
    use support
    use, intrinsic :: iso_c_binding

@@ -1,4 +1,5 @@
-! Migration and the halo, with communicators from `mpi_f08` and from `mpi`, against brute force.
+! This test compares migration and the halo with brute force, with communicators from `mpi_f08` and
+! from `mpi`.
 program ranks
    use mpi_f08
    use support

@@ -1,4 +1,4 @@
-! What the Fortran tests share.
+! The Fortran tests share these helpers.
 module support
    use cells
    implicit none
@@ -29,7 +29,7 @@ contains
       if (.not. condition) error stop 'it is not so that '//claim
    end subroutine
 
-   ! The same points on every call, in a cube from the origin.
+   ! Makes the same points on every call, in a cube from the origin.
    function scattered(count, side) result(x)
       integer, intent(in) :: count
       real(c_double), intent(in) :: side
@@ -40,7 +40,7 @@ contains
       end do
    end function
 
-   ! Whether each pair is within 1, by the minimum image.
+   ! Tells whether each pair is within 1, by the minimum image.
    function brute_force(x, side) result(near)
       real(c_double), intent(in) :: x(:, :), side
       logical, allocatable :: near(:, :)

@@ -1,4 +1,4 @@
-/* A back end may bin by sorting or by counting, and chooses by what it has met before. The result
+/* A back end may bin by sorting or by counting, and chooses by its earlier inputs. The result
  * must not show which. */
 #include "kernels/backend.h"
 #include "tests/list/system.h"
@@ -15,7 +15,7 @@ static int32_t *order_from(cells_context *ctx, cells_list *list, test_system *s)
     return to_host(ctx, order, (size_t)s->owned * sizeof *order);
 }
 
-/* Frees the order. */
+/* Fails unless the order is a permutation, and frees it. */
 static void assert_permutation(int32_t *order, int32_t count)
 {
     char *seen = zeroed((size_t)count, 1);
@@ -26,19 +26,19 @@ static void assert_permutation(int32_t *order, int32_t count)
     free(order), free(seen);
 }
 
-/* Puts every `step`th particle at the place of the first. */
-static void crowd(test_system *s, int32_t step)
+/* Puts every `step`th particle at the position of the first. */
+static void pile_up(test_system *s, int32_t step)
 {
     for (int32_t i = step; i < s->owned; i += step)
         memcpy(s->x[i], s->x[0], sizeof s->x[i]);
 }
 
-static void cellmates_keep_their_order_however_many_they_are(void **state)
+static void particles_of_one_cell_keep_their_order(void **state)
 {
     cells_context *ctx = *state;
     for (int32_t step = 500; step > 0; step /= 3) {
         test_system s = fluid(1, 6000, 1.5);
-        crowd(&s, step);
+        pile_up(&s, step);
         cells_list *list = list_for(ctx, &s);
         int32_t *order = order_from(ctx, list, &s), next = 0;
         for (int32_t t = 0; t < s.owned; t++) {
@@ -53,32 +53,32 @@ static void cellmates_keep_their_order_however_many_they_are(void **state)
     }
 }
 
-static void a_crowd_is_listed_and_leaves_no_trace(void **state)
+static void a_cell_overflow_is_exact_and_does_not_change_later_builds(void **state)
 {
     cells_context *ctx = *state;
-    test_system even = fluid(2, 2000, 1.5), crowded = fluid(2, 2000, 1.5);
-    even.options.sorted = crowded.options.sorted = true;
-    crowd(&crowded, 3);
-    cells_list *list = list_for(ctx, &even);
-    assert_builds_exactly(ctx, list, &even);
-    int32_t *before = order_from(ctx, list, &even);
-    assert_builds_exactly(ctx, list, &crowded);
-    assert_builds_exactly(ctx, list, &even);
-    int32_t *after = order_from(ctx, list, &even);
-    assert_memory_equal(before, after, (size_t)even.owned * sizeof *after);
+    test_system uniform = fluid(2, 2000, 1.5), piled = fluid(2, 2000, 1.5);
+    uniform.options.sorted = piled.options.sorted = true;
+    pile_up(&piled, 3);
+    cells_list *list = list_for(ctx, &uniform);
+    assert_builds_exactly(ctx, list, &uniform);
+    int32_t *before = order_from(ctx, list, &uniform);
+    assert_builds_exactly(ctx, list, &piled);
+    assert_builds_exactly(ctx, list, &uniform);
+    int32_t *after = order_from(ctx, list, &uniform);
+    assert_memory_equal(before, after, (size_t)uniform.owned * sizeof *after);
     free(before), free(after);
     cells_list_destroy(list);
-    free_system(ctx, &even), free_system(ctx, &crowded);
+    free_system(ctx, &uniform), free_system(ctx, &piled);
 }
 
-static void an_enqueued_rebuild_takes_a_sudden_crowd(void **state)
+static void an_enqueued_rebuild_survives_a_sudden_cell_overflow(void **state)
 {
     cells_context *ctx = *state;
     test_system s = fluid(3, 2000, 1.5);
     s.options.layout = CELLS_ROWS_COUNTS;
     cells_list *list = list_for(ctx, &s);
     assert_builds_exactly(ctx, list, &s);
-    crowd(&s, 3);
+    pile_up(&s, 3);
     const cells_particles particles = upload(ctx, &s);
     assert_ok(ctx, cells_list_enqueue(list, &particles));
     assert_ok(ctx, cells_list_check(list));
@@ -87,9 +87,9 @@ static void an_enqueued_rebuild_takes_a_sudden_crowd(void **state)
     free_system(ctx, &s);
 }
 
-/* What runs after a halt, such as the sorting of rows or the caller's own kernel, reads the order.
- */
-static void a_rebuild_that_blows_up_still_orders_every_particle(void **state)
+/* Kernels that run after a failed rebuild, such as the sorting of rows or the caller's own, still
+ * read the order. */
+static void a_failed_rebuild_still_orders_every_particle(void **state)
 {
     cells_context *ctx = *state;
     test_system s = fluid(5, 20000, 1.5);
@@ -114,7 +114,7 @@ static void the_same_dense_clump_needs_no_more_memory_again(void **state)
 {
     cells_context *ctx = *state;
     test_system s = fluid(6, 3600, 1.5);
-    crowd(&s, 1);
+    pile_up(&s, 1);
     s.options.layout = CELLS_ROWS_COUNTS;
     cells_list *list = list_for(ctx, &s);
     const cells_particles particles = upload(ctx, &s);
@@ -127,17 +127,17 @@ static void the_same_dense_clump_needs_no_more_memory_again(void **state)
     free_system(ctx, &s);
 }
 
-static void a_large_system_has_one_order_after_sorted_or_scattered_input(void **state)
+static void a_large_system_has_one_order_after_sorted_or_unsorted_input(void **state)
 {
     enum {
         COUNT = 420000
     };
     cells_context *ctx = *state;
-    test_system scattered = fluid(4, COUNT, 1.5), sorted = fluid(4, COUNT, 1.5);
-    cells_list *list = list_for(ctx, &scattered);
-    int32_t *first = order_from(ctx, list, &scattered);
+    test_system unsorted = fluid(4, COUNT, 1.5), sorted = fluid(4, COUNT, 1.5);
+    cells_list *list = list_for(ctx, &unsorted);
+    int32_t *first = order_from(ctx, list, &unsorted);
     for (int32_t t = 0; t < COUNT; t++)
-        memcpy(sorted.x[t], scattered.x[first[t]], sizeof sorted.x[t]);
+        memcpy(sorted.x[t], unsorted.x[first[t]], sizeof sorted.x[t]);
     cells_list_stats cold = {.size = sizeof cold}, warm = cold;
     assert_ok(ctx, cells_list_get_stats(list, &cold));
     for (int round = 0; round < 2; round++) {
@@ -149,22 +149,22 @@ static void a_large_system_has_one_order_after_sorted_or_scattered_input(void **
     }
     assert_ok(ctx, cells_list_get_stats(list, &warm));
     assert_int_equal(warm.memory, cold.memory);
-    int32_t *again = order_from(ctx, list, &scattered);
+    int32_t *again = order_from(ctx, list, &unsorted);
     assert_memory_equal(first, again, COUNT * sizeof *again);
     free(first), free(again);
     cells_list_destroy(list);
-    free_system(ctx, &scattered), free_system(ctx, &sorted);
+    free_system(ctx, &unsorted), free_system(ctx, &sorted);
 }
 
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     const struct CMUnitTest tests[] = {
-        context_test(cellmates_keep_their_order_however_many_they_are),
-        context_test(a_crowd_is_listed_and_leaves_no_trace),
-        context_test(an_enqueued_rebuild_takes_a_sudden_crowd),
-        context_test(a_rebuild_that_blows_up_still_orders_every_particle),
+        context_test(particles_of_one_cell_keep_their_order),
+        context_test(a_cell_overflow_is_exact_and_does_not_change_later_builds),
+        context_test(an_enqueued_rebuild_survives_a_sudden_cell_overflow),
+        context_test(a_failed_rebuild_still_orders_every_particle),
         context_test(the_same_dense_clump_needs_no_more_memory_again),
-        context_test(a_large_system_has_one_order_after_sorted_or_scattered_input)};
+        context_test(a_large_system_has_one_order_after_sorted_or_unsorted_input)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* The contract, spelled out: every pair, in every image that could be near. It shares no code with
- * the library. */
+/* This search applies the pair test of docs/contracts.md to every pair, in every image that could
+ * be near. It shares no code with the library. */
 #include "tests/list/system.h"
 
 #include <math.h>
@@ -7,9 +7,9 @@
 
 void add_entry(entries *list, entry added)
 {
-    if (list->count == list->room) {
-        list->room = 2 * list->room + 64;
-        entry *grown = realloc(list->at, list->room * sizeof added);
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        entry *grown = realloc(list->at, list->capacity * sizeof added);
         if (!grown)
             abort();
         list->at = grown;
@@ -17,7 +17,8 @@ void add_entry(entries *list, entry added)
     list->at[list->count++] = added;
 }
 
-static double times(double a, double b)
+/* The volatile keeps the compiler from fusing the product with a following sum. */
+static double rounded_product(double a, double b)
 {
     const volatile double product = a * b;
     return product;
@@ -40,19 +41,21 @@ static void try_pair(const test_system *s, int32_t i, const double x[3], double 
     const double(*h)[3] = s->box.vectors;
     double *d = e.vector;
     for (int c = 0; c < 3; c++)
-        d[c] = (s->x[e.j][c] - x[c]) + ((times(e.shift[0], h[0][c]) + times(e.shift[1], h[1][c])) +
-                                        times(e.shift[2], h[2][c]));
-    const double squared = (times(d[0], d[0]) + times(d[1], d[1])) + times(d[2], d[2]);
+        d[c] = (s->x[e.j][c] - x[c]) +
+               ((rounded_product(e.shift[0], h[0][c]) + rounded_product(e.shift[1], h[1][c])) +
+                rounded_product(e.shift[2], h[2][c]));
+    const double squared =
+        (rounded_product(d[0], d[0]) + rounded_product(d[1], d[1])) + rounded_product(d[2], d[2]);
     if (squared >= cutoff * cutoff || (i == e.j && !e.shift[0] && !e.shift[1] && !e.shift[2]))
         return;
     e.distance = sqrt(squared);
-    for (int a = 0; a < 3 && s->imaged; a++)
+    for (int a = 0; a < 3 && s->has_images; a++)
         e.shift[a] = (e.j < s->owned ? s->images[e.j].shift[a] : 0) -
                      (i >= 0 && i < s->owned ? s->images[i].shift[a] : 0);
     add_entry(found, e);
 }
 
-/* The rows of the inverse's transpose, by cross products. */
+/* Computes the reciprocal vectors and their lengths, by cross products. */
 static void reciprocal(const double v[3][3], double normals[3][3], double lengths[3])
 {
     for (int a = 0; a < 3; a++) {
@@ -67,9 +70,9 @@ static void reciprocal(const double v[3][3], double normals[3][3], double length
     }
 }
 
-static bool is_left_out(const test_system *s, int32_t i, int32_t j)
+static bool is_excluded(const test_system *s, int32_t i, int32_t j)
 {
-    const bool covered = i >= 0 && s->excluding && (i < s->owned || s->options.ghost_rows);
+    const bool covered = i >= 0 && s->has_exclusions && (i < s->owned || s->options.ghost_rows);
     return covered && (s->exclusions[i][0] == s->ids[j] || s->exclusions[i][1] == s->ids[j]);
 }
 
@@ -77,13 +80,13 @@ void brute_row(const test_system *s, int32_t row, int32_t i, const double x[3], 
                int32_t type, entries *found)
 {
     double normals[3][3], lengths[3];
-    reciprocal(s->plain, normals, lengths);
+    reciprocal(s->basis, normals, lengths);
     for (int32_t j = 0; j < s->owned + s->ghosts; j++) {
-        if (is_left_out(s, i, j))
+        if (is_excluded(s, i, j))
             continue;
         const double cutoff = cutoff_of(s, radius, type, j);
         entry e = {.i = row, .j = j};
-        if (s->imaged) {
+        if (s->has_images) {
             for (int a = 0; a < 3; a++)
                 e.shift[a] = s->images[j].shift[a] - (i >= 0 ? s->images[i].shift[a] : 0);
             try_pair(s, i, x, cutoff, e, found);
@@ -103,8 +106,8 @@ void brute_row(const test_system *s, int32_t row, int32_t i, const double x[3], 
             for (n[1] = low[1]; n[1] <= high[1]; n[1]++)
                 for (n[2] = low[2]; n[2] <= high[2]; n[2]++) {
                     for (int a = 0; a < 3; a++)
-                        e.shift[a] = n[0] * s->to_plain[0][a] + n[1] * s->to_plain[1][a] +
-                                     n[2] * s->to_plain[2][a];
+                        e.shift[a] = n[0] * s->to_basis[0][a] + n[1] * s->to_basis[1][a] +
+                                     n[2] * s->to_basis[2][a];
                     try_pair(s, i, x, cutoff, e, found);
                 }
     }
@@ -117,7 +120,7 @@ entries brute_force(const test_system *s)
         brute_row(s, i, i, s->x[i], s->radii[i], s->types[i], &found);
     size_t kept = 0;
     for (size_t k = 0; k < found.count; k++)
-        if (!(s->options.half && s->imaged && s->images[found.at[k].j].passive))
+        if (!(s->options.half && s->has_images && s->images[found.at[k].j].passive))
             found.at[kept++] = found.at[k];
     found.count = kept;
     return found;

@@ -22,8 +22,8 @@ static int compare_spans(const void *left, const void *right)
                                 : (a->end > b->end) - (a->end < b->end);
 }
 
-/* Rows lie in `order`: end to end, or side by side in tiles that do not overlap. Returns the slots
- * up to the end of the last. */
+/* Rows must lie in `order`: end to end, or side by side in tiles that do not overlap. Returns the
+ * number of slots up to the end of the last row. */
 static size_t check_layout(const cells_rows *rows)
 {
     int64_t total = 0, tiles = 0, end = 0;

@@ -1,5 +1,5 @@
-/* Rebuilds that do not wait. With CUDA, each test also runs with the rebuild captured in a graph.
- */
+/* These tests cover rebuilds that do not wait. With CUDA, each test also runs with the rebuild
+ * captured in a graph. */
 #include "tests/list/graph.h"
 
 #include <math.h>
@@ -13,7 +13,7 @@
 #define destroy_graph(graph) fail()
 #endif
 
-/* A built list, whose particles stay in the same arrays. */
+/* A run holds a built list, whose particles stay in the same arrays. */
 typedef struct run {
     cells_context *ctx;
     void *stream, *graph;
@@ -108,7 +108,7 @@ static void enqueued_rebuilds_match_brute_force(void **state)
         run r;
         begin(&r, s);
         for (uint64_t step = 0; step < 3; step++) {
-            jiggle(&r.s, step, 0.03);
+            perturb(&r.s, step, 0.03);
             rebuild(&r);
             assert_rows_are(&r, brute_force(&r.s));
         }
@@ -116,22 +116,23 @@ static void enqueued_rebuilds_match_brute_force(void **state)
     }
 }
 
-/* The sort takes other paths at these sizes. Brute force would be slow, so a new list judges. */
+/* The sort takes other paths at these sizes. Brute force would be slow, so a second list is the
+ * reference. */
 static void large_enqueued_rebuilds_match_a_build(void **state)
 {
     (void)state;
     for (int32_t count = 4000; count <= (capturing ? 500000 : 20000); count *= 5) {
         run r;
         begin(&r, fluid(7, count, 0.8));
-        cells_list *judge;
-        assert_ok(r.ctx, cells_list_create(r.ctx, &r.s.options, &judge));
+        cells_list *reference;
+        assert_ok(r.ctx, cells_list_create(r.ctx, &r.s.options, &reference));
         for (uint64_t step = 0; step < 2; step++) {
-            jiggle(&r.s, step, 2);
+            perturb(&r.s, step, 2);
             rebuild(&r);
-            assert_ok(r.ctx, cells_list_build(judge, &r.particles));
-            assert_rows_are(&r, read_rows(r.ctx, judge, &r.s));
+            assert_ok(r.ctx, cells_list_build(reference, &r.particles));
+            assert_rows_are(&r, read_rows(r.ctx, reference, &r.s));
         }
-        cells_list_destroy(judge);
+        cells_list_destroy(reference);
         end(&r);
     }
 }
@@ -152,7 +153,7 @@ static void scale(test_system *s, double factor)
             s->x[i][c] *= factor;
 }
 
-static void a_list_that_outgrows_its_room_is_empty_until_it_is_built(void **state)
+static void a_list_that_outgrows_its_capacity_is_empty_until_it_is_built(void **state)
 {
     (void)state;
     for (int k = 0; k < 4; k++) {
@@ -184,12 +185,12 @@ static void a_failure_is_reported_even_after_a_later_success(void **state)
         s.box.periodic[0] = false;
         run r;
         begin(&r, s);
-        double *spoilt = k < 2 ? &r.s.x[200][0] : &r.s.radii[200];
-        const double kept = *spoilt;
-        *spoilt = k % 2 ? NAN : 50;
+        double *corrupted = k < 2 ? &r.s.x[200][0] : &r.s.radii[200];
+        const double kept = *corrupted;
+        *corrupted = k % 2 ? NAN : 50;
         rebuild(&r);
         assert_failed_and_empty(&r);
-        *spoilt = kept;
+        *corrupted = kept;
         rebuild(&r);
         assert_false(has_failed(&r));
         assert_fails(r.ctx, cells_list_check(r.list), CELLS_ERROR_STALE, "has left its grid");
@@ -207,7 +208,7 @@ static void the_rebuild_check_and_queries_follow_an_enqueued_rebuild(void **stat
     s.options.queries = true;
     run r;
     begin(&r, s);
-    jiggle(&r.s, 1, 0.3);
+    perturb(&r.s, 1, 0.3);
     rebuild(&r);
     bool needed;
     assert_ok(r.ctx, cells_list_needs_rebuild(r.list, &r.particles, &needed));
@@ -246,7 +247,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(enqueued_rebuilds_match_brute_force),
         cmocka_unit_test(large_enqueued_rebuilds_match_a_build),
-        cmocka_unit_test(a_list_that_outgrows_its_room_is_empty_until_it_is_built),
+        cmocka_unit_test(a_list_that_outgrows_its_capacity_is_empty_until_it_is_built),
         cmocka_unit_test(a_failure_is_reported_even_after_a_later_success),
         cmocka_unit_test(the_rebuild_check_and_queries_follow_an_enqueued_rebuild),
         cmocka_unit_test(other_counts_boxes_or_types_need_a_build)};

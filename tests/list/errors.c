@@ -62,8 +62,8 @@ static void the_first_bad_position_is_named(void **state)
     for (int k = 0; k < 12; k++) {
         test_system good = fluid(1, 150, 1.2), bad = fluid(1, 5000, 1.2);
         good.options.rule = k < 6 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_SUM_OF_RADII;
-        bad.single = k % 2;
-        bad.arrangement = k / 2 % 3;
+        bad.use_floats = k % 2;
+        bad.position_layout = k / 2 % 3;
         bad.x[1742][k % 3] = bad.x[4999][0] = values[k / 4];
         refuse_system(*state, &good, &bad, ARGUMENT, "particle 1742 has a non-finite position (");
         free_system(*state, &good);
@@ -78,7 +78,7 @@ static void a_bad_radius_is_named(void **state)
     for (int k = 0; k < 6; k++) {
         test_system good = fluid(2, 150, 1), bad = fluid(2, 150, 1);
         good.options.rule = (cells_rule)(1 + k / 2);
-        bad.single = k % 2;
+        bad.use_floats = k % 2;
         bad.radii[77] = values[k % 3];
         refuse_system(*state, &good, &bad, ARGUMENT, words[k % 3]);
         free_system(*state, &good);
@@ -128,8 +128,8 @@ static void a_bad_box_is_named(void **state)
 static void an_absurd_image_count_is_refused(void **state)
 {
     for (int rule = 0; rule < 4; rule++) {
-        test_system good = placed(cells_periodic_box(3e6, 3e6, 3e6), 1e6, 2, (double[6]){0, 1});
-        test_system bad = placed(cells_periodic_box(1, 1, 1), 1e6, 2, (double[6]){0, 0.5});
+        test_system good = system_at(cells_periodic_box(3e6, 3e6, 3e6), 1e6, 2, (double[6]){0, 1});
+        test_system bad = system_at(cells_periodic_box(1, 1, 1), 1e6, 2, (double[6]){0, 0.5});
         good.options.rule = (cells_rule)rule;
         refuse_system(*state, &good, &bad, CELLS_ERROR_LIMIT, "too many periodic images");
         free_system(*state, &good);
@@ -142,21 +142,22 @@ static void a_list_that_cannot_fit_is_refused(void **state)
     cells_context *ctx = open_context(&(cells_context_options){
         .size = sizeof(cells_context_options), .threads = 2, .memory_limit = 32 << 20});
     for (int k = 0; k < 4; k++) {
-        test_system good = fluid(5, 100, 2), crowd = fluid(5, 10000, 2), images = fluid(5, 140, 2);
+        test_system good = fluid(5, 100, 2), clump = fluid(5, 10000, 2), images = fluid(5, 140, 2);
         good.options.rule = k < 2 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS;
         good.options.layout = k % 2 ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED;
-        for (int32_t i = 0; i < crowd.owned; i++)
+        for (int32_t i = 0; i < clump.owned; i++)
             for (int c = 0; c < 3; c++)
-                crowd.x[i][c] /= 100;
+                clump.x[i][c] /= 100;
         images.box = cells_periodic_box(0.4, 0.4, 0.4);
-        refuse_system(ctx, &good, &crowd, CELLS_ERROR_MEMORY, "out of memory");
+        refuse_system(ctx, &good, &clump, CELLS_ERROR_MEMORY, "out of memory");
         refuse_system(ctx, &good, &images, CELLS_ERROR_MEMORY, "out of memory");
         free_system(ctx, &good);
     }
     close_context(ctx);
 }
 
-/* A few large radii raise a doubt, which the many small ones must lift. */
+/* A size estimate from the largest radius alone would pass the limit. The many small radii must
+ * bring it down. */
 static void a_list_that_fits_is_not_refused_for_its_largest_radii(void **state)
 {
     (void)state;
@@ -183,14 +184,14 @@ static void radii_types_and_exclusions_do_not_delay_a_refusal(void **state)
         good.options.type_count = k == 3 ? TYPES : 0;
         for (int t = 0; t < TYPES * TYPES; t++)
             good.type_cutoffs[t] = t ? 250 : 300;
-        bad.excluding = k == 4;
+        bad.has_exclusions = k == 4;
         bad.radii[0] = 0;
         refuse_system(*state, &good, &bad, CELLS_ERROR_MEMORY, ", 250, in the right units");
         free_system(*state, &good);
     }
 }
 
-static void a_cutoff_in_the_wrong_units_is_refused_unsearched(void **state)
+static void a_cutoff_in_the_wrong_units_is_refused_before_any_search(void **state)
 {
     for (int k = 0; k < 3; k++) {
         test_system good = fluid(5, 1, 250), bad = fluid(5, 1000000, 250);
@@ -201,12 +202,12 @@ static void a_cutoff_in_the_wrong_units_is_refused_unsearched(void **state)
     }
 }
 
-static void a_bad_description_is_refused_unread(void **state)
+static void bad_counts_and_fields_are_refused_before_any_is_read(void **state)
 {
     cells_context *ctx = *state;
     test_system s = fluid(6, 50, 1);
     s.options.rule = CELLS_WITHIN_OWN_RADIUS;
-    s.excluding = true;
+    s.has_exclusions = true;
     cells_list *list = list_for(ctx, &s);
     const cells_particles good = upload(ctx, &s);
 #define REFUSE(change, status, words)                                 \
@@ -342,8 +343,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_list_that_cannot_fit_is_refused),
         cmocka_unit_test(a_list_that_fits_is_not_refused_for_its_largest_radii),
         context_test(radii_types_and_exclusions_do_not_delay_a_refusal),
-        context_test(a_cutoff_in_the_wrong_units_is_refused_unsearched),
-        context_test(a_bad_description_is_refused_unread),
+        context_test(a_cutoff_in_the_wrong_units_is_refused_before_any_search),
+        context_test(bad_counts_and_fields_are_refused_before_any_is_read),
         context_test(a_list_without_a_build_gives_no_answer),
         context_test(a_bad_query_leaves_the_build_good),
         context_test(queries_need_their_option)};

@@ -1,4 +1,4 @@
-/* The little of the CUDA runtime that enqueue.c needs, callable from C. */
+/* These wrappers let enqueue.c, which is C, use CUDA streams and graphs. */
 #ifndef CELLS_TESTS_LIST_GRAPH_H
 #define CELLS_TESTS_LIST_GRAPH_H
 
@@ -11,8 +11,8 @@ extern "C" {
 void *create_stream(void);
 void destroy_stream(void *stream);
 
-/* Captures one cells_list_enqueue. That fails if the call waits or allocates, and misses whatever
- * goes to another stream. */
+/* Captures one cells_list_enqueue. The capture fails if the call waits or allocates, and misses
+ * whatever goes to another stream. */
 void *capture_rebuild(cells_context *ctx, void *stream, cells_list *list,
                       const cells_particles *particles);
 void launch_graph(void *graph, void *stream);

@@ -1,4 +1,5 @@
-/* A list of more than 2^32 entries, in 17 GB. It is skipped on a machine with less than 20. */
+/* This test builds a list of more than 2^32 entries, which takes 17 GB. It is skipped on a machine
+ * with less than 20 GB. */
 #include "kernels/backend.h"
 #include "tests/list/system.h"
 
@@ -8,7 +9,7 @@
 
 enum {
     COUNT = 32 * 2050,
-    LENGTH = COUNT - 1 /* of each row: all particles are in reach of each other */
+    LENGTH = COUNT - 1 /* Each row lists all the other particles. */
 };
 
 _Static_assert((int64_t)COUNT *LENGTH > INT64_C(1) << 32, "the list is too short");
@@ -68,9 +69,9 @@ int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     cells_context *ctx = open_context(NULL);
-    const bool roomy = (double)ctx->memory_limit >= 20e9;
+    const bool has_memory = (double)ctx->memory_limit >= 20e9;
     close_context(ctx);
-    if (!roomy) {
+    if (!has_memory) {
         printf("skipped: this test needs 20 GB\n");
         return 77;
     }

@@ -1,4 +1,4 @@
-/* One thread for each row. */
+/* Each thread iterates over one row. */
 #include "tests/list/iterate.h"
 
 static __global__ void iterate_kernel(const __grid_constant__ iteration job)

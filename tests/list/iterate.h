@@ -1,4 +1,4 @@
-/* The iterator as a caller uses it, in a C loop and in a CUDA kernel. */
+/* This code uses the iterator as a caller does, in a C loop and in a CUDA kernel. */
 #ifndef CELLS_TESTS_LIST_ITERATE_H
 #define CELLS_TESTS_LIST_ITERATE_H
 
@@ -6,10 +6,10 @@
 
 typedef struct iteration {
     cells_grid grid;
-    cells_particles points; /* none: around the particles */
+    cells_particles points; /* If this is zero, the rows are those of the particles. */
     int32_t rows;
-    int64_t *cursors; /* where each row's next entry goes */
-    entry *found;     /* NULL only counts */
+    int64_t *cursors; /* A row's cursor is the index of its next entry. */
+    entry *found;     /* If this is NULL, the entries are only counted. */
 } iteration;
 
 CELLS_INLINE void iterate_row(const iteration *job, int32_t i)

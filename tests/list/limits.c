@@ -6,7 +6,8 @@
 
 static bool can_iterate;
 
-/* With a cutoff and with radii, which take different grids. `refusal` is NULL inside the limit. */
+/* Builds with a cutoff and with radii, which use a grid and a tree. `refusal` holds words of the
+ * expected error, or is NULL inside the limit. */
 static void try_system(cells_context *ctx, test_system s, const char *refusal)
 {
     for (int k = 0; k < 4; k++) {
@@ -23,7 +24,8 @@ static void try_system(cells_context *ctx, test_system s, const char *refusal)
     free_system(ctx, &s);
 }
 
-/* 60 particles within about two cutoffs of (x, 0, 0). Every other one is a cutoff from the last. */
+/* Returns 60 particles within about two cutoffs of (x, 0, 0). Every second particle lies one cutoff
+ * from its predecessor. */
 static test_system cloud(cells_box box, double cutoff, double x)
 {
     double xyz[60][3];
@@ -32,18 +34,19 @@ static test_system cloud(cells_box box, double cutoff, double x)
         for (int c = 0; c < 3; c++)
             xyz[i][c] = i % 2 ? xyz[i - 1][c] + cutoff * (c + 1) / sqrt(14)
                               : (c ? 0 : x) + cutoff * random_between(&seed, -1, 1);
-    return placed(box, cutoff, 60, &xyz[0][0]);
+    return system_at(box, cutoff, 60, &xyz[0][0]);
 }
 
 static void a_cutoff_spans_up_to_100_boxes(void **state)
 {
     const double xyz[] = {0.25, 0, 0, 0.5, 0.125, 30};
-    try_system(*state, placed(cells_periodic_box(1, 0, 0), 99.99, 2, xyz), NULL);
-    try_system(*state, placed(cells_periodic_box(1, 500, 500), 99.99, 2, xyz), NULL);
-    try_system(*state, placed(cells_periodic_box(1, 1, 0), 99.99, 1, xyz), NULL);
-    try_system(*state, placed(cells_periodic_box(500, 1, 500), 100.01, 2, xyz), "periodic images");
+    try_system(*state, system_at(cells_periodic_box(1, 0, 0), 99.99, 2, xyz), NULL);
+    try_system(*state, system_at(cells_periodic_box(1, 500, 500), 99.99, 2, xyz), NULL);
+    try_system(*state, system_at(cells_periodic_box(1, 1, 0), 99.99, 1, xyz), NULL);
+    try_system(*state, system_at(cells_periodic_box(500, 1, 500), 100.01, 2, xyz),
+               "periodic images");
 
-    test_system skinned = placed(cells_periodic_box(1, 0, 0), 99, 2, xyz);
+    test_system skinned = system_at(cells_periodic_box(1, 0, 0), 99, 2, xyz);
     skinned.options.skin = 2;
     try_system(*state, skinned, "101 with the skin");
 }

@@ -1,4 +1,4 @@
-/* What a list allocates, when, and what happens if it cannot. */
+/* These tests show what a list allocates, when it does so, and what happens if it cannot. */
 #include "kernels/backend.h"
 #include "tests/list/system.h"
 
@@ -6,7 +6,7 @@
 
 static bool guarded;
 
-/* Queries at the first `count` particles, as if they were strangers. */
+/* Returns queries at the positions of the first `count` particles, as external points. */
 static cells_queries first_points(const cells_particles *particles, const test_system *s,
                                   int64_t count)
 {
@@ -29,7 +29,7 @@ static void a_warm_list_allocates_nothing_and_searches_once(void **state)
         cells_list *list = list_for(ctx, &s);
         cells_list_stats cold = {.size = sizeof cold}, warm = cold;
         for (uint64_t step = 0; step < 6; step++) {
-            jiggle(&s, step, 0.02);
+            perturb(&s, step, 0.02);
             cells_particles particles = upload(ctx, &s);
             particles.owned = step ? 2980 + 4 * (int64_t)step : 2950;
             const cells_queries queries = first_points(&particles, &s, 500);
@@ -51,13 +51,13 @@ static void a_warm_list_allocates_nothing_and_searches_once(void **state)
     }
 }
 
-/* A caller's allocator, which takes its memory from another context. */
+/* A pool stands for a caller's allocator. It takes its memory from another context. */
 typedef struct pool {
     cells_context *source;
     int64_t successes_left, live;
 } pool;
 
-static void *take(void *user, size_t bytes)
+static void *pool_allocate(void *user, size_t bytes)
 {
     pool *p = user;
     void *memory;
@@ -67,7 +67,7 @@ static void *take(void *user, size_t bytes)
     return memory;
 }
 
-static void give(void *user, void *memory)
+static void pool_release(void *user, void *memory)
 {
     pool *p = user;
     p->live--;
@@ -85,7 +85,7 @@ static bool fail_after(cells_context *ctx, pool *p, int64_t successes)
 }
 
 /* A call may fail for lack of memory, and must then work the second time. */
-#define PERSIST(call)                                                      \
+#define RETRY(call)                                                        \
     do {                                                                   \
         const cells_status first = (call);                                 \
         if (first != CELLS_OK) {                                           \
@@ -95,8 +95,10 @@ static bool fail_after(cells_context *ctx, pool *p, int64_t successes)
         }                                                                  \
     } while (0)
 
-/* Returns whether the list's life had so many allocations that the next one failed. */
-static bool live_with_a_failure(cells_context *ctx, pool *p, test_system *s, int64_t successes)
+/* Creates, builds and queries a list, and makes the allocation after `successes` good ones fail.
+ * Returns false if there were too few allocations for that. */
+static bool use_list_with_one_failure(cells_context *ctx, pool *p, test_system *s,
+                                      int64_t successes)
 {
     const cells_particles particles = upload(ctx, s);
     const cells_queries queries = first_points(&particles, s, s->owned);
@@ -106,12 +108,12 @@ static bool live_with_a_failure(cells_context *ctx, pool *p, test_system *s, int
     const int32_t *order;
     int failures = 0;
     fail_after(ctx, p, successes);
-    PERSIST(cells_list_create(ctx, &s->options, &list));
-    PERSIST(cells_list_build(list, &few));
-    PERSIST(cells_list_order(list, &particles, &order));
-    PERSIST(cells_list_build(list, &particles));
+    RETRY(cells_list_create(ctx, &s->options, &list));
+    RETRY(cells_list_build(list, &few));
+    RETRY(cells_list_order(list, &particles, &order));
+    RETRY(cells_list_build(list, &particles));
     assert_same_entries(s, &s->options, read_rows(ctx, list, s), brute_force(s));
-    PERSIST(cells_list_query(list, &queries, CELLS_ROWS_INTERLEAVED));
+    RETRY(cells_list_query(list, &queries, CELLS_ROWS_INTERLEAVED));
     assert_int_equal(failures, !fail_after(ctx, p, -1));
 
     entries expected = {0};
@@ -119,21 +121,22 @@ static bool live_with_a_failure(cells_context *ctx, pool *p, test_system *s, int
         brute_row(s, i, -1, s->x[i], s->radii[i], 0, &expected);
     assert_same_entries(s, &s->options, read_rows(ctx, list, s), expected);
     cells_list_destroy(list);
-    unload(ctx, s);
+    free_uploads(ctx, s);
     return failures;
 }
 
 static void each_allocation_may_fail(void **state)
 {
     pool p = {*state, -1, 0};
-    const cells_context_options pooled = {.size = sizeof pooled, .allocator = {take, give, &p}};
+    const cells_context_options pooled = {.size = sizeof pooled,
+                                          .allocator = {pool_allocate, pool_release, &p}};
     cells_context *ctx = open_context(guarded ? NULL : &pooled);
     for (int k = 0; k < 2; k++) {
         test_system s = fluid(2, 120, 1.3);
         s.options.rule = k ? CELLS_WITHIN_SUM_OF_RADII : CELLS_WITHIN_CUTOFF;
         s.options.queries = s.options.shifts = true;
         int64_t successes = 0;
-        while (live_with_a_failure(ctx, &p, &s, successes))
+        while (use_list_with_one_failure(ctx, &p, &s, successes))
             successes++;
         assert_true(successes >= 8);
         free_system(ctx, &s);
@@ -161,7 +164,7 @@ static void a_memory_limit_is_never_passed(void **state)
             assert_fails(ctx, status, CELLS_ERROR_MEMORY, "allowed");
         assert_true(ctx->memory_peak <= limit);
         cells_list_destroy(list);
-        unload(ctx, &s);
+        free_uploads(ctx, &s);
         close_context(ctx);
     }
     free_system(NULL, &s);

@@ -1,22 +1,22 @@
-/* Seeded random systems, with all options drawn together, against brute force. CELLS_SEEDS=n tries
- * n times as many; a fraction suits a sanitizer. */
+/* These tests compare seeded random systems, with all options drawn together, with brute force.
+ * CELLS_SEEDS=n tries n times as many systems; a fraction suits a sanitizer. */
 #include "tests/list/system.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool can_iterate; /* not in the guarded back end's memory */
-static double effort = 1;
+static bool can_iterate; /* The host cannot read the guarded back end's memory. */
+static double seed_factor = 1;
 static uint64_t seed_in_progress;
 
 static void for_each_system(cells_context *ctx, uint64_t first, uint64_t count, int32_t most,
                             void (*check)(cells_context *, test_system *, uint64_t))
 {
-    for (uint64_t seed = first << 32; seed < (first << 32) + (uint64_t)ceil((double)count * effort);
-         seed++) {
+    for (uint64_t seed = first << 32;
+         seed < (first << 32) + (uint64_t)ceil((double)count * seed_factor); seed++) {
         seed_in_progress = seed;
-        test_system s = any_system(seed, most);
+        test_system s = random_system(seed, most);
         check(ctx, &s, ~seed);
         free_system(ctx, &s);
     }
@@ -41,17 +41,17 @@ static void larger_systems_match_brute_force(void **state)
     for_each_system(*state, 2, 16, 2600, check_build);
 }
 
-/* Other particles of the same system, shuffled, as points around which to look. */
-static test_system strangers_to(const test_system *s, uint64_t *seed, double radius_scale)
+/* Returns external points near random particles of the system. */
+static test_system external_points_near(const test_system *s, uint64_t *seed, double radius_scale)
 {
     test_system points = fluid(0, (int32_t)random_below(seed, s->owned + 1), 1);
     points.dimensions = s->dimensions;
-    points.single = s->single;
+    points.use_floats = s->use_floats;
     for (int32_t k = 0; k < points.owned; k++) {
         const int64_t near = random_below(seed, s->owned);
         for (int c = 0; c < 3; c++) {
             const double moved = s->x[near][c] + s->options.cutoff * random_between(seed, -1, 1);
-            points.x[k][c] = c >= s->dimensions ? 0 : s->single ? as_float(moved) : moved;
+            points.x[k][c] = c >= s->dimensions ? 0 : s->use_floats ? as_float(moved) : moved;
         }
         points.x[k][0] = k % 4 ? points.x[k][0] : s->x[near][0];
         points.radii[k] = as_float(s->radii[random_below(seed, s->owned)] * radius_scale);
@@ -71,7 +71,7 @@ static void check_queries(cells_context *ctx, test_system *s, uint64_t seed)
     for (int round = 0; round < 3; round++) {
         const bool active = random_below(&seed, 2), by_radii = s->options.rule;
         const bool new_radii = by_radii && (!active || random_below(&seed, 2));
-        test_system points = strangers_to(s, &seed, round == 1 && s->owned < 40 ? 9 : 1.3);
+        test_system points = external_points_near(s, &seed, round == 1 && s->owned < 40 ? 9 : 1.3);
         int32_t *chosen = zeroed((size_t)points.owned, sizeof *chosen);
         entries expected = {0};
         for (int32_t k = 0; k < points.owned; k++) {
@@ -113,7 +113,7 @@ static void check_iterator(cells_context *ctx, test_system *s, uint64_t seed)
     const int32_t rows = s->owned + (s->options.ghost_rows ? s->ghosts : 0);
     assert_same_entries(s, &s->options, iterate(ctx, list, rows, NULL), brute_force(s));
 
-    test_system points = strangers_to(s, &seed, 1.3);
+    test_system points = external_points_near(s, &seed, 1.3);
     const cells_particles given = upload(ctx, &points);
     entries expected = {0};
     for (int32_t k = 0; k < points.owned; k++)
@@ -132,7 +132,7 @@ static void the_iterator_matches_brute_force(void **state)
     for_each_system(*state, 5, 4, 2000, check_iterator);
 }
 
-/* The handle first serves another system, whose grid and room it will try. */
+/* The handle first serves another system, whose grid and capacity it will try to reuse. */
 static void check_history(cells_context *ctx, test_system *s, uint64_t seed)
 {
     cells_context *threaded =
@@ -142,7 +142,7 @@ static void check_history(cells_context *ctx, test_system *s, uint64_t seed)
     cells_particles particles = upload(ctx, s);
     assert_ok(ctx, cells_list_build(fresh, &particles));
     const entries expected = read_rows(ctx, fresh, s);
-    unload(ctx, s);
+    free_uploads(ctx, s);
 
     particles = upload(threaded, s);
     cells_particles fewer = particles;
@@ -156,7 +156,7 @@ static void check_history(cells_context *ctx, test_system *s, uint64_t seed)
             assert_memory_equal(&found.at[k], &expected.at[k], offsetof(entry, shift) + 12);
         free(found.at);
     }
-    unload(threaded, s);
+    free_uploads(threaded, s);
     free(expected.at);
     cells_list_destroy(fresh), cells_list_destroy(used);
     close_context(threaded);
@@ -167,15 +167,15 @@ static void neither_history_nor_threads_change_the_order_of_entries(void **state
     for_each_system(*state, 6, 20, 5000, check_history);
 }
 
-/* Reverses the particles and takes the plain basis. Shifts and rounding change with the basis, so
- * this compares the pairs of a cutoff that none lies at. */
+/* Reverses the particles and takes the unskewed basis. Shifts and rounding change with the basis,
+ * so this compares the pairs of a cutoff that none lies at. */
 static void check_invariance(cells_context *ctx, test_system *s, uint64_t seed)
 {
-    const cells_list_options plain = {.size = sizeof plain,
-                                      .cutoff = s->options.cutoff * random_between(&seed, 0.9, 1)};
-    s->options = plain;
+    const cells_list_options full = {.size = sizeof full,
+                                     .cutoff = s->options.cutoff * random_between(&seed, 0.9, 1)};
+    s->options = full;
     s->owned += s->ghosts, s->ghosts = 0;
-    s->imaged = s->excluding = false;
+    s->has_images = s->has_exclusions = false;
     cells_list *list = list_for(ctx, s);
     cells_particles particles = upload(ctx, s);
     assert_ok(ctx, cells_list_build(list, &particles));
@@ -186,13 +186,13 @@ static void check_invariance(cells_context *ctx, test_system *s, uint64_t seed)
         const double kept = s->x[k / 3][k % 3];
         s->x[k / 3][k % 3] = s->x[last - k / 3][k % 3], s->x[last - k / 3][k % 3] = kept;
     }
-    memcpy(s->box.vectors, s->plain, sizeof s->plain);
+    memcpy(s->box.vectors, s->basis, sizeof s->basis);
     particles = upload(ctx, s);
     assert_ok(ctx, cells_list_build(list, &particles));
     const entries found = read_rows(ctx, list, s);
     for (size_t k = 0; k < found.count; k++)
         found.at[k].i = last - found.at[k].i, found.at[k].j = last - found.at[k].j;
-    assert_same_entries(s, &plain, found, expected);
+    assert_same_entries(s, &full, found, expected);
     cells_list_destroy(list);
 }
 
@@ -215,7 +215,7 @@ int main(int argc, char **argv)
     choose_backend(argc, argv);
     can_iterate = strcmp(argv[argc - 1], "guarded") != 0;
     const char *seeds = getenv("CELLS_SEEDS");
-    effort = seeds ? strtod(seeds, NULL) : 1;
+    seed_factor = seeds ? strtod(seeds, NULL) : 1;
     const struct CMUnitTest tests[] = {
         property(small_systems_match_brute_force),
         property(larger_systems_match_brute_force),

@@ -1,4 +1,4 @@
-/* The rebuild check never lets a pair go missing, and does not cry wolf. */
+/* The rebuild check never lets a pair go missing, and seldom asks for a needless rebuild. */
 #include "tests/list/system.h"
 
 #include <math.h>
@@ -25,16 +25,17 @@ static void deform_system(test_system *s, double strain[3][3])
 {
     deform(s->box.origin, strain);
     for (int a = 0; a < 3; a++)
-        deform(s->box.vectors[a], strain), deform(s->plain[a], strain);
+        deform(s->box.vectors[a], strain), deform(s->basis[a], strain);
     for (int32_t i = 0; i < s->owned + s->ghosts; i++)
         deform(s->x[i], strain);
 }
 
-/* The system of a seed, some way along a change that an `amount` of 1 takes past the skin. Half of
- * the particles run straight at the others, which is the worst that they can do. */
+/* Returns the system of a seed, moved, strained or grown by `amount`; an amount of 1 uses up more
+ * than the skin. Half of the particles move straight towards the others, which is the worst case.
+ */
 static test_system changed(uint64_t seed, double amount)
 {
-    test_system s = any_system(seed, 120);
+    test_system s = random_system(seed, 120);
     const int kinds = 1 + (int)(seed % 7);
     const bool moving = kinds & 1, straining = kinds & 2, growing = kinds & 4;
     s.options.skin = s.options.cutoff * random_between(&seed, 0.05, 0.5);
@@ -52,9 +53,9 @@ static test_system changed(uint64_t seed, double amount)
     for (int32_t i = 0; i < s.owned + s.ghosts; i++) {
         s.x[i][0] += moving ? (i % 2 ? -step : step) : 0;
         s.radii[i] += growing ? step : 0;
-        s.radii[i] = s.single ? as_float(s.radii[i]) : s.radii[i];
+        s.radii[i] = s.use_floats ? as_float(s.radii[i]) : s.radii[i];
     }
-    jiggle(&s, 0, 0);
+    perturb(&s, 0, 0);
     return s;
 }
 
@@ -75,7 +76,7 @@ static void assert_none_missing(entries listed, test_system *now)
 }
 
 /* Bisects for the largest change that the check accepts, and returns it. */
-static double find_the_brink(cells_context *ctx, uint64_t seed)
+static double largest_accepted_change(cells_context *ctx, uint64_t seed)
 {
     test_system s = changed(seed, 0);
     cells_list *list = list_for(ctx, &s);
@@ -97,18 +98,18 @@ static double find_the_brink(cells_context *ctx, uint64_t seed)
     return accepted;
 }
 
-static void no_pair_is_missing_at_the_brink_of_a_rebuild(void **state)
+static void no_pair_is_missing_just_before_a_rebuild_is_due(void **state)
 {
     double sum = 0;
     for (uint64_t seed = 0; seed < 140; seed++)
-        sum += find_the_brink(*state, seed);
+        sum += largest_accepted_change(*state, seed);
     assert_true(sum / 140 > 0.3);
 }
 
-/* Two particles that a list with r = 2 + 0.5 just leaves out, through the box's face. */
+/* Returns two particles, across a face of the box, that a list with r = 2 + 0.5 just leaves out. */
 static test_system pair_out_of_reach(cells_rule rule)
 {
-    test_system s = placed(cells_periodic_box(10, 10, 10), 2, 2, (double[]){9, 5, 5, 1.5, 5, 5});
+    test_system s = system_at(cells_periodic_box(10, 10, 10), 2, 2, (double[]){9, 5, 5, 1.5, 5, 5});
     s.options.rule = rule;
     s.options.skin = 0.5;
     s.radii[0] = s.radii[1] = 1;
@@ -123,26 +124,26 @@ typedef enum change {
     CHANGES
 } change;
 
-static void the_check_turns_just_as_a_pair_would_be_missed(void **state)
+static void a_rebuild_is_due_just_as_a_pair_would_be_missed(void **state)
 {
     for (int k = 0; k < 2 * 2 * CHANGES; k++) {
         const change how = (change)(k / 4);
         const bool too_far = k % 2, by_radii = k / 2 % 2 || how == GROW;
-        const double share = too_far ? 1.001 : 0.999;
+        const double fraction = too_far ? 1.001 : 0.999;
         test_system s =
             pair_out_of_reach(by_radii ? CELLS_WITHIN_SUM_OF_RADII : CELLS_WITHIN_CUTOFF);
-        if (how == SHEAR) /* along the diagonal that it shortens */
+        if (how == SHEAR) /* The pair lies along the diagonal that the shear shortens. */
             s.x[1][0] = 0.7678, s.x[1][1] = 5 - 1.7678;
         cells_list *list = list_for(*state, &s);
         assert_builds_exactly(*state, list, &s);
         if (how == APPROACH)
-            s.x[0][0] += 0.25 * share, s.x[1][0] -= 0.25 * share;
+            s.x[0][0] += 0.25 * fraction, s.x[1][0] -= 0.25 * fraction;
         else if (how == SQUEEZE)
-            deform_system(&s, (double[3][3]){{-0.2 * share}});
+            deform_system(&s, (double[3][3]){{-0.2 * fraction}});
         else if (how == SHEAR)
-            deform_system(&s, (double[3][3]){{0, 0.2 * share}, {0.2 * share}});
+            deform_system(&s, (double[3][3]){{0, 0.2 * fraction}, {0.2 * fraction}});
         else
-            s.radii[0] = s.radii[1] = 1 + 0.25 * share;
+            s.radii[0] = s.radii[1] = 1 + 0.25 * fraction;
         assert_int_equal(needs_rebuild(*state, list, &s), too_far);
         s.options.skin = 0;
         const entries needed = brute_force(&s);
@@ -153,7 +154,7 @@ static void the_check_turns_just_as_a_pair_would_be_missed(void **state)
     }
 }
 
-static void expanding_turning_and_shrinking_radii_need_no_rebuild(void **state)
+static void expansion_rotation_and_shrinking_radii_need_no_rebuild(void **state)
 {
     test_system s = pair_out_of_reach(CELLS_WITHIN_SUM_OF_RADII);
     cells_list *list = list_for(*state, &s);
@@ -169,14 +170,17 @@ static void expanding_turning_and_shrinking_radii_need_no_rebuild(void **state)
     free_system(*state, &s);
 }
 
-static void whatever_else_spoils_the_rows_needs_a_rebuild(void **state)
+static void any_other_change_to_the_rows_needs_a_rebuild(void **state)
 {
     for (int k = 0; k < 7; k++) {
         test_system s = pair_out_of_reach(CELLS_WITHIN_SUM_OF_RADII);
         s.options.skin = k == 0 ? 0 : s.options.skin;
         cells_list *list = list_for(*state, &s);
         assert_builds_exactly(*state, list, &s);
-        s.x[0][1] += k == 0 ? 1e-9 : k == 1 ? NAN : k == 2 ? 10 : 0; /* 10 changes the shifts */
+        s.x[0][1] += k == 0   ? 1e-9
+                     : k == 1 ? NAN
+                     : k == 2 ? 10
+                              : 0; /* A move by 10 changes the shifts. */
         s.radii[1] = k == 3 ? NAN : 1;
         s.box.periodic[2] = k != 4;
         s.owned = k < 5 ? 2 : 1;
@@ -191,9 +195,9 @@ int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     const struct CMUnitTest tests[] = {
-        context_test(no_pair_is_missing_at_the_brink_of_a_rebuild),
-        context_test(the_check_turns_just_as_a_pair_would_be_missed),
-        context_test(expanding_turning_and_shrinking_radii_need_no_rebuild),
-        context_test(whatever_else_spoils_the_rows_needs_a_rebuild)};
+        context_test(no_pair_is_missing_just_before_a_rebuild_is_due),
+        context_test(a_rebuild_is_due_just_as_a_pair_would_be_missed),
+        context_test(expansion_rotation_and_shrinking_radii_need_no_rebuild),
+        context_test(any_other_change_to_the_rows_needs_a_rebuild)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* Particle systems for the tests of lists: drawn at random, searched by brute force, and compared
- * with what a list holds. */
+/* These helpers make particle systems for the tests of lists, search them by brute force, and
+ * compare the result with what a list holds. */
 #ifndef CELLS_TESTS_LIST_SYSTEM_H
 #define CELLS_TESTS_LIST_SYSTEM_H
 
@@ -16,27 +16,27 @@ enum {
     EXCLUSIONS = 2
 };
 
-/* All on the host. With `single`, every position and radius is a float's value. */
+/* A system lives on the host. With `use_floats`, every position and radius is a float's value. */
 typedef struct test_system {
     cells_list_options options;
     double type_cutoffs[TYPES * TYPES];
     cells_box box;
-    /* A mild basis of the same lattice, for brute force: `plain = to_plain * box.vectors`. Its open
-     * vectors are not zero. */
-    double plain[3][3];
-    int32_t to_plain[3][3];
+    /* Brute force uses this nearly orthogonal basis of the same lattice, whose open vectors are not
+     * zero: `basis = to_basis * box.vectors`. */
+    double basis[3][3];
+    int32_t to_basis[3][3];
 
     int32_t owned, ghosts;
     int dimensions;
-    bool single, excluding, imaged;
-    int arrangement; /* of positions in memory: packed, padded or split */
+    bool use_floats, has_exclusions, has_images;
+    int position_layout; /* The positions are uploaded packed (0), padded (1) or split (2). */
     double (*x)[3], *radii;
     int32_t *types;
     int64_t *ids, (*exclusions)[EXCLUSIONS];
     cells_image *images;
 
-    void *held[16]; /* in the back end's memory */
-    int held_count;
+    void *uploads[16]; /* These are the copies in the back end's memory. */
+    int upload_count;
 } test_system;
 
 typedef struct entry {
@@ -46,19 +46,20 @@ typedef struct entry {
 
 typedef struct entries {
     entry *at;
-    size_t count, room;
+    size_t count, capacity;
 } entries;
 
 /* ---- system.c */
 
-/* `count` particles, evenly at random in a periodic cube at unit density, for a full list. */
+/* Returns `count` uniformly random particles in a periodic cube at unit density, with the options
+ * of a full list. */
 test_system fluid(uint64_t seed, int32_t count, double cutoff);
 
-/* Particles at these positions in this box, for a full list with shifts. */
-test_system placed(cells_box box, double cutoff, int32_t count, const double *xyz);
+/* Returns particles at these positions in this box, with the options of a full list with shifts. */
+test_system system_at(cells_box box, double cutoff, int32_t count, const double *xyz);
 
-/* Up to `most` particles, with every option and every kind of box and density drawn at random. */
-test_system any_system(uint64_t seed, int32_t most);
+/* Returns up to `most` particles. Every option, the box and the density are drawn at random. */
+test_system random_system(uint64_t seed, int32_t most);
 
 /* Copies the system to the back end. The copies last until the next upload, or free_system. */
 cells_particles upload(cells_context *ctx, test_system *system);
@@ -67,21 +68,23 @@ cells_particles upload(cells_context *ctx, test_system *system);
 cells_list *list_for(cells_context *ctx, test_system *system);
 
 /* Moves each coordinate by up to `step`. */
-void jiggle(test_system *system, uint64_t seed, double step);
+void perturb(test_system *system, uint64_t seed, double step);
 
-/* Frees those copies; and the whole system. */
-void unload(cells_context *ctx, test_system *system);
+/* Frees the system's copies in the back end's memory. */
+void free_uploads(cells_context *ctx, test_system *system);
+
+/* Frees the system and its copies. */
 void free_system(cells_context *ctx, test_system *system);
 
 /* ---- brute.c */
 
 void add_entry(entries *list, entry added);
 
-/* Appends the row of a centre: particle i, or a stranger at `x` if i is negative. */
+/* Appends the row of particle i, or that of an external point at `x` if i is negative. */
 void brute_row(const test_system *system, int32_t row, int32_t i, const double x[3], double radius,
                int32_t type, entries *found);
 
-/* Every row of the full list, less passive ghosts if the list is half. */
+/* Returns every row of the full list. For a half list, passive ghosts are left out. */
 entries brute_force(const test_system *system);
 
 /* ---- compare.c */
@@ -98,7 +101,8 @@ void assert_builds_exactly(cells_context *ctx, cells_list *list, test_system *sy
 
 /* ---- iterate.c */
 
-/* What the iterator finds around the first `rows` particles, or around `points` if not NULL. */
+/* Returns what the iterator finds around the first `rows` particles, or around `points` if they
+ * are not NULL. */
 entries iterate(cells_context *ctx, const cells_list *list, int32_t rows,
                 const cells_particles *points);
 

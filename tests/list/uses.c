@@ -1,4 +1,5 @@
-/* A list as simulations use it: active subsets, counts alone, cell order, counters and threads. */
+/* These tests use a list as simulations do: with active subsets, counts alone, cell order, counters
+ * and threads. */
 #include "tests/list/system.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ static cells_list_stats stats_of(cells_context *ctx, const cells_list *list)
     return stats;
 }
 
-/* As an SPH code does: each round counts the neighbours of the particles that have too few. */
+/* As in an SPH code, each round counts the neighbours of the particles that have too few. */
 static void radii_are_iterated_on_a_shrinking_subset_without_binning(void **state)
 {
     enum {
@@ -67,7 +68,7 @@ static void queries_may_outnumber_and_outreach_the_particles(void **state)
         s.options.rule = CELLS_WITHIN_SUM_OF_RADII;
         s.options.layout = CELLS_ROWS_NONE;
         s.options.shifts = true;
-        s.box = k < 4 ? cells_periodic_box(s.plain[0][0], 0, 0) : (cells_box){0};
+        s.box = k < 4 ? cells_periodic_box(s.basis[0][0], 0, 0) : (cells_box){0};
         points.x[5][0] = 1e6;
         points.owned = k / 2 % 2 ? points.owned : 0;
         cells_list *list = list_for(ctx, &s);
@@ -103,7 +104,7 @@ static void cell_order_brings_neighbours_together_and_lasts(void **state)
         s.owned = 8000, s.ghosts = 100;
         cells_list *list = list_for(ctx, &s);
         const cells_particles particles = upload(ctx, &s);
-        const double scattered = mean_step(&s);
+        const double unsorted = mean_step(&s);
         for (int round = 0; round < 2; round++) {
             const int32_t *order;
             assert_ok(ctx, cells_list_order(list, &particles, &order));
@@ -117,7 +118,7 @@ static void cell_order_brings_neighbours_together_and_lasts(void **state)
             assert_ok(ctx, cells_reorder(ctx, order, s.owned, &particles.positions, 1));
         }
         assert_ok(ctx, cells_download(ctx, s.x, particles.positions.data, 8000 * sizeof *s.x));
-        assert_true(mean_step(&s) < scattered / 4);
+        assert_true(mean_step(&s) < unsorted / 4);
         cells_list_destroy(list);
         free_system(ctx, &s);
     }
@@ -138,7 +139,7 @@ static void the_stats_count_what_was_done_and_what_is_held(void **state)
         assert_ok(ctx, cells_list_view(list, &rows));
         const cells_list_stats stats = stats_of(ctx, list);
         assert_int_equal(stats.builds, 2);
-        assert_int_equal(stats.repeats, 1); /* the first search had no room */
+        assert_int_equal(stats.repeats, 1); /* The first search had no capacity. */
         assert_int_equal(stats.row_memory, rows->entries * (k ? 4 + 8 : 4) + 500 * (4 + 4 + 8));
         assert_true(stats.memory > stats.row_memory);
         assert_int_equal(stats.bin_seconds > 0, k);
@@ -148,8 +149,8 @@ static void the_stats_count_what_was_done_and_what_is_held(void **state)
     }
 }
 
-/* A hash of the order of the rows and of their entries. read_rows checks that the offsets follow.
- */
+/* Returns a hash of the order of the rows and of their entries. The offsets follow from those, as
+ * read_rows checks. */
 static uint64_t fingerprint(cells_context *ctx, test_system *s)
 {
     cells_list *list = list_for(ctx, s);
@@ -166,16 +167,16 @@ static uint64_t fingerprint(cells_context *ctx, test_system *s)
         hash = random_bits(&hash) ^ (uint64_t)found.at[k].i << 32 ^ (uint64_t)found.at[k].j;
     free(order), free(found.at);
     cells_list_destroy(list);
-    unload(ctx, s);
+    free_uploads(ctx, s);
     return hash;
 }
 
 static void any_threads_and_instruction_set_give_the_same_bytes(void **state)
 {
-    const cells_context_options plainest = {sizeof plainest, cells_context_backend(*state),
+    const cells_context_options portable = {sizeof portable, cells_context_backend(*state),
                                             CELLS_ISA_PORTABLE, .threads = 1};
     cells_context *reference;
-    assert_int_equal(cells_context_create(&plainest, &reference), CELLS_OK);
+    assert_int_equal(cells_context_create(&portable, &reference), CELLS_OK);
     for (int k = 0; k < 4; k++) {
         test_system s = fluid(6, 70000, 0.8);
         s.options.rule = k / 2 ? CELLS_WITHIN_LARGER_RADIUS : CELLS_WITHIN_CUTOFF;
@@ -184,7 +185,7 @@ static void any_threads_and_instruction_set_give_the_same_bytes(void **state)
         const uint64_t expected = fingerprint(reference, &s);
         for (int threads = 2 + k % 2; threads < 9; threads += 5) {
             cells_context *ctx =
-                open_context(&(cells_context_options){sizeof plainest, .threads = threads});
+                open_context(&(cells_context_options){sizeof portable, .threads = threads});
             assert_int_equal(fingerprint(ctx, &s), expected);
             close_context(ctx);
         }
@@ -193,8 +194,8 @@ static void any_threads_and_instruction_set_give_the_same_bytes(void **state)
     cells_context_destroy(reference);
 }
 
-/* Threads write so long a list past the cache, and search again the rows that overflow their
- * buffers, as these do at the larger cutoff. */
+/* Threads write a list of this size with non-temporal stores. They also search a second time for
+ * rows that overflow their buffers, as these rows do at the larger cutoff. */
 static void threads_give_the_same_long_list(void **state)
 {
     for (int k = 0; k < 2; k++) {
@@ -213,7 +214,7 @@ static void threads_give_the_same_long_list(void **state)
             bytes[many] = (size_t)rows->entries * sizeof(int32_t);
             neighbours[many] = to_host(ctx, rows->neighbours, bytes[many]);
             cells_list_destroy(list);
-            unload(ctx, &s);
+            free_uploads(ctx, &s);
             close_context(ctx);
         }
         assert_int_equal(bytes[1], bytes[0]);

@@ -59,7 +59,7 @@ headers() {
 
 symbols() {
     install_and_move
-    if [[ ! -e $libraries/libcells.so ]]; then # where CUDA adds C++ names, private to their files
+    if [[ ! -e $libraries/libcells.so ]]; then # CUDA adds C++ names that are private to a file.
         ! nm -gC --defined-only "$libraries"/libcells{,_io}.a | grep -E ' [A-Z] ' |
             grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref)|[Nn]vtx' |
             grep -vE 'anonymous namespace|_GLOBAL__N_' ||
@@ -78,14 +78,14 @@ find_package() {
     install_and_move
     use_prefix "$folder/moved"
 
-    mkdir wishful
-    printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(wishful C)' \
-        'find_package(cells REQUIRED COMPONENTS io opencl)' >wishful/CMakeLists.txt
-    ! cmake -S wishful -B wishful -DCMAKE_PREFIX_PATH="$folder/moved" 2>err ||
+    mkdir unknown
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(unknown C)' \
+        'find_package(cells REQUIRED COMPONENTS io opencl)' >unknown/CMakeLists.txt
+    ! cmake -S unknown -B unknown -DCMAKE_PREFIX_PATH="$folder/moved" 2>err ||
         fail "opencl is found"
     grep 'no component .opencl' err
 
-    # C++ alone, every C component, and a program written for an earlier release.
+    # This project has only C++, uses every C component, and asks for an earlier release.
     mkdir plus
     printf '%s\n' '#include <cells/io.h>' "${MPICC:+#include <cells/domain.h>}" \
         'int main() { cells_reader_close(nullptr); }' >plus/main.cpp
@@ -140,7 +140,7 @@ enclose() {
 
 copy_source() {
     mkdir "$1"
-    cp -r "$SOURCE"/{CMakeLists.txt,cmake,include,src,kernels,mpi,io,bindings} \
+    cp -r "$SOURCE"/{CMakeLists.txt,cmake,include,core,src,kernels,mpi,io,bindings} \
         "$SOURCE"/{examples,tests,bench} "$1"
 }
 

@@ -1,4 +1,4 @@
-"""What cells_demo writes, as h5py, MDAnalysis and the picture tool see it."""
+"""These tests open the files of cells_demo with h5py, MDAnalysis and the picture tool."""
 
 import itertools
 import subprocess
@@ -18,7 +18,7 @@ BOX = np.array([[9.0, 0, 0], [1.5, 9, 0], [0, 3, 9]])
 
 class Demo(harness.Case):
     def setUp(self) -> None:
-        """A crystal in a tilted box that drifts across the cuts, with its atoms in no order."""
+        """The crystal has a tilted box and shuffled atoms, and drifts across the cuts."""
         super().setUp()
         rng = np.random.default_rng(3)
         self.x = rng.permutation(list(itertools.product(range(8), repeat=3))) @ BOX / 8
@@ -49,7 +49,7 @@ class Trajectory(Demo):
             assert_array_equal(group["box/edges/value"], [BOX] * 41)
             assert_array_equal(group["id/value"], [range(512)] * 41)
 
-        # Each row starts where its atom did, and moves as its velocity says, but for whole boxes.
+        # Each row starts where its atom did, and moves as its velocity says, up to box vectors.
         moved = np.diff(x, axis=0, prepend=[self.x])
         moved[1:] -= 5 * 0.005 * (v[1:] + v[:-1]) / 2
         assert_allclose(moved - np.round(moved @ np.linalg.inv(BOX)) @ BOX, 0, atol=0.02)

@@ -1,4 +1,4 @@
-"""cells_pairs against a brute-force search of generated files, and against reference answers."""
+"""These tests compare cells_pairs with a brute-force search, and with reference answers."""
 
 import csv
 import itertools
@@ -76,7 +76,7 @@ class Generated(Pairs):
     BOX = ((5.0, 0.0, 0.5), (1.5, 4.0, 0.0), (-1.0, 1.0, 6.0))
 
     def scatter(self, count: int, low: float = 0, high: float = 1) -> list[list[float]]:
-        """Multiples of 2^-12, which a float holds too."""
+        """Returns multiples of 2^-12, which are exact in a float too."""
         rng = random.Random(count)
         points = [combine([rng.uniform(low, high) for _ in "xyz"], self.BOX) for _ in range(count)]
         return [[round(4096 * value) / 4096 for value in point] for point in points]

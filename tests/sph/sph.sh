@@ -28,7 +28,7 @@ converges() {
             bound[$key]=$(awk -v error="$(value "$key")" 'BEGIN { print 0.65 * error }')
         done
     done
-    # Sod's problem as the textbooks give it.
+    # These are the textbook values for Sod's problem.
     plateau -0.5 -0.3 1 0 1
     plateau 0.04 0.12 0.42632 0.92745 0.30313
     plateau 0.24 0.30 0.26557 0.92745 0.30313

@@ -1,4 +1,4 @@
-/* A back end for tests that runs the CPU's operations, but keeps its memory unreadable between
+/* The guarded back end runs the CPU's operations, but keeps its memory unreadable between
  * them. Host code that touches "device" memory then crashes on a machine without a GPU too. */
 #ifndef CELLS_TESTS_GUARDED_H
 #define CELLS_TESTS_GUARDED_H
@@ -11,7 +11,7 @@ void guard_context(cells_context *ctx);
 /* Switches a context back, if it is guarded, and returns how many allocations are still live. */
 int64_t unguard_context(cells_context *ctx);
 
-/* The first phases that a guarded context has shown to a profiler, as "(outer(inner))". */
+/* Returns the first phases that a guarded context has shown to a profiler, as "(outer(inner))". */
 const char *marked_phases(const cells_context *ctx);
 
 #endif

@@ -1,4 +1,4 @@
-"""What the Python tests share: their arguments, a scratch folder, and running programs."""
+"""The Python tests share these arguments, a scratch folder, and ways to run programs."""
 
 import argparse
 import importlib.util
@@ -47,7 +47,7 @@ def run(program: str, *words: object, ranks: int = 0) -> "subprocess.CompletedPr
 
 
 def team() -> str:
-    """The first argument of the test programs of tests/io."""
+    """Returns the first argument of the test programs of tests/io."""
     return "ranks" if arguments.ranks > 1 else "alone"
 
 
@@ -58,7 +58,7 @@ def backend_options() -> list[str]:
 
 
 class Case(unittest.TestCase):
-    """A test that runs in an empty folder."""
+    """Each test of this class runs in an empty folder."""
 
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
@@ -67,7 +67,7 @@ class Case(unittest.TestCase):
         os.chdir(folder.name)
 
     def results(self, program: str, *words: object, ranks: int = 0) -> dict[str, str]:
-        """The `key value` lines of a program that must succeed."""
+        """Returns the `key value` lines of a program that must succeed."""
         done = run(program, *words, ranks=ranks)
         self.assertEqual(done.returncode, 0, done.stderr)
         return dict(line.split(" ", 1) for line in done.stdout.splitlines())

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For tests that run a program as a user would. Set `mpiexec`, `program` and `backend`, and source
+# These helpers run a program as a user would. Set `mpiexec`, `program` and `backend`, and source
 # this: it moves to an empty folder, where `out` and `err` hold the output of the last run.
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT

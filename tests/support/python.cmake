@@ -1,4 +1,4 @@
-# Tests in Python, which check files and programs with other people's libraries. One whose modules
+# The tests in Python check files and programs with other people's libraries. A test whose modules
 # are missing reports that it is skipped.
 include_guard(GLOBAL)
 

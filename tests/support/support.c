@@ -114,7 +114,7 @@ void expect_status(const cells_context *ctx, cells_status found, cells_status ex
     _fail(file, line);
 }
 
-/* A Weyl sequence through a multiply-xorshift mixer. */
+/* The generator passes a Weyl sequence through a multiply-xorshift mixer. */
 uint64_t random_bits(uint64_t *seed)
 {
     uint64_t bits = *seed += UINT64_C(0x9E3779B97F4A7C15);

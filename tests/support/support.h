@@ -1,5 +1,5 @@
-/* What every test program shares. One test body serves all back ends: the program's last argument
- * names the one to run on, and the tests reach its memory only through copies. */
+/* Every test program shares these helpers. One test body serves all back ends: the program's last
+ * argument names the one to run on, and the tests reach its memory only through copies. */
 #ifndef CELLS_TESTS_SUPPORT_H
 #define CELLS_TESTS_SUPPORT_H
 
@@ -17,22 +17,23 @@ extern "C" {
 /* Reads the back end's name. Exits with 77, "skipped", if this machine lacks it. */
 void choose_backend(int argc, char **argv);
 
-/* A new context on the chosen back end, with these options otherwise; they may be NULL. */
+/* Creates a context on the chosen back end. The other options come from `options`, which may be
+ * NULL. */
 cells_context *open_context(const cells_context_options *options);
 
 /* Destroys a context, and fails if the library still holds memory from it. */
 void close_context(cells_context *ctx);
 
-/* Set-up and tear-down that keep a context in cmocka's `*state`. */
+/* These fixtures keep a context in cmocka's `*state`. */
 int context_setup(void **state);
 int context_teardown(void **state);
 #define context_test(test) cmocka_unit_test_setup_teardown(test, context_setup, context_teardown)
 
-/* A copy in the back end's memory, for cells_free; and one on the host, for free. */
+/* Each returns a new copy. Free to_backend's with cells_free, and to_host's with free. */
 void *to_backend(cells_context *ctx, const void *host, size_t bytes);
 void *to_host(cells_context *ctx, const void *memory, size_t bytes);
 
-/* Zeroed host memory, for free. */
+/* Returns zeroed host memory, which the caller frees. */
 void *zeroed(size_t count, size_t size);
 
 /* Fails, showing the context's message, unless the call has this status and the message holds
@@ -43,12 +44,14 @@ void *zeroed(size_t count, size_t size);
 void expect_status(const cells_context *ctx, cells_status found, cells_status expected,
                    const char *words, const char *file, int line);
 
-/* Seeded random numbers: 64 bits, an integer below `bound`, a real from `low` up to `high`. */
+/* These return seeded random numbers: 64 bits, an integer below `bound`, and a real number from
+ * `low` up to `high`. */
 uint64_t random_bits(uint64_t *seed);
 int64_t random_below(uint64_t *seed, int64_t bound);
 double random_between(uint64_t *seed, double low, double high);
 
-/* The nearest float. GCC 12 drops a plain conversion there and back when it vectorises it. */
+/* Rounds to the nearest float. GCC 12 drops a plain conversion there and back when it vectorises
+ * it. */
 double as_float(double value);
 
 /* On the guarded back end, makes one allocation fail after `successes` more have worked; a
