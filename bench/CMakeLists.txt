@@ -6,7 +6,11 @@ cells_add_program(cells_bench ${sources} peers/programs.c)
 target_link_libraries(cells_bench PRIVATE cells::io PkgConfig::popt OpenMP::OpenMP_C)
 target_compile_definitions(cells_bench PRIVATE BENCH_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 
-# Peers. Each one that is found adds its source and defines BENCH_WITH_<PEER>.
+if(CELLS_HDF5)
+  target_compile_definitions(cells_bench PRIVATE BENCH_WITH_HDF5)
+endif()
+
+# Each peer that is found adds its source and defines BENCH_WITH_<PEER>.
 
 if(CELLS_CUDA)
   target_sources(cells_bench PRIVATE peers/cub.cu)

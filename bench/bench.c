@@ -9,8 +9,8 @@
 enum {
     FEWEST_SAMPLES = 3,
     MOST_SAMPLES = 21,
-    SAMPLE_MS = 3,  /* short runs are repeated to fill this */
-    BUDGET_MS = 500 /* long ones get fewer samples, to stay near this */
+    SAMPLE_MS = 3,  /* Short runs are repeated until a sample takes this long. */
+    BUDGET_MS = 500 /* Long runs get fewer samples, to stay near this total. */
 };
 
 static double clock_ms(const bench *b)
@@ -57,23 +57,20 @@ double bench_time(const bench *b, bench_work work)
 
 void bench_table(const char *title)
 {
-    printf("\n### %s\n\n| work | ms | peer | peer's ms | ratio | target |\n"
-           "| --- | --- | --- | --- | --- | --- |\n",
+    printf("\n### %s\n\n| work | ms | peer | peer's ms | ratio |\n"
+           "| --- | --- | --- | --- | --- |\n",
            title);
 }
 
-void bench_row(const char *work, double ms, const char *peer, double peer_ms, double target)
+void bench_row(const char *work, double ms, const char *peer, double peer_ms)
 {
     printf("| %s | %.3g |", work, ms);
     if (!peer)
-        printf(" | | | |\n");
+        printf(" | | |\n");
     else if (isnan(peer_ms))
-        printf(" %s | not installed | | |\n", peer);
-    else if (target == 0)
-        printf(" %s | %.3g | %.2f | |\n", peer, peer_ms, ms / peer_ms);
+        printf(" %s | not installed | |\n", peer);
     else
-        printf(" %s | %.3g | %.2f | %.1f, %s |\n", peer, peer_ms, ms / peer_ms, target,
-               ms <= target * peer_ms ? "met" : "missed");
+        printf(" %s | %.3g | %.2f |\n", peer, peer_ms, ms / peer_ms);
     fflush(stdout);
 }
 
@@ -111,7 +108,7 @@ void *bench_array(const bench *b, const void *host, size_t bytes)
     return memory;
 }
 
-/* A linear congruence, whose high half is scrambled by one more product. */
+/* The generator is linear congruential, and one more product mixes its output. */
 uint32_t bench_random(uint64_t *seed)
 {
     *seed = *seed * UINT64_C(6364136223846793005) + 1;

@@ -1,4 +1,4 @@
-/* What the sections of cells_bench share: the clock, memory, and tables in Markdown.
+/* The sections of cells_bench share these helpers: the clock, memory, and tables in Markdown.
  *
  * To add a section, write its function in a file of this folder, declare it at the end of this
  * header, and list it in main.c. */
@@ -12,22 +12,22 @@ extern "C" {
 #endif
 
 typedef struct bench {
-    cells_context *ctx; /* on the default stream */
+    cells_context *ctx; /* It uses the default stream. */
     bool on_gpu;
-    int threads;         /* of the CPU back end */
-    const char *liquid;  /* a file, or NULL */
-    const char **inputs; /* files, then NULL; or NULL */
+    int threads;         /* The CPU back end uses this many. */
+    const char *liquid;  /* This is the file of --liquid, or NULL. */
+    const char **inputs; /* These are the files of --input, ended by NULL; or NULL. */
 } bench;
 
-/* Something to time. */
+/* A piece of work is timed by calling `run(data)`. */
 typedef struct bench_work {
     void (*run)(void *data);
     void *data;
-    void (*prepare)(void *data); /* if not NULL, comes before each run and is not timed */
+    void (*prepare)(void *data); /* If not NULL, this precedes each run and is not timed. */
 } bench_work;
 
-/* The median milliseconds of one run, once warm. Short runs that need no preparing are queued back
- * to back, so that the wait for the stream at the end counts for little. */
+/* Returns the median milliseconds of one run, after a warm-up. Short runs that need no preparing
+ * are queued back to back, so that the wait for the stream at the end counts for little. */
 double bench_time(const bench *b, bench_work work);
 
 /* Sorts the samples, and returns the middle one. */
@@ -36,10 +36,9 @@ double bench_median(double *samples, int count);
 /* Begins a table that compares our time with a peer's. */
 void bench_table(const char *title);
 
-/* A row of that table. `peer_ms` is NAN for a peer that is not installed, and `peer` NULL where
- * there is none. `target`, the greatest ratio of our time to the peer's that we aim for, may be 0.
- */
-void bench_row(const char *work, double ms, const char *peer, double peer_ms, double target);
+/* Prints a row of that table. `peer` is NULL if there is no peer, and `peer_ms` is NAN if the peer
+ * is not installed. */
+void bench_row(const char *work, double ms, const char *peer, double peer_ms);
 
 /* Prints the message to standard error and exits with status 1. */
 void bench_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
@@ -47,14 +46,16 @@ void bench_fail(const char *format, ...) __attribute__((noreturn, format(printf,
 /* Fails with the context's message unless `status` is CELLS_OK. */
 void bench_check(const bench *b, cells_status status);
 
-/* Host memory, for free; and the back end's, for cells_free, with a copy of `host` unless NULL. */
+/* Returns host memory, which the caller frees. */
 void *bench_host_array(size_t bytes);
+
+/* Returns back-end memory for cells_free. It holds a copy of `host`, unless that is NULL. */
 void *bench_array(const bench *b, const void *host, size_t bytes);
 
-/* Seeded random bits. */
+/* Returns seeded random bits. */
 uint32_t bench_random(uint64_t *seed);
 
-/* The sections. */
+/* Each of these prints one section. */
 void bench_rebuild(const bench *b);
 void bench_threads(const bench *b);
 void bench_sizes(const bench *b);

@@ -62,11 +62,11 @@ class Liquid:
         atoms = [[spacing * k for k in site] + [rng.gauss(0, 1.2) for _ in site] for site in sites]
         return Liquid([40 * spacing] * 3, atoms)
 
-    def write_tiled(self, path: Path, tiles: list[int]) -> None:
-        x, y, z = (side * n for side, n in zip(self.sides, tiles, strict=True))
+    def write_replicated(self, path: Path, copies: list[int]) -> None:
+        x, y, z = (side * n for side, n in zip(self.sides, copies, strict=True))
         rows = []
-        for tile in itertools.product(*map(range, tiles)):
-            offset = [side * k for side, k in zip(self.sides, tile, strict=True)] + [0.0] * 3
+        for copy in itertools.product(*map(range, copies)):
+            offset = [side * k for side, k in zip(self.sides, copy, strict=True)] + [0.0] * 3
             for atom in self.atoms:
                 rows.append(
                     "Ar " + " ".join(f"{a + b:.6f}" for a, b in zip(atom, offset, strict=True))
@@ -113,7 +113,7 @@ def demo(args: argparse.Namespace, file: Path) -> list[str]:
 
 
 def number(output: str, pattern: str) -> float:
-    """The first number after `pattern`."""
+    """Returns the first number after `pattern`."""
     match = re.search(pattern + r"\s*([\d.e+-]+)", output)
     if not match:
         sys.exit(f"no `{pattern}` in:\n{output}")
@@ -156,26 +156,26 @@ def beside_lammps(args: argparse.Namespace, liquid: Liquid, folder: Path) -> Non
 
 def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None:
     """Each rank has one copy of the liquid. Independent runs, made at once, share the caches and
-    the memory as the ranks do, and so leave only the cost of working together."""
-    tiled = folder / "tiled.xyz"
+    the memory as the ranks do, and so the difference is the cost of communication."""
+    replicated = folder / "replicated.xyz"
     print("### Weak scaling of cells_demo, one thread a rank\n")
     print("| ranks | steps a second | independent runs | efficiency | slowest of those |")
     print("| --- " * 5 + "|")
     for ranks in args.ranks:
         if ranks < 1 or ranks & (ranks - 1) or ranks > len(CORES):
             sys.exit(f"{ranks} ranks: give powers of two, up to the {len(CORES)} cores")
-        cores, tiles = CORES[:ranks], [1, 1, 1]
+        cores, copies = CORES[:ranks], [1, 1, 1]
         for doubling in range(ranks.bit_length() - 1):
-            tiles[2 - doubling % 3] *= 2
-        liquid.write_tiled(tiled, tiles)
+            copies[2 - doubling % 3] *= 2
+        liquid.write_replicated(replicated, copies)
         rounds = []
         for k in range(args.repeat):
             print(f"{ranks} ranks, round {k + 1} of {args.repeat}", file=sys.stderr)
-            together = output_of(launch(cores, demo(args, tiled)))
+            coupled = output_of(launch(cores, demo(args, replicated)))
             runs = [launch([core], demo(args, args.liquid)) for core in cores]
-            apart = [number(output_of(run), "steps_per_second") for run in runs]
-            rate = number(together, "steps_per_second")
-            rounds.append((rate, statistics.mean(apart), min(apart)))
+            independent = [number(output_of(run), "steps_per_second") for run in runs]
+            rate = number(coupled, "steps_per_second")
+            rounds.append((rate, statistics.mean(independent), min(independent)))
         rate, mean, slowest = map(statistics.median, zip(*rounds, strict=True))
         print(f"| {ranks} | {rate:.1f} | {mean:.1f} | {rate / mean:.0%} | {slowest:.1f} |")
 
@@ -197,7 +197,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if not args.liquid:
             args.liquid = Path(folder, "crystal.xyz")
-            liquid.write_tiled(args.liquid, [1, 1, 1])
+            liquid.write_replicated(args.liquid, [1, 1, 1])
         tables[args.table](args, liquid, Path(folder))
 
 

@@ -1,5 +1,5 @@
-/* Writing IDs, positions and velocities, beside write and fsync of the same bytes. A disk's speed
- * drifts, so the ways of writing take turns. */
+/* This section times a snapshot of IDs, positions and velocities, beside write and fsync of the
+ * same bytes. A disk's speed drifts, so the methods take turns. */
 #include "bench/bench.h"
 
 #include <cells/io.h>
@@ -17,21 +17,21 @@ enum {
     MOST_TURNS = 9
 };
 
-typedef enum way {
+typedef enum method {
     PLAIN,
     UNORDERED,
     ORDERED,
-    WAYS
-} way;
+    METHODS
+} method;
 
-typedef struct state {
+typedef struct write_job {
     const bench *b;
     char path[64];
     int64_t count;
-    int64_t *host, *ids; /* the positions and the velocities follow the IDs */
-} state;
+    int64_t *host, *ids; /* The positions and the velocities follow the IDs. */
+} write_job;
 
-static void write_plain(const state *s)
+static void write_plain(const write_job *s)
 {
     const size_t bytes = (size_t)s->count * PARTICLE_BYTES;
     if (s->b->on_gpu)
@@ -41,7 +41,7 @@ static void write_plain(const state *s)
         bench_fail("cannot write %s", s->path);
 }
 
-static void write_snapshot(const state *s, bool unordered)
+static void write_snapshot(const write_job *s, bool unordered)
 {
     const cells_named_field velocity = {"velocity",
                                         cells_packed(s->ids + 4 * s->count, CELLS_F64, 3), NULL};
@@ -56,7 +56,7 @@ static void write_snapshot(const state *s, bool unordered)
     bench_check(s->b, cells_write_snapshot(s->b->ctx, s->path, &options, &frame));
 }
 
-static double time_once(const state *s, way w)
+static double time_once(const write_job *s, method w)
 {
     struct timespec begin, end;
     clock_gettime(CLOCK_MONOTONIC, &begin);
@@ -69,32 +69,32 @@ static double time_once(const state *s, way w)
     return 1e3 * (double)(end.tv_sec - begin.tv_sec) + 1e-6 * (double)(end.tv_nsec - begin.tv_nsec);
 }
 
-/* Shuffled IDs, and noise that no file system can compress. */
+/* Makes shuffled IDs, and noise that no file system can compress. */
 static void fill(int64_t *host, int64_t count)
 {
     uint64_t seed = 1;
     for (int64_t i = 0; i < count; i++) {
-        const int64_t place = bench_random(&seed) % (i + 1);
+        const int64_t other = bench_random(&seed) % (i + 1);
         host[i] = i;
-        host[i] = host[place];
-        host[place] = i;
+        host[i] = host[other];
+        host[other] = i;
     }
     for (int64_t k = count; k < 7 * count; k++)
         memcpy(&host[k], &(double){bench_random(&seed) / 4294967311.0}, sizeof(double));
 }
 
-static void measure(const bench *b, int64_t count, int turns, double medians[WAYS])
+static void measure(const bench *b, int64_t count, int turns, double medians[METHODS])
 {
     const size_t bytes = (size_t)count * PARTICLE_BYTES;
-    state s = {.b = b, .count = count, .host = bench_host_array(bytes)};
+    write_job s = {.b = b, .count = count, .host = bench_host_array(bytes)};
     snprintf(s.path, sizeof s.path, "cells_bench-%d.h5", (int)getpid());
     fill(s.host, count);
     s.ids = bench_array(b, s.host, bytes);
-    double ms[WAYS][MOST_TURNS];
+    double ms[METHODS][MOST_TURNS];
     for (int turn = 0; turn < turns; turn++)
-        for (int k = 0; k < WAYS; k++)
-            ms[(turn + k) % WAYS][turn] = time_once(&s, (way)((turn + k) % WAYS));
-    for (int w = 0; w < WAYS; w++)
+        for (int k = 0; k < METHODS; k++)
+            ms[(turn + k) % METHODS][turn] = time_once(&s, (method)((turn + k) % METHODS));
+    for (int w = 0; w < METHODS; w++)
         medians[w] = bench_median(ms[w], turns);
     cells_free(b->ctx, s.ids);
     free(s.host);
@@ -103,14 +103,14 @@ static void measure(const bench *b, int64_t count, int turns, double medians[WAY
 void bench_files(const bench *b)
 {
     const char *plain = b->on_gpu ? "download, write and fsync" : "write and fsync";
-    double small[WAYS], large[WAYS];
+    double small[METHODS], large[METHODS];
     measure(b, PARTICLES, MOST_TURNS, small);
     measure(b, 10 * PARTICLES, 3, large);
     bench_table("A snapshot of 56 bytes a particle, from one rank");
-    bench_row("2,048,000 particles, unordered", small[UNORDERED], plain, small[PLAIN], 1.5);
-    bench_row("2,048,000, shuffled, in ID order", small[ORDERED], plain, small[PLAIN], 0);
-    bench_row("20,480,000, unordered", large[UNORDERED], plain, large[PLAIN], 0);
-    bench_row("20,480,000, unordered", large[UNORDERED], "a tenth of them", small[UNORDERED], 12);
+    bench_row("2,048,000 particles, unordered", small[UNORDERED], plain, small[PLAIN]);
+    bench_row("2,048,000, shuffled, in ID order", small[ORDERED], plain, small[PLAIN]);
+    bench_row("20,480,000, unordered", large[UNORDERED], plain, large[PLAIN]);
+    bench_row("20,480,000, unordered", large[UNORDERED], "a tenth of them", small[UNORDERED]);
     bench_row("20,480,000, shuffled, in ID order", large[ORDERED], "a tenth of them",
-              small[ORDERED], 0);
+              small[ORDERED]);
 }

@@ -1,4 +1,4 @@
-/* cells_bench: times the library beside its peers, and prints the tables of the docs. */
+/* cells_bench times the library beside its peers, and prints the tables of docs/performance.md. */
 #include "bench/bench.h"
 
 #include <popt.h>
@@ -11,8 +11,8 @@ static const struct section {
     void (*run)(const bench *b);
 } sections[] = {
     {"rebuild", "neighbour lists of a liquid, beside LAMMPS and vesin", bench_rebuild},
-    {"threads", "the same, by threads", bench_threads},
-    {"sizes", "the same, by size", bench_sizes},
+    {"threads", "a half list of the liquid, by number of threads", bench_threads},
+    {"sizes", "a full list of the liquid, by number of particles", bench_sizes},
     {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
      bench_systems},
     {"inputs", "the files of --input, beside the liquid", bench_inputs},
@@ -20,7 +20,7 @@ static const struct section {
     {"scan", "prefix sums, beside CUB", bench_scan},
     {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},
     {"runs", "run boundaries, beside CUB", bench_runs},
-#ifdef CELLS_WITH_HDF5
+#ifdef BENCH_WITH_HDF5
     {"files", "a snapshot in the current folder, beside a plain write", bench_files},
 #endif
 };
@@ -75,9 +75,9 @@ static request read_command_line(int argc, const char **argv)
         POPT_TABLEEND};
     poptContext parser = poptGetContext(NULL, argc, argv, options, 0);
     poptSetOtherOptionHelp(parser, "[SECTION...] [OPTION...]");
-    const int outcome = poptGetNextOpt(parser);
-    if (outcome < -1)
-        bench_fail("%s: %s; see --help", poptBadOption(parser, 0), poptStrerror(outcome));
+    const int parsed = poptGetNextOpt(parser);
+    if (parsed < -1)
+        bench_fail("%s: %s; see --help", poptBadOption(parser, 0), poptStrerror(parsed));
     if (help) {
         print_help(parser);
         exit(0);

@@ -1,5 +1,6 @@
-/* Other systems than the liquid, in time for each listed pair relative to it. */
-#include "bench/scene.h"
+/* These sections time other systems, and give their time per listed pair relative to the liquid's.
+ */
+#include "bench/workload.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,44 +9,42 @@
 #define CUTOFF 2.8
 #define ABOUT_A_MILLION 1e6
 
-static trial full_list(const bench *b, double cutoff)
+static rebuild_case full_list(const bench *b, double cutoff)
 {
-    return (trial){{.cutoff = cutoff,
-                    .rule = cutoff > 0 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
-                    .layout = b->on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED},
-                   b->on_gpu ? CELLS_F32 : CELLS_F64,
-                   false,
-                   false};
+    return (rebuild_case){{.cutoff = cutoff,
+                           .rule = cutoff > 0 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
+                           .layout = b->on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED},
+                          b->on_gpu ? CELLS_F32 : CELLS_F64,
+                          false,
+                          false};
 }
 
-static outcome begin_table(const bench *b, const char *title)
+static rebuild_result begin_table(const bench *b, const char *title)
 {
-    scene s = scene_liquid(b, 3);
-    const outcome liquid = scene_time(b, &s, full_list(b, CUTOFF));
-    scene_free(&s);
+    workload s = workload_liquid(b, 3);
+    const rebuild_result liquid = time_rebuild(b, &s, full_list(b, CUTOFF));
+    workload_free(&s);
     printf("\n### %s\n\n| system | particles | neighbours | ms | ordering alone | time a pair | "
-           "target | memory a pair |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n",
+           "memory a pair |\n| --- | --- | --- | --- | --- | --- | --- |\n",
            title);
     return liquid;
 }
 
-static void print_row(const char *name, outcome o, outcome liquid, double target)
+static void print_row(const char *name, rebuild_result o, rebuild_result liquid)
 {
-    const double ratio = per_entry(o) / per_entry(liquid);
-    printf("| %s | %lld | %.0f | %.3g | %.3g | %.2f | ", name, (long long)o.particles,
+    const double ratio = ms_per_entry(o) / ms_per_entry(liquid);
+    printf("| %s | %lld | %.0f | %.3g | %.3g | %.2f", name, (long long)o.particles,
            (double)o.entries / (double)o.particles, o.ms, o.ordering_ms, ratio);
-    if (target != 0)
-        printf("%g, %s", target, ratio <= target ? "met" : "missed");
     printf(" | %.2f |\n",
            o.peak_bytes / (double)o.entries / (liquid.peak_bytes / (double)liquid.entries));
     fflush(stdout);
 }
 
-static void shear(scene *s)
+static void shear(workload *s)
 {
     static const double by[3][3] = {{1, 0, 0}, {0.4, 1, 0}, {-0.3, 0.35, 1}};
     for (int32_t i = 0; i < s->count + 3; i++) {
-        double *x = i < s->count ? s->x[i] : s->tile.vectors[i - s->count];
+        double *x = i < s->count ? s->x[i] : s->base_box.vectors[i - s->count];
         x[0] += by[1][0] * x[1] + by[2][0] * x[2];
         x[1] += by[2][1] * x[2];
     }
@@ -53,27 +52,28 @@ static void shear(scene *s)
 
 void bench_systems(const bench *b)
 {
-    const trial t = full_list(b, CUTOFF);
-    const outcome liquid = begin_table(b, "Full lists of other systems, relative to the liquid");
-    print_row("the liquid", liquid, liquid, 0);
+    const rebuild_case t = full_list(b, CUTOFF);
+    const rebuild_result liquid =
+        begin_table(b, "Full lists of other systems, relative to the liquid");
+    print_row("the liquid", liquid, liquid);
 
-    scene s = scene_liquid(b, 3);
+    workload s = workload_liquid(b, 3);
     s.box_scale = 1e4;
-    print_row("a droplet in a box 10,000 times wider", scene_time(b, &s, t), liquid, 1.5);
+    print_row("a droplet in a box 10,000 times wider", time_rebuild(b, &s, t), liquid);
     s.box_scale = 1;
-    s.tiles[0] = 5, s.tiles[1] = 6, s.tiles[2] = 9;
-    print_row("ten times the particles", scene_time(b, &s, t), liquid, 1.2);
-    s.tiles[0] = s.tiles[1] = s.tiles[2] = 3;
+    s.copies[0] = 5, s.copies[1] = 6, s.copies[2] = 9;
+    print_row("ten times the particles", time_rebuild(b, &s, t), liquid);
+    s.copies[0] = s.copies[1] = s.copies[2] = 3;
     shear(&s);
-    print_row("a triclinic box", scene_time(b, &s, t), liquid, 1.3);
-    scene_free(&s);
+    print_row("a triclinic box", time_rebuild(b, &s, t), liquid);
+    workload_free(&s);
 
-    s = scene_plummer((int32_t)ABOUT_A_MILLION, 60);
-    print_row("a Plummer sphere, radii 100 to 1", scene_time(b, &s, full_list(b, 0)), liquid, 4);
-    scene_free(&s);
+    s = workload_plummer((int32_t)ABOUT_A_MILLION, 60);
+    print_row("a Plummer sphere, radii 100 to 1", time_rebuild(b, &s, full_list(b, 0)), liquid);
+    workload_free(&s);
 }
 
-static double neighbours(const bench *b, const scene *s, double cutoff)
+static double mean_neighbours(const bench *b, const workload *s, double cutoff)
 {
     const cells_context_options on_host = {.size = sizeof on_host};
     cells_list_options options = full_list(b, cutoff).options;
@@ -81,7 +81,7 @@ static double neighbours(const bench *b, const scene *s, double cutoff)
     options.layout = CELLS_ROWS_COUNTS;
     const cells_particles particles = {.size = sizeof particles,
                                        .owned = s->count,
-                                       .box = s->tile,
+                                       .box = s->base_box,
                                        .positions = cells_packed(s->x, CELLS_F64, 3),
                                        .radii = cells_packed(s->radii, CELLS_F64, 1)};
     bench host = {0};
@@ -98,10 +98,10 @@ static double neighbours(const bench *b, const scene *s, double cutoff)
 }
 
 /* Scales the cutoff, or the radii if it is 0, until rows are as long as the liquid's. */
-static double match_neighbours(const bench *b, scene *s, double cutoff, double wanted)
+static double match_neighbours(const bench *b, workload *s, double cutoff, double wanted)
 {
     for (int round = 0; round < 24; round++) {
-        const double factor = pow(wanted / fmax(neighbours(b, s, cutoff), 1), 0.25);
+        const double factor = pow(wanted / fmax(mean_neighbours(b, s, cutoff), 1), 0.25);
         cutoff *= factor;
         for (int32_t i = 0; i < s->count && s->radii && cutoff == 0; i++)
             s->radii[i] *= factor;
@@ -113,20 +113,21 @@ void bench_inputs(const bench *b)
 {
     if (!b->inputs)
         return;
-    const outcome liquid = begin_table(b, "Files, tiled to a million, relative to the liquid");
+    const rebuild_result liquid =
+        begin_table(b, "Files, replicated to a million, relative to the liquid");
     const double wanted = (double)liquid.entries / (double)liquid.particles;
     for (const char **path = b->inputs; *path; path++) {
-        scene s = scene_read(*path);
-        for (int a = 0; (double)scene_count(&s) < 0.9 * ABOUT_A_MILLION; a = (a + 1) % 3)
-            s.tiles[a]++;
+        workload s = workload_read(*path);
+        for (int a = 0; (double)workload_count(&s) < 0.9 * ABOUT_A_MILLION; a = (a + 1) % 3)
+            s.copies[a]++;
         for (int by_radii = 0; by_radii <= (s.radii != NULL); by_radii++) {
             const char *slash = strrchr(*path, '/');
             char name[256];
             snprintf(name, sizeof name, "%s, by %s", slash ? slash + 1 : *path,
                      by_radii ? "radii" : "cutoff");
             const double cutoff = match_neighbours(b, &s, by_radii ? 0 : s.spacing, wanted);
-            print_row(name, scene_time(b, &s, full_list(b, cutoff)), liquid, by_radii ? 4 : 2);
+            print_row(name, time_rebuild(b, &s, full_list(b, cutoff)), liquid);
         }
-        scene_free(&s);
+        workload_free(&s);
     }
 }

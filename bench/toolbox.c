@@ -1,4 +1,4 @@
-/* The toolbox's sections. The CPU gets shorter arrays where it has no peer. */
+/* These sections time the toolbox. The CPU gets shorter arrays where it has no peer. */
 #include "bench/peers/toolbox.h"
 
 #include <stdio.h>
@@ -7,10 +7,10 @@
 
 typedef enum key_order {
     RANDOM,
-    NEARLY_SORTED, /* as between two rebuilds: one key in eight has moved, by up to 2% */
+    NEARLY_SORTED, /* As between two rebuilds, one key in eight has moved by up to 2%. */
     SORTED,
     EQUAL,
-    REALS /* floats from 0 to 1 */
+    REALS /* The keys are floats from 0 to 1. */
 } key_order;
 
 static uint32_t key_at(int k, int count, int bits, key_order order, uint64_t *seed)
@@ -28,7 +28,8 @@ static uint32_t key_at(int k, int count, int bits, key_order order, uint64_t *se
     return ((uint32_t)(((uint64_t)k << 32) / (uint64_t)count) + moved) >> (32 - bits);
 }
 
-/* Makes `count` keys of `bits` bits; and if wanted, their indices as values and two outputs. */
+/* Makes `count` keys of `bits` bits. With `as_pairs`, it adds their indices as values, and two
+ * output arrays. */
 static toolbox_case open_case(const bench *b, int count, int bits, key_order order, bool as_pairs)
 {
     const size_t bytes = (size_t)count * sizeof(uint32_t);
@@ -75,16 +76,15 @@ void bench_sort(const bench *b)
         const char *work;
         int count, bits;
         key_order order;
-        double gpu_target, cpu_target;
     } rows[] = {
-        {"100 pairs, 13-bit keys", 100, 13, RANDOM, 0, 0},
-        {"32,000 pairs, 20-bit keys", 32000, 20, RANDOM, 0.5, 0},
-        {"32,000 pairs, 14-bit keys, nearly sorted", 32000, 14, NEARLY_SORTED, 0, 0},
-        {"256,000 pairs, 17-bit keys, nearly sorted", 256000, 17, NEARLY_SORTED, 0, 0},
-        {"2,048,000 pairs, 20-bit keys", 2048000, 20, RANDOM, 0.9, 0.8},
-        {"2,048,000 pairs, 20-bit keys, nearly sorted", 2048000, 20, NEARLY_SORTED, 0, 0},
-        {"2^24 pairs, 24-bit keys, nearly sorted", 1 << 24, 24, NEARLY_SORTED, 0, 0},
-        {"2^26 pairs, 32-bit keys", 1 << 26, 32, RANDOM, 1.0, 0},
+        {"100 pairs, 13-bit keys", 100, 13, RANDOM},
+        {"32,000 pairs, 20-bit keys", 32000, 20, RANDOM},
+        {"32,000 pairs, 14-bit keys, nearly sorted", 32000, 14, NEARLY_SORTED},
+        {"256,000 pairs, 17-bit keys, nearly sorted", 256000, 17, NEARLY_SORTED},
+        {"2,048,000 pairs, 20-bit keys", 2048000, 20, RANDOM},
+        {"2,048,000 pairs, 20-bit keys, nearly sorted", 2048000, 20, NEARLY_SORTED},
+        {"2^24 pairs, 24-bit keys, nearly sorted", 1 << 24, 24, NEARLY_SORTED},
+        {"2^26 pairs, 32-bit keys", 1 << 26, 32, RANDOM},
     };
     bench_table("Sort");
     for (size_t r = 0; r < sizeof rows / sizeof *rows; r++) {
@@ -93,18 +93,17 @@ void bench_sort(const bench *b)
         toolbox_case c = open_case(b, rows[r].count, rows[r].bits, rows[r].order, true);
         const double ms = time_ours(&c, sort);
         if (b->on_gpu)
-            bench_row(rows[r].work, ms, "CUB `SortPairs`", time_cub_sort(&c), rows[r].gpu_target);
+            bench_row(rows[r].work, ms, "CUB `SortPairs`", time_cub_sort(&c));
         else
-            bench_row(rows[r].work, ms, "vqsort, 1 thread", time_vqsort(&c),
-                      b->threads == 1 ? rows[r].cpu_target : 0);
+            bench_row(rows[r].work, ms, "vqsort, 1 thread", time_vqsort(&c));
         close_case(&c);
     }
 }
 
-/* A row whose only peer is CUB, which is then timed. */
-#define CUB_ROW(c, work, run, peer, time_peer, target)                        \
+/* Prints a row whose only peer is CUB, so that it has none on the CPU. */
+#define CUB_ROW(c, work, run, peer, time_peer)                                \
     bench_row(work, time_ours(&(c), run), (c).b->on_gpu ? "CUB " peer : NULL, \
-              (c).b->on_gpu ? time_peer(&(c)) : NAN, target)
+              (c).b->on_gpu ? time_peer(&(c)) : NAN)
 
 static void scan(void *data)
 {
@@ -118,14 +117,12 @@ void bench_scan(const bench *b)
     static const struct {
         const char *work;
         int count;
-        double target;
-    } rows[] = {{"32,000 integers", 32000, 0},
-                {"2,048,000 integers", 2048000, 0},
-                {"2^26 integers", 1 << 26, 1.0}};
+    } rows[] = {
+        {"32,000 integers", 32000}, {"2,048,000 integers", 2048000}, {"2^26 integers", 1 << 26}};
     bench_table("Scan");
     for (size_t r = 0; r < (b->on_gpu ? 3 : 2); r++) {
         toolbox_case c = open_case(b, rows[r].count, 5, RANDOM, true);
-        CUB_ROW(c, rows[r].work, scan, "`ExclusiveSum`", time_cub_scan, rows[r].target);
+        CUB_ROW(c, rows[r].work, scan, "`ExclusiveSum`", time_cub_scan);
         close_case(&c);
     }
 }
@@ -159,7 +156,7 @@ static void compare_strategies(const bench *b, key_order order)
                  order == EQUAL ? "equal" : "uniform", names[strategy]);
         c.strategy = (cells_histogram_strategy)strategy;
         bench_row(work, time_ours(&c, count_bytes), b->on_gpu ? "CUB `HistogramEven`" : NULL,
-                  peer_ms, c.strategy == CELLS_HISTOGRAM_FASTEST ? 0.7 : 0);
+                  peer_ms);
     }
     close_case(&c);
 }
@@ -172,7 +169,7 @@ void bench_histogram(const bench *b)
     toolbox_case c = open_case(b, 4 * 2048000, 32, REALS, false);
     c.count /= 4;
     CUB_ROW(c, "x, y and z of 2,048,000 `float4`", count_channels, "`MultiHistogramEven`",
-            time_cub_channels, 0);
+            time_cub_channels);
     close_case(&c);
 }
 
@@ -189,16 +186,15 @@ void bench_runs(const bench *b)
     static const struct {
         const char *work;
         int count, bits;
-        double target;
-    } rows[] = {{"32,000 keys, runs of 2", 32000, 14, 0},
-                {"2,048,000 keys, runs of 2", 2048000, 20, 0},
-                {"2^26 keys, runs of 1", 1 << 26, 26, 1.0},
-                {"2^26 keys, runs of 16", 1 << 26, 22, 1.0},
-                {"2^26 keys, runs of 4,096", 1 << 26, 14, 1.0}};
+    } rows[] = {{"32,000 keys, runs of 2", 32000, 14},
+                {"2,048,000 keys, runs of 2", 2048000, 20},
+                {"2^26 keys, runs of 1", 1 << 26, 26},
+                {"2^26 keys, runs of 16", 1 << 26, 22},
+                {"2^26 keys, runs of 4,096", 1 << 26, 14}};
     bench_table("Run boundaries");
     for (size_t r = 0; r < (b->on_gpu ? 5 : 2); r++) {
         toolbox_case c = open_case(b, rows[r].count, rows[r].bits, SORTED, true);
-        CUB_ROW(c, rows[r].work, find_runs, "`RunLengthEncode`", time_cub_runs, rows[r].target);
+        CUB_ROW(c, rows[r].work, find_runs, "`RunLengthEncode`", time_cub_runs);
         close_case(&c);
     }
 }

@@ -1,5 +1,6 @@
-/* The peers that are programs: each gets the particles in a file, and times its own builds. */
-#include "bench/scene.h"
+/* These peers are separate programs. Each gets the particles in a file, and times its own builds.
+ */
+#include "bench/workload.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,21 +13,21 @@ enum {
     NOT_INSTALLED = 127
 };
 
-/* A LAMMPS data file that has no name: the peer reads it as /dev/fd/N. */
-static FILE *write_data(const scene *s)
+/* Writes a LAMMPS data file that has no name. The peer reads it as /dev/fd/N. */
+static FILE *write_data(const workload *s)
 {
     FILE *file = tmpfile();
     if (!file)
         bench_fail("cannot make a temporary file for a peer");
-    const cells_box box = scene_box(s);
-    fprintf(file, "\n%lld atoms\n1 atom types\n", (long long)scene_count(s));
+    const cells_box box = workload_box(s);
+    fprintf(file, "\n%lld atoms\n1 atom types\n", (long long)workload_count(s));
     for (int a = 0; a < 3; a++)
         fprintf(file, "%.17g %.17g %clo %chi\n", box.origin[a], box.origin[a] + box.vectors[a][a],
                 'x' + a, 'x' + a);
     fprintf(file, "\nAtoms\n\n");
-    for (int64_t i = 0; i < scene_count(s); i++) {
+    for (int64_t i = 0; i < workload_count(s); i++) {
         double x[3];
-        scene_position(s, s->x, i, x);
+        workload_position(s, s->x, i, x);
         fprintf(file, "%lld 1 %.17g %.17g %.17g\n", (long long)i + 1, x[0], x[1], x[2]);
     }
     fflush(file);
@@ -50,7 +51,7 @@ static double seconds_from(const char *peer, const char *command, FILE *data)
     return seconds;
 }
 
-double lammps_time(const scene *s, double cutoff, bool half)
+double lammps_time(const workload *s, double cutoff, bool half)
 {
     FILE *data = write_data(s);
     char command[1024];
@@ -65,7 +66,7 @@ double lammps_time(const scene *s, double cutoff, bool half)
     return 1e3 * seconds_from("LAMMPS", command, data) / BUILDS;
 }
 
-double vesin_time(const scene *s, double cutoff, bool half)
+double vesin_time(const workload *s, double cutoff, bool half)
 {
     FILE *data = write_data(s);
     char command[4096];

@@ -1,5 +1,5 @@
-/* The toolbox's peers. Each gives the milliseconds of its work, without allocating its scratch
- * memory, or NAN if it is not installed. */
+/* These functions time the toolbox's peers. Each returns the milliseconds of its work, not counting
+ * the allocation of scratch memory, or NAN if the peer is not installed. */
 #ifndef CELLS_BENCH_PEERS_TOOLBOX_H
 #define CELLS_BENCH_PEERS_TOOLBOX_H
 
@@ -11,7 +11,8 @@
 extern "C" {
 #endif
 
-/* The arrays of one row, in the back end's memory. Each kind of work uses those that it needs. */
+/* A case holds the arrays of one table row, in the back end's memory. Each kind of work uses those
+ * that it needs. */
 typedef struct toolbox_case {
     const bench *b;
     int count, bits;

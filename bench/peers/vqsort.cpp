@@ -1,4 +1,4 @@
-/* Highway's vqsort. It sorts packed pairs in place; packing them is not timed. */
+/* Highway's vqsort sorts packed pairs in place; packing them is not timed. */
 #include "bench/peers/toolbox.h"
 
 #include <hwy/contrib/sort/vqsort.h>
@@ -40,7 +40,7 @@ struct packed_sort {
 
 } // namespace
 
-/* The faster of its two ways to sort pairs, although the second is not stable. */
+/* Returns the faster time of its two ways to sort pairs, although the second is not stable. */
 double time_vqsort(const toolbox_case *c)
 {
     return std::min(packed_sort<uint64_t>::time(c), packed_sort<hwy::K32V32>::time(c));

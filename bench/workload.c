@@ -1,4 +1,4 @@
-#include "bench/scene.h"
+#include "bench/workload.h"
 
 #include <cells/io.h>
 
@@ -12,53 +12,53 @@ static double uniform(uint64_t *seed)
     return (bench_random(seed) + 0.5) * 0x1p-32;
 }
 
-static scene empty_cube(int32_t count, double density)
+static workload empty_cube(int32_t count, double density)
 {
     const double side = cbrt(count / density);
-    return (scene){.count = count,
-                   .x = bench_host_array((size_t)count * sizeof(double[3])),
-                   .tile = cells_periodic_box(side, side, side),
-                   .tiles = {1, 1, 1},
-                   .spacing = cbrt(1 / density),
-                   .box_scale = 1};
+    return (workload){.count = count,
+                      .x = bench_host_array((size_t)count * sizeof(double[3])),
+                      .base_box = cells_periodic_box(side, side, side),
+                      .copies = {1, 1, 1},
+                      .spacing = cbrt(1 / density),
+                      .box_scale = 1};
 }
 
-scene scene_gas(int32_t count, double density)
+workload workload_gas(int32_t count, double density)
 {
-    scene s = empty_cube(count, density);
+    workload s = empty_cube(count, density);
     uint64_t seed = 1;
     for (int32_t k = 0; k < 3 * count; k++)
-        s.x[k / 3][k % 3] = s.tile.vectors[0][0] * uniform(&seed);
+        s.x[k / 3][k % 3] = s.base_box.vectors[0][0] * uniform(&seed);
     return s;
 }
 
-static scene disordered_crystal(void)
+static workload disordered_crystal(void)
 {
     const int side = 20;
-    scene s = empty_cube(4 * side * side * side, LIQUID_DENSITY);
+    workload s = empty_cube(4 * side * side * side, LIQUID_DENSITY);
     uint64_t seed = 1;
     for (int32_t i = 0; i < s.count; i++)
         for (int a = 0, cell = i / 4; a < 3; a++, cell /= side) {
             const double site = cell % side + (i % 4 != 3 && i % 4 != a ? 0.5 : 0);
-            s.x[i][a] = (site + 0.5 * uniform(&seed)) * s.tile.vectors[a][a] / side;
+            s.x[i][a] = (site + 0.5 * uniform(&seed)) * s.base_box.vectors[a][a] / side;
         }
     return s;
 }
 
-/* Gives each open axis the particles' extent, so that tiles can be laid side by side. */
-static void measure_tile(scene *s)
+/* Gives each open axis the particles' extent, so that copies can be laid side by side. */
+static void measure_extent(workload *s)
 {
     for (int a = 0; a < 3; a++) {
         double low = INFINITY, high = -INFINITY;
         for (int32_t i = 0; i < s->count; i++)
             low = fmin(low, s->x[i][a]), high = fmax(high, s->x[i][a]);
-        for (int c = 0; c < 3 && !s->tile.periodic[a]; c++)
-            s->tile.vectors[a][c] = c == a ? high - low : 0;
+        for (int c = 0; c < 3 && !s->base_box.periodic[a]; c++)
+            s->base_box.vectors[a][c] = c == a ? high - low : 0;
         s->spacing *= cbrt((high - low) / cbrt(s->count));
     }
 }
 
-scene scene_read(const char *path)
+workload workload_read(const char *path)
 {
     bench host = {0};
     cells_reader *reader;
@@ -68,8 +68,8 @@ scene scene_read(const char *path)
     bench_check(&host, cells_reader_seek(reader, CELLS_LAST_FRAME, &info));
     if (info.dimensions != 3 || info.total < 2 || info.total > 1 << 24)
         bench_fail("%s must hold 2 to 2^24 particles in 3D", path);
-    scene s = empty_cube((int32_t)info.total, 1);
-    s.tile = info.box;
+    workload s = empty_cube((int32_t)info.total, 1);
+    s.base_box = info.box;
     bench_check(&host, cells_reader_read(reader, "position", cells_packed(s.x, CELLS_F64, 3)));
     if (cells_reader_has(reader, "smoothing_length", NULL, NULL)) {
         s.radii = bench_host_array((size_t)s.count * sizeof *s.radii);
@@ -78,25 +78,25 @@ scene scene_read(const char *path)
     }
     cells_reader_close(reader);
     cells_context_destroy(host.ctx);
-    measure_tile(&s);
+    measure_extent(&s);
     return s;
 }
 
-scene scene_liquid(const bench *b, int tiles)
+workload workload_liquid(const bench *b, int copies)
 {
-    scene s = b->liquid ? scene_read(b->liquid) : disordered_crystal();
-    s.tiles[0] = s.tiles[1] = s.tiles[2] = tiles;
+    workload s = b->liquid ? workload_read(b->liquid) : disordered_crystal();
+    s.copies[0] = s.copies[1] = s.copies[2] = copies;
     return s;
 }
 
 /* The density falls as (1 + r^2)^(-5/2), so the radius grows as (1 + r^2)^(5/6): a hundredfold by
  * the edge. */
-scene scene_plummer(int32_t count, double neighbours)
+workload workload_plummer(int32_t count, double neighbours)
 {
     const double edge = sqrt(pow(100, 1.2) - 1), inside = pow(edge / hypot(1, edge), 3);
     const double smallest = cbrt(0.96 * neighbours * inside / count);
-    scene s = empty_cube(count, 1);
-    s.tile = (cells_box){0};
+    workload s = empty_cube(count, 1);
+    s.base_box = (cells_box){0};
     s.radii = bench_host_array((size_t)count * sizeof *s.radii);
     s.spacing = smallest / 2;
     uint64_t seed = 1;
@@ -111,31 +111,31 @@ scene scene_plummer(int32_t count, double neighbours)
     return s;
 }
 
-void scene_free(scene *s)
+void workload_free(workload *s)
 {
     free(s->x), free(s->radii);
 }
 
-int64_t scene_count(const scene *s)
+int64_t workload_count(const workload *s)
 {
-    return (int64_t)s->count * s->tiles[0] * s->tiles[1] * s->tiles[2];
+    return (int64_t)s->count * s->copies[0] * s->copies[1] * s->copies[2];
 }
 
-cells_box scene_box(const scene *s)
+cells_box workload_box(const workload *s)
 {
-    cells_box box = s->tile;
+    cells_box box = s->base_box;
     for (int a = 0; a < 3; a++)
         for (int c = 0; c < 3; c++)
-            box.vectors[a][c] *= s->tiles[a] * s->box_scale;
+            box.vectors[a][c] *= s->copies[a] * s->box_scale;
     return box;
 }
 
-void scene_position(const scene *s, double (*x)[3], int64_t i, double position[3])
+void workload_position(const workload *s, double (*x)[3], int64_t i, double position[3])
 {
-    const int tile = (int)(i / s->count);
-    const int n[3] = {tile % s->tiles[0], tile / s->tiles[0] % s->tiles[1],
-                      tile / s->tiles[0] / s->tiles[1]};
-    const double(*h)[3] = s->tile.vectors;
+    const int copy = (int)(i / s->count);
+    const int n[3] = {copy % s->copies[0], copy / s->copies[0] % s->copies[1],
+                      copy / s->copies[0] / s->copies[1]};
+    const double(*h)[3] = s->base_box.vectors;
     for (int c = 0; c < 3; c++)
         position[c] = x[i % s->count][c] + n[0] * h[0][c] + n[1] * h[1][c] + n[2] * h[2][c];
 }

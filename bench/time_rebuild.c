@@ -1,6 +1,6 @@
-/* Timing a rebuild. The particles are put in cell order, and the timed builds then alternate
- * between two small displacements of them, as a running simulation would offer. */
-#include "bench/scene.h"
+/* To time a rebuild, the particles are put in cell order, and the timed builds then alternate
+ * between two small displacements of them, as in a running simulation. */
+#include "bench/workload.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,21 +8,22 @@
 #include <string.h>
 
 enum {
-    SAMPLED_ROWS = 64,  /* that brute force checks in a system that is not periodically tiled */
-    MOST_EXACT = 40000, /* particles in a tile whose pairs brute force counts in full */
-    KNOWN_COUNTS = 64
+    SAMPLED_ROWS = 64,    /* Brute force checks this many rows of a large or open system. */
+    MOST_COUNTED = 40000, /* Brute force counts all pairs of a periodic copy up to this size. */
+    CACHED_COUNTS = 64
 };
 
-/* A displaced tile. Its numbers are multiples of one power of two, so coarse that every tile's are
- * exact in a float too, and all tiles have the very same pairs. */
-static scene displaced(const scene *s, uint64_t seed, double by)
+/* Returns the workload with its particles displaced. The coordinates are multiples of a power of
+ * two that is coarse enough for every copy's to be exact in a float, so all copies have the same
+ * pairs. */
+static workload displaced(const workload *s, uint64_t seed, double by)
 {
-    scene moved = *s;
+    workload moved = *s;
     double extent = 0;
     for (int32_t k = 0; k < 3 * s->count; k++)
         extent = fmax(extent, fabs(s->x[k / 3][k % 3]) + s->spacing);
     for (int a = 0; a < 3; a++)
-        extent += (s->tiles[a] - 1) * fabs(s->tile.vectors[a][a]);
+        extent += (s->copies[a] - 1) * fabs(s->base_box.vectors[a][a]);
     const double step = ldexp(1, ilogb(extent) - 23);
     moved.x = bench_host_array((size_t)s->count * sizeof *s->x);
     for (int32_t k = 0; k < 3 * s->count; k++) {
@@ -30,19 +31,20 @@ static scene displaced(const scene *s, uint64_t seed, double by)
         moved.x[k / 3][k % 3] = step * rint((s->x[k / 3][k % 3] + move) / step);
     }
     for (int k = 0; k < 9; k++)
-        moved.tile.vectors[k / 3][k % 3] = step * rint(s->tile.vectors[k / 3][k % 3] / step);
+        moved.base_box.vectors[k / 3][k % 3] =
+            step * rint(s->base_box.vectors[k / 3][k % 3] / step);
     return moved;
 }
 
-static cells_field upload_positions(const bench *b, const scene *s, cells_type real)
+static cells_field upload_positions(const bench *b, const workload *s, cells_type real)
 {
-    const int64_t count = scene_count(s);
+    const int64_t count = workload_count(s);
     const size_t bytes = (size_t)count * 3 * cells_type_size(real);
     void *host = bench_host_array(bytes);
 #pragma omp parallel for
     for (int64_t i = 0; i < count; i++) {
         double x[3];
-        scene_position(s, s->x, i, x);
+        workload_position(s, s->x, i, x);
         for (int c = 0; c < 3; c++)
             if (real == CELLS_F32)
                 ((float *)host)[3 * i + c] = (float)x[c];
@@ -54,27 +56,27 @@ static cells_field upload_positions(const bench *b, const scene *s, cells_type r
     return field;
 }
 
-static cells_field upload_radii(const bench *b, const scene *s)
+static cells_field upload_radii(const bench *b, const workload *s)
 {
     const size_t bytes = (size_t)s->count * sizeof *s->radii;
-    const int64_t tiles = scene_count(s) / s->count;
-    char *radii = bench_array(b, NULL, bytes * (size_t)tiles);
-    for (int64_t tile = 0; tile < tiles; tile++)
-        bench_check(b, cells_upload(b->ctx, radii + (size_t)tile * bytes, s->radii, bytes));
+    const int64_t copies = workload_count(s) / s->count;
+    char *radii = bench_array(b, NULL, bytes * (size_t)copies);
+    for (int64_t copy = 0; copy < copies; copy++)
+        bench_check(b, cells_upload(b->ctx, radii + (size_t)copy * bytes, s->radii, bytes));
     return cells_packed(radii, CELLS_F64, 1);
 }
 
-/* The neighbours of particle i among the first `count`, by the nearest image in `box`, whose
+/* Counts the neighbours of particle i among the first `count`, by the nearest image in `box`, whose
  * vectors form a lower triangle. */
-static int64_t brute_row(const scene *s, const cells_box *box, int64_t count, double cutoff,
+static int64_t brute_row(const workload *s, const cells_box *box, int64_t count, double cutoff,
                          int64_t i)
 {
     double centre[3], x[3];
     int64_t found = -1;
-    scene_position(s, s->x, i, centre);
+    workload_position(s, s->x, i, centre);
     for (int64_t j = 0; j < count; j++) {
         if (count > s->count)
-            scene_position(s, s->x, j, x);
+            workload_position(s, s->x, j, x);
         else
             memcpy(x, s->x[j], sizeof x);
         const double r = cutoff > 0 ? cutoff : fmax(s->radii[i % s->count], s->radii[j % s->count]);
@@ -91,44 +93,46 @@ static int64_t brute_row(const scene *s, const cells_box *box, int64_t count, do
     return found;
 }
 
-/* The entries of one periodic tile. Most tables ask for the same few again and again. */
-static int64_t brute_tile(const scene *s, double cutoff)
+/* Counts the entries of one periodic copy. The counts are cached, since most tables repeat a few.
+ */
+static int64_t brute_copy(const workload *s, double cutoff)
 {
     static struct {
         double key;
         int64_t entries;
-    } known[KNOWN_COUNTS];
-    double key = cutoff + s->tile.vectors[1][0];
+    } cache[CACHED_COUNTS];
+    double key = cutoff + s->base_box.vectors[1][0];
     for (int32_t i = 0; i < s->count; i++)
         key += (i + 1) * s->x[i][i % 3] + (cutoff > 0 ? 0 : s->radii[i]);
     int slot = 0;
-    while (slot + 1 < KNOWN_COUNTS && known[slot].key != 0 && known[slot].key != key)
+    while (slot + 1 < CACHED_COUNTS && cache[slot].key != 0 && cache[slot].key != key)
         slot++;
-    if (known[slot].key != key) {
-        /* In a tile this narrow, a pair may meet twice. In eight of them it cannot. */
-        scene eight = *s;
-        eight.tiles[0] = eight.tiles[1] = eight.tiles[2] = 2;
-        const bool narrow = 2 * cutoff > s->tile.vectors[2][2];
-        const cells_box box = narrow ? scene_box(&eight) : s->tile;
-        const int64_t count = narrow ? scene_count(&eight) : s->count;
+    if (cache[slot].key != key) {
+        /* In a narrow box a pair can be in reach through two images, but not in eight copies of it.
+         */
+        workload eight = *s;
+        eight.copies[0] = eight.copies[1] = eight.copies[2] = 2;
+        const bool narrow = 2 * cutoff > s->base_box.vectors[2][2];
+        const cells_box box = narrow ? workload_box(&eight) : s->base_box;
+        const int64_t count = narrow ? workload_count(&eight) : s->count;
         int64_t entries = 0;
 #pragma omp parallel for reduction(+ : entries)
         for (int32_t i = 0; i < s->count; i++)
             entries += brute_row(&eight, &box, count, cutoff, i);
-        known[slot].key = key, known[slot].entries = entries;
+        cache[slot].key = key, cache[slot].entries = entries;
     }
-    return known[slot].entries;
+    return cache[slot].entries;
 }
 
-static void check_counts(const bench *b, const scene *s, const trial *t, const cells_rows *rows,
-                         const int32_t *order)
+static void check_counts(const bench *b, const workload *s, const rebuild_case *t,
+                         const cells_rows *rows, const int32_t *order)
 {
-    const cells_box box = scene_box(s);
+    const cells_box box = workload_box(s);
     const double cutoff = t->options.rule == CELLS_WITHIN_CUTOFF ? t->options.cutoff : 0;
     int64_t expected = 0, found = 0;
-    if (s->count <= MOST_EXACT && s->box_scale == 1 && box.periodic[0] && box.periodic[1] &&
+    if (s->count <= MOST_COUNTED && s->box_scale == 1 && box.periodic[0] && box.periodic[1] &&
         box.periodic[2]) {
-        expected = brute_tile(s, cutoff) * (rows->count / s->count) / (t->options.half ? 2 : 1);
+        expected = brute_copy(s, cutoff) * (rows->count / s->count) / (t->options.half ? 2 : 1);
         found = rows->entries;
     }
     for (int64_t k = expected ? SAMPLED_ROWS : 0; k < SAMPLED_ROWS; k++) {
@@ -144,34 +148,34 @@ static void check_counts(const bench *b, const scene *s, const trial *t, const c
                    (long long)expected);
 }
 
-typedef struct run {
+typedef struct rebuild_job {
     const bench *b;
     cells_list *list;
     cells_particles particles[2];
     int turn;
-} run;
+} rebuild_job;
 
 static void build(void *data)
 {
-    run *r = data;
+    rebuild_job *r = data;
     bench_check(r->b, cells_list_build(r->list, &r->particles[r->turn++ % 2]));
 }
 
 static void enqueue(void *data)
 {
-    run *r = data;
+    rebuild_job *r = data;
     bench_check(r->b, cells_list_enqueue(r->list, &r->particles[r->turn++ % 2]));
 }
 
 static void put_in_order(void *data)
 {
-    run *r = data;
+    rebuild_job *r = data;
     const int32_t *order;
     bench_check(r->b, cells_list_order(r->list, &r->particles[r->turn++ % 2], &order));
 }
 
-/* The order to keep the particles in, for cells_free. */
-static int32_t *choose_order(const run *r, const cells_particles *particles, bool shuffled)
+/* Returns the order to keep the particles in, which the caller frees with cells_free. */
+static int32_t *choose_order(const rebuild_job *r, const cells_particles *particles, bool shuffled)
 {
     const bench *b = r->b;
     const size_t count = (size_t)particles->owned;
@@ -194,11 +198,11 @@ static int32_t *choose_order(const run *r, const cells_particles *particles, boo
     return kept;
 }
 
-outcome scene_time(const bench *b, const scene *s, trial t)
+rebuild_result time_rebuild(const bench *b, const workload *s, rebuild_case t)
 {
-    const int64_t count = scene_count(s);
+    const int64_t count = workload_count(s);
     fprintf(stderr, "\rtiming %lld particles...\033[K\r", (long long)count);
-    scene states[3] = {displaced(s, 1, 0.05), displaced(s, 2, 0.05), displaced(s, 3, 0)};
+    workload states[3] = {displaced(s, 1, 0.05), displaced(s, 2, 0.05), displaced(s, 3, 0)};
     cells_field fields[4] = {0};
     for (int k = 0; k < 3; k++)
         fields[k] = upload_positions(b, &states[k], t.real);
@@ -207,18 +211,18 @@ outcome scene_time(const bench *b, const scene *s, trial t)
         fields[3] = upload_radii(b, s);
     cells_particles particles = {.size = sizeof particles,
                                  .owned = count,
-                                 .box = scene_box(&states[0]),
+                                 .box = workload_box(&states[0]),
                                  .positions = fields[2],
                                  .radii = fields[3]};
-    run r = {b, NULL, {particles, particles}, 0};
+    rebuild_job r = {b, NULL, {particles, particles}, 0};
     r.particles[0].positions = fields[0], r.particles[1].positions = fields[1];
     t.options.size = sizeof t.options;
     bench_check(b, cells_list_create(b->ctx, &t.options, &r.list));
     int32_t *order = choose_order(&r, &particles, t.shuffled);
     bench_check(b, cells_reorder(b->ctx, order, count, fields, field_count));
 
-    outcome o = {.particles = count,
-                 .ordering_ms = bench_time(b, (bench_work){put_in_order, &r, NULL})};
+    rebuild_result o = {.particles = count,
+                        .ordering_ms = bench_time(b, (bench_work){put_in_order, &r, NULL})};
     build(&r);
     o.ms = bench_time(b, (bench_work){t.enqueued ? enqueue : build, &r, NULL});
     const cells_rows *rows;
