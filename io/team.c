@@ -3,7 +3,7 @@
 #include <string.h>
 
 #ifdef CELLS_WITH_MPI
-#include "mpi/agree.h"
+#include "mpi/comm/agree.h"
 
 /* With several ranks, returns the status of an MPI call. What follows it serves a team of one. */
 #define IF_SEVERAL_RETURN(team, call) \

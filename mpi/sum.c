@@ -1,5 +1,6 @@
-/* Sums over all ranks that are exact until one last rounding; see CELLS_SUM_LIMBS. */
+/* A sum over all ranks is exact until one last rounding; see CELLS_SUM_LIMBS. */
 #include "mpi/domain.h"
+#include "src/args/check.h"
 
 #include <math.h>
 
@@ -30,7 +31,8 @@ static double rounded(int64_t *words)
         words[k] = -words[k];
     carry(words);
 
-    /* The leading 64 bits. Any bit after them only breaks a tie, so it may join the last. */
+    /* The loop takes the leading 64 bits. Any bit after them only breaks a tie, so it may join the
+     * last. */
     uint64_t leading = 0;
     int last = 0;
     for (int bit = 32 * CELLS_SUM_LIMBS - 1; bit >= 0; bit--) {
@@ -43,11 +45,10 @@ static double rounded(int64_t *words)
     return ldexp(negative ? -(double)leading : (double)leading, last - 1074);
 }
 
-static cells_status sum_here(cells_domain *domain, cells_field values, int64_t count,
-                             int64_t **words)
+static cells_status sum_here(cells_comm *comm, cells_field values, int64_t count, int64_t **words)
 {
-    cells_context *ctx = domain->ctx;
-    TRY(cells_check_idle(domain));
+    cells_context *ctx = comm->ctx;
+    TRY(cells_check_idle(comm));
     TRY(cells_check_count(ctx, "the count of values", count));
     TRY(cells_check_field(ctx, "values", &values, count));
     if (!cells_is_real(values.type) || values.components > MOST_COMPONENTS)
@@ -55,15 +56,15 @@ static cells_status sum_here(cells_domain *domain, cells_field values, int64_t c
                     "values must be CELLS_F32 or CELLS_F64, with at most %d components",
                     MOST_COMPONENTS);
     const int64_t all = (int64_t)values.components * CELLS_SUM_WORDS;
-    TRY(cells_clear_words(domain, all));
+    TRY(cells_clear_results(&comm->scratch, all));
     for (int32_t c = 0; c < values.components; c++) {
-        const cells_sum_exactly_job job = {values, c, count,
-                                           (count + CELLS_SUM_BLOCK - 1) / CELLS_SUM_BLOCK,
-                                           (int64_t *)domain->words.data + c * CELLS_SUM_WORDS};
+        const cells_sum_exactly_job job = {
+            values, c, count, (count + CELLS_SUM_BLOCK - 1) / CELLS_SUM_BLOCK,
+            (int64_t *)comm->scratch.device.data + c * CELLS_SUM_WORDS};
         TRY(ctx->backend->sum_exactly(ctx, &job));
     }
-    TRY(cells_fetch_words(domain, all));
-    *words = domain->pinned.data;
+    TRY(cells_fetch_results(&comm->scratch, all));
+    *words = comm->scratch.pinned.data;
     for (int32_t c = 0; c < values.components; c++)
         carry(*words + c * CELLS_SUM_WORDS);
     return CELLS_OK;
@@ -73,13 +74,14 @@ cells_status cells_domain_sum(cells_domain *domain, cells_field values, int64_t 
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
-    cells_ballot ballot = {{0}, {0}};
-    cells_hash(&ballot.hashes[CELLS_SAME_FIELDS], &values.components, sizeof values.components);
+    cells_comm *comm = &domain->comm;
+    cells_consensus consensus = {0};
+    cells_hash(&consensus.hashes[CELLS_SAME_FIELDS], &values.components, sizeof values.components);
     int64_t *words = NULL;
-    cells_status status = GIVEN(domain, sums);
-    THEN(status, sum_here(domain, values, count, &words));
-    TRY(cells_concur(domain, __func__, status, &ballot));
-    TRY(cells_sum_over_ranks(domain, words, (int64_t)values.components * CELLS_SUM_WORDS));
+    cells_status status = GIVEN(comm->ctx, sums);
+    THEN(status, sum_here(comm, values, count, &words));
+    TRY(cells_comm_agree(comm, __func__, status, &consensus));
+    TRY(cells_sum_over_ranks(comm, words, (int64_t)values.components * CELLS_SUM_WORDS));
     for (int32_t c = 0; c < values.components && sums && words; c++)
         sums[c] = rounded(words + c * CELLS_SUM_WORDS);
     return CELLS_OK;

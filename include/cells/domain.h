@@ -44,7 +44,8 @@ extern "C" {
  */
 
 /** As cells_context_create, but gives the ranks of each node its GPUs in turn, unless `options`
- *  sets the device. Ranks share GPUs if there are too few. They also share out the node's cores,
+ *  sets the device, or a stream other than a default one: its device must be current, and stays so.
+ *  Ranks share GPUs if there are too few. They also share out the node's cores,
  *  unless `options` or OMP_NUM_THREADS sets the threads. Collective and agreed. */
 cells_status cells_context_create_on(MPI_Comm comm, const cells_context_options *options,
                                      cells_context **ctx);

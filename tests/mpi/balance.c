@@ -1,10 +1,10 @@
-/* Balance. Each test migrates afterwards, and measures the loads itself. */
+/* Each test balances, then migrates, and measures the loads itself. */
 #include "tests/mpi/world.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Scale radius 1, untruncated, in open space. */
+/* The sphere has the scale radius 1, is not truncated, and lies in open space. */
 static world plummer_sphere(cells_context *ctx, int dimensions)
 {
     world w = cube_world(ctx, 20000, 1, 1);

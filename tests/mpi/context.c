@@ -1,4 +1,5 @@
-/* Contexts that are made on a communicator. All its ranks are on one node here. */
+/* These tests make contexts on a communicator, whose ranks are all on one node. */
+#include "mpi/comm/node.h"
 #include "tests/mpi/world.h"
 
 #include <omp.h>
@@ -25,7 +26,7 @@ static void ranks_share_the_cores_unless_told_otherwise(void **state)
     int ranks;
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     omp_set_num_threads(cores);
-    setenv("OMP_NUM_THREADS", "any", 1); /* OpenMP has read it long ago */
+    setenv("OMP_NUM_THREADS", "any", 1); /* OpenMP has read it long ago. */
     assert_int_equal(threads_given(MPI_COMM_WORLD, 0), cores);
     unsetenv("OMP_NUM_THREADS");
     assert_int_equal(threads_given(MPI_COMM_WORLD, 0), ranks < cores ? cores / ranks : 1);
@@ -38,9 +39,25 @@ static void ranks_share_the_cores_unless_told_otherwise(void **state)
     free(kept);
 }
 
+static void ranks_take_the_gpus_in_turn_unless_a_stream_belongs_to_one(void **state)
+{
+    (void)state;
+    cells_context_options options = {.size = sizeof options};
+    void *const default_streams[] = {NULL, (void *)1, (void *)2};
+    for (int k = 0; k < 3; k++) {
+        options.stream = default_streams[k];
+        assert_int_equal(cells_device_in_turn(&options, 6, 4), 2);
+        assert_int_equal(cells_device_in_turn(&options, 6, 0), -1);
+    }
+    options.stream = &options; /* Any other stream is an address. */
+    assert_int_equal(cells_device_in_turn(&options, 6, 4), -1);
+    assert_int_equal(cells_device_in_turn(&(cells_context_options){.set_device = true}, 6, 4), -1);
+}
+
 int test_context(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(ranks_share_the_cores_unless_told_otherwise)};
+        cmocka_unit_test(ranks_share_the_cores_unless_told_otherwise),
+        cmocka_unit_test(ranks_take_the_gpus_in_turn_unless_a_stream_belongs_to_one)};
     return cmocka_run_group_tests_name("context", tests, NULL, NULL);
 }

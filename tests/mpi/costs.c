@@ -1,13 +1,13 @@
-/* The formulas of docs/distributed.md, against the domain's counts on a cubic number of ranks. */
+/* The formulas of docs/distributed.md must match the domain's counts on a cubic number of ranks. */
 #include "tests/mpi/world.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    SIDE = 16, /* of a rank's cube, at unit density */
+    SIDE = 16, /* Each rank fills such a cube at unit density. */
     OWNED = SIDE * SIDE * SIDE,
-    RECORD = 24 /* a position in double */
+    RECORD = 24 /* A position in double has so many bytes. */
 };
 
 static void assert_mean(const world *w, const char *name, int64_t count, double formula,
@@ -51,7 +51,7 @@ static void counts_follow_the_formulas(void **state)
     assert_ok(w.ctx, cells_migrate(w.domain, &mine.positions, 1));
     assert_ok(w.ctx, cells_halo_plan(w.domain, &mine, &w.ghosts));
     const cells_domain_stats built = stats_of(&w);
-    make_room(&w, w.owned + w.ghosts);
+    reserve_particles(&w, w.owned + w.ghosts);
     mine = particles_of(&w);
     bool rebuild;
     assert_ok(w.ctx, cells_domain_needs_rebuild(w.domain, &mine, &rebuild));

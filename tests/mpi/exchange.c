@@ -1,4 +1,4 @@
-/* Forward and reverse exchanges. */
+/* These tests cover forward and reverse exchanges. */
 #include "kernels/backend.h"
 #include "tests/mpi/world.h"
 
@@ -58,7 +58,7 @@ static void a_struct_travels_as_bytes_beside_its_positions(void **state)
 {
     world w = cube_world(*state, 300, 5, 1);
     open_world(&w, INT32_MAX);
-    make_room(&w, 8 * w.total);
+    reserve_particles(&w, 8 * w.total);
     const cells_field fields[] = {field_of(&w, FIELD_POSITION),
                                   cells_packed(w.mine, CELLS_BYTE, sizeof *w.mine),
                                   field_of(&w, FIELD_OTHER_POSITION)};
@@ -83,21 +83,21 @@ static void owners_receive_the_sum_over_their_ghosts(void **state)
     particle *host = get_particles(&w);
     int *expected = zeroed((size_t)w.total, sizeof *expected);
     for (int64_t j = 0; j < w.owned + w.ghosts; j++) {
-        host[j].tally = (int32_t)(j % 17) - w.rank;
-        host[j].radius = host[j].x32[2] = (float)host[j].tally / 4;
-        expected[host[j].id - FIRST_ID] += host[j].tally;
+        host[j].counter = (int32_t)(j % 17) - w.rank;
+        host[j].radius = host[j].x32[2] = (float)host[j].counter / 4;
+        expected[host[j].id - FIRST_ID] += host[j].counter;
     }
     MPI_Allreduce(MPI_IN_PLACE, expected, (int)w.total, MPI_INT, MPI_SUM, w.comm);
     assert_ok(w.ctx,
               cells_upload(w.ctx, w.mine, host, (size_t)(w.owned + w.ghosts) * sizeof *host));
-    const cells_field fields[] = {field_of(&w, FIELD_TALLY), field_of(&w, FIELD_OTHER_POSITION),
+    const cells_field fields[] = {field_of(&w, FIELD_COUNTER), field_of(&w, FIELD_OTHER_POSITION),
                                   field_of(&w, FIELD_RADIUS)};
     assert_ok(w.ctx, cells_halo_reverse(w.domain, fields, 3));
     free(host);
     host = get_particles(&w);
     for (int64_t i = 0; i < w.owned; i++) {
         const int sum = expected[host[i].id - FIRST_ID];
-        assert_int_equal(host[i].tally, sum);
+        assert_int_equal(host[i].counter, sum);
         assert_true(host[i].radius * 4 == sum && host[i].x32[2] == host[i].radius);
     }
     free(host);

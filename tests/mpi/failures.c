@@ -96,7 +96,7 @@ static void ranks_that_disagree_are_told_on_what(void **state)
     const cells_particles mine = particles_of(&w);
     int64_t owned;
     assert_ok(w.ctx, cells_migrate_plan(w.domain, &mine, NULL, &owned));
-    make_room(&w, owned);
+    reserve_particles(&w, owned);
     const cells_field field = field_of(&w, is_last(&w) ? FIELD_ID : FIELD_RADIUS);
     assert_fails(w.ctx, cells_migrate(w.domain, &field, 1), bad, "fields");
     assert_recovers_and_close(&w);
@@ -130,6 +130,28 @@ static void a_failed_exchange_ends_and_reaches_the_next_check(void **state)
     }
     cells_free(w.ctx, memory);
     assert_ok(w.ctx, check(&w));
+    assert_recovers_and_close(&w);
+}
+
+/* The last rank fails, and at once begins an exchange like the one that its peers are still in. */
+static void a_later_message_is_not_taken_for_the_one_that_failed(void **state)
+{
+    world w = small_world(*state);
+    assert_ok(w.ctx, migrate(&w, NULL));
+    assert_ok(w.ctx, make_halo(&w));
+    const cells_field good = field_of(&w, FIELD_ID), bad = cells_packed(NULL, CELLS_I64, 1);
+    const cells_status first = cells_halo_forward_begin(w.domain, is_last(&w) ? &bad : &good, 1);
+    assert_int_equal(first != CELLS_OK, is_last(&w));
+    if (!is_last(&w))
+        MPI_Barrier(w.comm);
+    const int64_t failures = cells_halo_forward_end(w.domain) != CELLS_OK;
+    assert_ok(w.ctx, cells_halo_forward_begin(w.domain, &good, 1));
+    if (is_last(&w))
+        MPI_Barrier(w.comm);
+    assert_ok(w.ctx, cells_halo_forward_end(w.domain));
+    assert_int_equal(sum_over(&w, failures),
+                     sum_over(&w, is_last(&w) ? stats_of(&w).peers + 1 : 0));
+    assert_fails(w.ctx, check(&w), CELLS_ERROR_ARGUMENT, "the data is NULL");
     assert_recovers_and_close(&w);
 }
 
@@ -185,7 +207,7 @@ static void each_allocation_may_fail_on_one_rank(void **state)
         cells_context *ctx = open_context(NULL);
         world w = small_world(ctx);
         cells_domain_destroy(w.domain);
-        make_room(&w, 2000);
+        reserve_particles(&w, 2000);
         const cells_list_options options = {.size = sizeof options, .rule = w.options.rule};
         cells_list *list;
         assert_ok(ctx, cells_list_create(ctx, &options, &list));
@@ -208,6 +230,7 @@ int test_failures(void)
         context_test(a_bad_particle_is_named_on_every_rank),
         context_test(bad_arguments_on_one_rank_fail_on_all),
         context_test(a_failed_exchange_ends_and_reaches_the_next_check),
+        context_test(a_later_message_is_not_taken_for_the_one_that_failed),
         context_test(calls_out_of_turn_are_refused)};
     const struct CMUnitTest of_several[] = {context_test(ranks_that_disagree_are_told_on_what)};
     int ranks;

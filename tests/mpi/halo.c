@@ -1,4 +1,4 @@
-/* Halo plans, and the checks that tell when one has expired. */
+/* These tests cover halo plans, and the checks that tell when one has expired. */
 #include "tests/mpi/world.h"
 
 #include <math.h>
@@ -9,8 +9,8 @@ static bool one_in(uint64_t *seed, int n)
     return random_below(seed, n) == 0;
 }
 
-/* Any rule, in a box that may be tilted, open, flat or thinner than the halo, and with particles
- * that may be many boxes away. */
+/* The world has any rule, in a box that may be tilted, open, flat or thinner than the halo, and
+ * with particles that may be many boxes away. */
 static world random_world(cells_context *ctx, uint64_t *seed)
 {
     const bool tiny = one_in(seed, 4), tilted = one_in(seed, 2), scattered = one_in(seed, 3);
@@ -97,7 +97,7 @@ static void an_outlier_along_an_open_axis_leaves_the_periodic_halo_narrow(void *
     world w = cube_world(*state, 200, 6, 7);
     w.box.periodic[2] = false;
     w.all[0].x[2] = 1e30;
-    w.options.keep_order = true; /* no list reaches so far */
+    w.options.keep_order = true; /* No list reaches so far. */
     open_world(&w, 1);
     assert_ok(w.ctx, migrate(&w, NULL));
     assert_ok(w.ctx, make_halo(&w));
@@ -180,7 +180,7 @@ static void a_shrinking_box_keeps_its_halo_until_the_check_says_otherwise(void *
     w.options.skin = 0.3;
     open_world(&w, 1);
     all_ghosts(&w);
-    w.options.skin = 0; /* for the reference */
+    w.options.skin = 0; /* The reference looks for the pairs within the bare cutoff. */
     int steps = 0;
     for (; !answer_of(&w, cells_domain_needs_rebuild); steps++) {
         assert_halo_complete(&w);

@@ -1,4 +1,4 @@
-/* What passes between a domain and the lists built on it. */
+/* These tests cover what passes between a domain and the lists built on it. */
 #include "tests/mpi/world.h"
 
 #include <math.h>
@@ -57,7 +57,7 @@ int64_t assert_split(const world *w, cells_layout layout)
         assert_false(t < interior && remote);
         if (rows->stride > 1 && t % 32)
             assert_int_equal(offsets[i], offsets[order[t - 1]] + 1);
-        counts[i] = -1; /* each row comes once */
+        counts[i] = -1; /* Each row comes once. */
     }
     free(neighbours);
     free(offsets);

@@ -1,4 +1,4 @@
-/* test_domain all|SUITE BACKEND, under mpirun. */
+/* The program runs under mpirun, as `test_domain all|SUITE BACKEND`. */
 #include "tests/mpi/world.h"
 
 #include <stdio.h>
@@ -14,7 +14,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     int rank;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank > 0 && !freopen("/dev/null", "w", stdout)) /* failures go to standard error */
+    if (rank > 0 && !freopen("/dev/null", "w", stdout)) /* Failures go to standard error. */
         return 1;
     /* Costs need a cubic number of ranks, and only the guarded back end fails on request. */
     const struct {
@@ -27,6 +27,7 @@ int main(int argc, char **argv)
                   {"halo", test_halo, true},
                   {"lists", test_lists, true},
                   {"exchange", test_exchange, true},
+                  {"library", test_library, true},
                   {"sum", test_sum, true},
                   {"failures", test_failures, true},
                   {"allocations", test_allocations, strcmp(argv[argc - 1], "guarded") == 0},

@@ -1,10 +1,10 @@
-/* Migration, by the domain's cuts, the caller's cuts and the caller's destinations. */
+/* Particles migrate by the domain's cuts, the caller's cuts and the caller's destinations. */
 #include "tests/mpi/world.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* For an upright periodic box. */
+/* The box must be upright and periodic. */
 static void assert_all_in_region(const world *w)
 {
     cells_box region;
@@ -37,7 +37,7 @@ static void particles_from_one_rank_fill_equal_volumes(void **state)
 static void the_callers_cuts_decide_the_owners(void **state)
 {
     world w = cube_world(*state, 500, 16, 2);
-    set_position(&w, &w.all[0], (double[]){3, 1, 3}); /* on the first cut */
+    set_position(&w, &w.all[0], (double[]){3, 1, 3}); /* This one lies on the first cut. */
     open_world(&w, INT32_MAX);
     cells_cut *cuts = zeroed((size_t)w.ranks, sizeof *cuts);
     for (int k = 0; k + 1 < w.ranks; k++)
@@ -95,7 +95,8 @@ static void migration_is_not_bound_by_the_limits_of_a_list(void **state)
     }
 }
 
-/* A tilted slab in single precision, of particles up to 20 boxes away, in this unit of length. */
+/* Makes a tilted slab in single precision, of particles up to 20 boxes away, in this unit of
+ * length. */
 static int64_t ghosts_of_slab(cells_context *ctx, double unit)
 {
     world w = cube_world(ctx, 200, 6, 9);

@@ -1,11 +1,11 @@
-/* Pairs by brute force: over every image of the whole system, and over one rank's halo. */
-#include "src/geometry/box.h"
+/* Brute force finds the pairs among all images of the whole system, and within one rank's halo. */
+#include "tests/mpi/oracle.h"
 #include "tests/mpi/world.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A set of entries (i, j, S), whatever their order. */
+/* A count and a hash stand for a set of entries (i, j, S), whatever their order. */
 typedef struct entry_set {
     int64_t count;
     uint64_t hash;
@@ -36,43 +36,28 @@ static double reach_of(const world *w, const particle *a, const particle *b)
     return fmax(w->options.cutoff, by_rule[w->options.rule]) + w->options.skin;
 }
 
+static bool is_itself(const particle *a, const particle *b, const int32_t shift[3])
+{
+    return a == b && !(shift[0] | shift[1] | shift[2]);
+}
+
 static bool within_reach(const world *w, const particle *a, const particle *b,
                          const int32_t shift[3])
 {
     const double reach = reach_of(w, a, b);
-    double d[3];
-    return (a != b || shift[0] || shift[1] || shift[2]) &&
-           cells_displacement(&w->box, a->x, b->x, shift, d) < reach * reach;
-}
-
-static void add_images(const world *w, const cells_lattice *lattice, const particle *a,
-                       const particle *b, entry_set *set)
-{
-    int32_t first[3] = {0}, last[3] = {0}, s[3];
-    for (int c = 0; c < 3; c++)
-        if (w->box.periodic[c]) {
-            const double apart =
-                cells_fraction(lattice, a->x, c) - cells_fraction(lattice, b->x, c);
-            const double width = reach_of(w, a, b) / lattice->thickness[c] + 0.01;
-            first[c] = (int32_t)ceil(apart - width);
-            last[c] = (int32_t)floor(apart + width);
-        }
-    for (s[0] = first[0]; s[0] <= last[0]; s[0]++)
-        for (s[1] = first[1]; s[1] <= last[1]; s[1]++)
-            for (s[2] = first[2]; s[2] <= last[2]; s[2]++)
-                if (within_reach(w, a, b, s))
-                    add_entry(set, a->id, b->id, s, 1);
+    return !is_itself(a, b, shift) && squared_distance(&w->box, a->x, b->x, shift) < reach * reach;
 }
 
 /* The ranks share the rows. */
 static entry_set of_whole_system(const world *w)
 {
-    cells_lattice lattice;
-    assert_ok(w->ctx, cells_lattice_of(w->ctx, &w->box, w->dimensions, &lattice));
+    const oracle o = oracle_of(&w->box);
     entry_set set = {0};
     for (int64_t i = w->rank; i < w->total; i += w->ranks)
-        for (int64_t j = 0; j < w->total; j++)
-            add_images(w, &lattice, &w->all[i], &w->all[j], &set);
+        for (const particle *a = &w->all[i], *b = w->all; b < w->all + w->total; b++)
+            for (image_walk s = walk_images(&o, a->x, b->x, reach_of(w, a, b)); next_image(&s);)
+                if (!is_itself(a, b, s.shift))
+                    add_entry(&set, a->id, b->id, s.shift, 1);
     return set;
 }
 
@@ -169,7 +154,7 @@ static entry_set of_list(const world *w, bool half)
 
 void assert_lists_complete(const world *w)
 {
-    world as_listed = *w; /* with radii, only a halo has a least width */
+    world as_listed = *w; /* With radii, only a halo has a least width. */
     as_listed.options.cutoff = w->options.rule == CELLS_WITHIN_CUTOFF ? w->options.cutoff : 0;
     const entry_set expected = of_whole_system(&as_listed);
     if (!w->options.half)

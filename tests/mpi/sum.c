@@ -1,10 +1,10 @@
-/* Exact sums. */
+/* These tests cover exact sums. */
 #include "tests/mpi/world.h"
 
 #include <float.h>
 #include <math.h>
 
-/* Of the radii, which are dealt out to all ranks. */
+/* Sums the radii, which are dealt out to all ranks. */
 static double sum_of(cells_context *ctx, const double *values, int count)
 {
     world w = cube_world(ctx, count, 1, 1);
@@ -50,7 +50,7 @@ static void each_component_of_floats_has_its_sum(void **state)
     double expected[3] = {0}, sums[3];
     for (particle *p = w.all; p < w.all + w.total; p++)
         for (int c = 0; c < 3; c++)
-            expected[c] += p->x32[c] += 1; /* exact in double */
+            expected[c] += p->x32[c] += 1; /* It is exact in double. */
     open_world(&w, 2);
     assert_ok(w.ctx, cells_domain_sum(w.domain, field_of(&w, FIELD_OTHER_POSITION), w.owned, sums));
     assert_memory_equal(sums, expected, sizeof sums);

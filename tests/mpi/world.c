@@ -55,22 +55,22 @@ void close_world(world *w)
     free(w->all);
 }
 
-void make_room(world *w, int64_t count)
+void reserve_particles(world *w, int64_t count)
 {
-    if (w->mine && count <= w->room)
+    if (w->mine && count <= w->capacity)
         return;
     void *larger;
     assert_ok(w->ctx, cells_allocate(w->ctx, (size_t)count * sizeof *w->mine, &larger));
     assert_ok(w->ctx, cells_fill(w->ctx, larger, 0, (size_t)count * sizeof *w->mine));
-    assert_ok(w->ctx, cells_copy(w->ctx, larger, w->mine, (size_t)w->room * sizeof *w->mine));
+    assert_ok(w->ctx, cells_copy(w->ctx, larger, w->mine, (size_t)w->capacity * sizeof *w->mine));
     cells_free(w->ctx, w->mine);
     w->mine = larger;
-    w->room = count;
+    w->capacity = count;
 }
 
 void put_particles(world *w, const particle *host, int64_t count)
 {
-    make_room(w, count);
+    reserve_particles(w, count);
     assert_ok(w->ctx, cells_upload(w->ctx, w->mine, host, (size_t)count * sizeof *host));
     w->owned = count;
 }
@@ -96,8 +96,8 @@ cells_field field_of(const world *w, int which)
         return cells_strided(&p->radius, CELLS_F64, 1, sizeof *p);
     if (which == FIELD_ID)
         return cells_strided(&p->id, CELLS_I64, 1, sizeof *p);
-    if (which == FIELD_TALLY)
-        return cells_strided(&p->tally, CELLS_I32, 1, sizeof *p);
+    if (which == FIELD_COUNTER)
+        return cells_strided(&p->counter, CELLS_I32, 1, sizeof *p);
     if (which == FIELD_LABEL)
         return cells_strided(p->label, CELLS_BYTE, LABEL_BYTES, sizeof *p);
     return cells_as_position(w->single == (which == FIELD_POSITION)
@@ -130,7 +130,7 @@ cells_status migrate(world *w, const int32_t *destinations)
     cells_status status = cells_migrate_plan(w->domain, &mine, destinations, &owned);
     if (status != CELLS_OK)
         return status;
-    make_room(w, owned);
+    reserve_particles(w, owned);
     status = with_all_fields(w, cells_migrate);
     if (status == CELLS_OK) {
         w->owned = owned;
@@ -146,7 +146,7 @@ cells_status make_halo(world *w)
     const cells_status status = cells_halo_plan(w->domain, &mine, &w->ghosts);
     if (status != CELLS_OK)
         return status;
-    make_room(w, w->owned + w->ghosts);
+    reserve_particles(w, w->owned + w->ghosts);
     return with_all_fields(w, cells_halo_forward);
 }
 
@@ -165,7 +165,7 @@ int64_t sum_over(const world *w, int64_t value)
 
 bool same_particle(const particle *a, const particle *b)
 {
-    bool same = a->id == b->id && a->radius == b->radius && a->tally == b->tally &&
+    bool same = a->id == b->id && a->radius == b->radius && a->counter == b->counter &&
                 memcmp(a->label, b->label, LABEL_BYTES) == 0;
     for (int c = 0; c < 3; c++)
         same &= a->x[c] == b->x[c] && a->x32[c] == b->x32[c];

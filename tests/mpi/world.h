@@ -1,4 +1,4 @@
-/* What the domain's tests share. Every rank holds the same whole system on the host, as the
+/* In the domain's tests, every rank holds the same whole system on the host, as the
  * reference, and its own share in the back end's memory. */
 #ifndef CELLS_TESTS_MPI_WORLD_H
 #define CELLS_TESTS_MPI_WORLD_H
@@ -18,8 +18,8 @@ enum {
 typedef struct particle {
     double x[3], radius;
     int64_t id;
-    float x32[3]; /* the position in single precision */
-    int32_t tally;
+    float x32[3]; /* This is the position in single precision. */
+    int32_t counter;
     unsigned char label[LABEL_BYTES];
 } particle;
 
@@ -27,8 +27,8 @@ enum {
     FIELD_POSITION,
     FIELD_RADIUS,
     FIELD_ID,
-    FIELD_OTHER_POSITION, /* in the precision that the world does not use */
-    FIELD_TALLY,
+    FIELD_OTHER_POSITION, /* It has the precision that the world does not use. */
+    FIELD_COUNTER,
     FIELD_LABEL,
     FIELDS
 };
@@ -44,13 +44,14 @@ typedef struct world {
     int dimensions;
     bool single;
     int64_t total;
-    particle *all; /* host; entry k has the ID FIRST_ID + k */
+    particle *all; /* These are on the host, and entry k has the ID FIRST_ID + k. */
 
-    int64_t owned, ghosts, room;
-    particle *mine; /* in the back end's memory */
+    int64_t owned, ghosts, capacity;
+    particle *mine; /* These are in the back end's memory. */
 } world;
 
-/* A world of `total` particles, evenly spread in a periodic cube, and as yet without a domain. */
+/* Returns a world of `total` particles, evenly spread in a periodic cube, and as yet without a
+ * domain. */
 world cube_world(cells_context *ctx, int64_t total, double side, uint64_t seed);
 
 /* Sets both positions of a particle, so that they agree if the world is in single precision. */
@@ -60,25 +61,25 @@ void set_position(const world *w, particle *p, const double x[3]);
 void open_world(world *w, int holders);
 void close_world(world *w);
 
-/* Replaces this rank's particles, and fetches them with their ghosts, for free. */
+/* These replace this rank's particles, and copy them with their ghosts to memory from malloc. */
 void put_particles(world *w, const particle *host, int64_t count);
 particle *get_particles(const world *w);
 
 /* Gives each owned particle the values that `all` has now. */
 void refresh_particles(world *w);
 
-void make_room(world *w, int64_t count);
+void reserve_particles(world *w, int64_t count);
 cells_field field_of(const world *w, int which);
 cells_particles particles_of(const world *w);
 
-/* Each plans, makes room and applies, with every field. */
+/* Each plans, grows the array and applies, with every field. */
 cells_status migrate(world *w, const int32_t *destinations);
 cells_status make_halo(world *w);
 
 cells_domain_stats stats_of(const world *w);
 int64_t sum_over(const world *w, int64_t value);
 
-/* Whether two particles have the same fields. */
+/* Tells whether two particles have the same fields. */
 bool same_particle(const particle *a, const particle *b);
 
 /* Fails unless every particle, or each that is `alive`, is on one rank with its fields intact. */
@@ -88,17 +89,17 @@ void assert_none_lost(const world *w, const bool *alive);
  * in a full list once from each side, and in a half list once. */
 void assert_halo_complete(const world *w);
 
-/* A list on the halo, with the reach of the domain and otherwise these options. */
+/* Builds a list on the halo, with the reach of the domain and otherwise these options. */
 cells_list *build_list(const world *w, cells_list_options options);
 
-/* As assert_halo_complete, for the rows of such lists. */
+/* Does as assert_halo_complete, for the rows of such lists. */
 void assert_lists_complete(const world *w);
 
 /* Splits such a list, and fails if an interior row names a ghost of another rank, whose position
  * would be under way. Returns the number of interior rows. */
 int64_t assert_split(const world *w, cells_layout layout);
 
-/* The suites; each returns how many of its tests have failed. */
+/* Each suite returns how many of its tests have failed. */
 int test_allocations(void);
 int test_balance(void);
 int test_context(void);
@@ -106,6 +107,7 @@ int test_costs(void);
 int test_exchange(void);
 int test_failures(void);
 int test_halo(void);
+int test_library(void);
 int test_lists(void);
 int test_migration(void);
 int test_sum(void);

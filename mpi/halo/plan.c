@@ -1,16 +1,18 @@
-/* The halo plan. Each rank bounds its particles, finds from the cuts the ranks that may be within
+/* To plan a halo, each rank bounds its particles, finds from the cuts the ranks that may be within
  * their reach, and swaps bounds with those peers. It then gives each peer the images that are
  * within reach of its bounds. The cuts only narrow the search for peers: a particle may be
  * anywhere.
  */
-#include "mpi/cuts.h"
-#include "mpi/groups.h"
+#include "mpi/halo/halo.h"
+#include "mpi/partition/bounds.h"
+#include "mpi/partition/groups.h"
+#include "src/args/check.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* A halo may span this many boxes along one axis, so that links and shifts fit 32 bits. */
+/* A halo may span this many boxes along one axis, so that shifts fit 32 bits. */
 #define WIDEST_HALO 1048576.0
 
 /* A few roundings lie between a fraction and the exact test of a pair, each relative to the largest
@@ -18,49 +20,49 @@
 #define ROUNDING 0x1p-42
 
 typedef struct planner {
-    cells_domain *domain;
-    cells_survey survey;
+    cells_halo *halo;
+    cells_global_bounds bounds;
     cells_region region;
     cells_extent extent;
-    double overshoot[3]; /* how far any rank's particles lie outside its region */
+    double overshoot[3]; /* No rank's particles lie further outside its region. */
     cells_find_ghosts_job job;
-    int *receiver_peers; /* the peer behind each receiver, or -1 for this rank */
-    int32_t *order;      /* of the listed ghost in each slot */
+    int *receiver_peers; /* Each receiver is this peer, or this rank for -1. */
+    int32_t *order;      /* Each slot holds this listed ghost. */
 } planner;
 
 static const char call[] = "cells_halo_plan";
 
 static cells_status set_reach(planner *p)
 {
-    const cells_domain_options *options = &p->domain->options;
-    const cells_lattice *lattice = &p->survey.lattice;
-    const double radius = p->survey.largest * (1 + options->radius_margin);
+    const cells_domain_options *options = p->halo->partition->options;
+    const cells_lattice *lattice = &p->bounds.lattice;
+    const double radius = p->bounds.largest * (1 + options->radius_margin);
     const double reach = fmax(options->cutoff, 2 * radius) + options->skin;
 
     p->job = (cells_find_ghosts_job){.from.lattice = *lattice,
                                      .rule = options->rule,
                                      .half = options->half,
                                      .cutoff = options->cutoff,
-                                     .count = p->survey.particles.owned};
+                                     .count = p->bounds.particles.owned};
     for (int a = 0; a < 3; a++) {
         p->job.from.per_length[a] = 1 / lattice->thickness[a];
         const double rounding =
-            ROUNDING * (p->survey.magnitudes[a] + (p->survey.span + reach) / lattice->thickness[a]);
+            ROUNDING * (p->bounds.magnitudes[a] + (p->bounds.span + reach) / lattice->thickness[a]);
         p->job.pad[a] = options->skin / lattice->thickness[a] + rounding;
         if (lattice->box.periodic[a] && !(reach / lattice->thickness[a] + rounding < WIDEST_HALO))
-            return FAIL(p->domain->ctx, CELLS_ERROR_LIMIT,
+            return FAIL(p->halo->comm->ctx, CELLS_ERROR_LIMIT,
                         "the halo would span more than %.0f boxes along axis %d, which is %g thick",
                         WIDEST_HALO, a, lattice->thickness[a]);
     }
     return CELLS_OK;
 }
 
-/* Makes room for `count` entries in the domain's copy of the particles, and describes it. */
+/* Reserves `count` entries in the halo's copy of the particles, and describes it. */
 static cells_status grow_copy(planner *p, int64_t count)
 {
-    cells_context *ctx = p->domain->ctx;
-    cells_halo *halo = &p->domain->halo;
-    const cells_particles *given = &p->survey.particles;
+    cells_context *ctx = p->halo->comm->ctx;
+    cells_halo *halo = p->halo;
+    const cells_particles *given = &p->bounds.particles;
     const size_t entries = (size_t)(count ? count : 1);
     TRY(cells_extend(ctx, &halo->positions, entries * cells_entry_bytes(&given->positions)));
     TRY(cells_extend(ctx, &halo->radii, entries * cells_entry_bytes(&given->radii)));
@@ -81,33 +83,33 @@ static cells_status grow_copy(planner *p, int64_t count)
 }
 
 /* Copies and bounds the owned particles. */
-static cells_status place(planner *p)
+static cells_status copy_owned(planner *p)
 {
-    cells_domain *domain = p->domain;
-    cells_context *ctx = domain->ctx;
-    const cells_particles *given = &p->survey.particles;
+    cells_halo *halo = p->halo;
+    cells_context *ctx = halo->comm->ctx;
+    const cells_particles *given = &p->bounds.particles;
     TRY(set_reach(p));
     TRY(grow_copy(p, given->owned));
     if (given->radii.type) {
-        TRY(cells_reserve(ctx, &domain->halo.planned_radii, (size_t)given->owned * sizeof(double)));
-        TRY(cells_gather(ctx, domain->halo.particles.radii, given->radii, NULL, given->owned));
-        p->job.from.planned_radii = domain->halo.planned_radii.data;
+        TRY(cells_reserve(ctx, &halo->planned_radii, (size_t)given->owned * sizeof(double)));
+        TRY(cells_gather(ctx, halo->particles.radii, given->radii, NULL, given->owned));
+        p->job.from.planned_radii = halo->planned_radii.data;
     }
-    TRY(cells_clear_words(domain, CELLS_EXTENT_MAXIMA));
+    TRY(cells_clear_results(&halo->comm->scratch, CELLS_EXTENT_MAXIMA));
     cells_copy_owned_job job = {.to = p->job.from,
                                 .positions = given->positions,
                                 .radii = given->radii,
-                                .radius_scale = 1 + domain->options.radius_margin,
+                                .radius_scale = 1 + halo->partition->options->radius_margin,
                                 .count = given->owned,
-                                .maxima = domain->words.data};
-    p->region = cells_region_of(domain, domain->rank);
+                                .maxima = halo->comm->scratch.device.data};
+    p->region = cells_region_of(halo->partition, halo->comm->rank);
     memcpy(job.low, p->region.low, sizeof job.low);
     memcpy(job.high, p->region.high, sizeof job.high);
-    memcpy(job.face_tolerance, p->survey.face_tolerance, sizeof job.face_tolerance);
+    memcpy(job.face_tolerance, halo->partition->face_tolerance, sizeof job.face_tolerance);
     TRY(ctx->backend->copy_owned(ctx, &job));
 
     double most[CELLS_EXTENT_MAXIMA];
-    TRY(cells_fetch_maxima(domain, CELLS_EXTENT_MAXIMA, most));
+    TRY(cells_fetch_maxima(&halo->comm->scratch, CELLS_EXTENT_MAXIMA, most));
     cells_extent *e = &p->extent;
     e->radius = fmax(most[CELLS_EXTENT_RADIUS], 0);
     for (int a = 0; a < 3; a++) {
@@ -122,32 +124,33 @@ static cells_status place(planner *p)
 }
 
 /* Names each rank of a region that the span from `low` to `high`, or an image of it, overlaps. */
-static cells_status name_within(cells_domain *domain, cells_region region, const double low[3],
+static cells_status name_within(cells_halo *halo, cells_region region, const double low[3],
                                 const double high[3])
 {
-    const cells_cut *cuts = domain->cuts.data;
+    const cells_cut *cuts = halo->partition->cuts.data;
     for (;;) {
         for (int a = 0; a < 3; a++) {
             const double least = region.low[a] - high[a], most = region.high[a] - low[a];
-            if (domain->lattice.box.periodic[a] ? ceil(least) > most : least > 0 || most < 0)
+            if (halo->partition->lattice.box.periodic[a] ? ceil(least) > most
+                                                         : least > 0 || most < 0)
                 return CELLS_OK;
         }
         if (region.ranks == 1)
             break;
         const bool upper_larger = cuts[region.cut].lower_ranks <= region.ranks / 2;
-        TRY(name_within(domain, cells_side_of(&region, cuts, !upper_larger), low, high));
+        TRY(name_within(halo, cells_side_of(&region, cuts, !upper_larger), low, high));
         region = cells_side_of(&region, cuts, upper_larger);
     }
-    if (region.first == domain->rank)
+    if (region.first == halo->comm->rank)
         return CELLS_OK;
-    return cells_add_peer(domain->ctx, &domain->halo.peers, (cells_peer){.rank = region.first});
+    return cells_add_peer(halo->comm->ctx, &halo->peers, (cells_peer){.rank = region.first});
 }
 
 /* Of a pair, the rank with the larger radius names the other. So each rank looks only as far as its
  * own radii reach, and one large particle adds peers to its own rank's surroundings alone. */
 static cells_status name_peers(planner *p)
 {
-    p->domain->halo.peers.count = 0;
+    p->halo->peers.count = 0;
     if (p->job.count == 0)
         return CELLS_OK;
     const cells_extent *e = &p->extent;
@@ -160,11 +163,12 @@ static cells_status name_peers(planner *p)
         low[a] = fmin(e->low[a] - points, e->sphere_low[a] - spheres) - more;
         high[a] = fmax(e->high[a] + points, e->sphere_high[a] + spheres) + more;
     }
-    return name_within(p->domain, cells_whole_region(p->domain), low, high);
+    return name_within(p->halo, cells_whole_region(p->halo->partition), low, high);
 }
 
-/* The notes hold, for this rank and each peer, a receiver, an extent, two counts and an index. */
-static size_t notes_for(int peers)
+/* The host scratch holds, for this rank and each peer, a receiver, an extent, two counts and an
+ * index. */
+static size_t scratch_bytes(int peers)
 {
     return (size_t)(peers + 1) *
            (sizeof(cells_receiver) + sizeof(cells_extent) + 2 * sizeof(int64_t) + sizeof(int));
@@ -184,18 +188,18 @@ static uint32_t disjoint_axes(const cells_find_ghosts_job *job, const cells_exte
 }
 
 /* Swaps extents, and makes a receiver of each rank that has particles: first this one. */
-static cells_status learn_receivers(planner *p, int64_t **counts)
+static cells_status swap_extents(planner *p, int64_t **counts)
 {
-    cells_domain *domain = p->domain;
-    const cells_peers *peers = &domain->halo.peers;
+    cells_halo *halo = p->halo;
+    const cells_peers *peers = &halo->peers;
     const int most = peers->count + 1;
-    cells_receiver *receivers = domain->notes.data;
+    cells_receiver *receivers = halo->comm->scratch.host.data;
     cells_extent *extents = (cells_extent *)(receivers + most);
     *counts = (int64_t *)(extents + most);
     p->receiver_peers = (int *)(*counts + 2 * most);
     memset(*counts, 0, 2 * (size_t)most * sizeof **counts);
     extents[0] = p->extent;
-    TRY(cells_swap_with_peers(domain, peers, &p->extent, 0, extents + 1, sizeof *extents));
+    TRY(cells_swap_with_peers(halo->comm, peers, &p->extent, 0, extents + 1, sizeof *extents));
 
     for (int a = 0; a < 3; a++) {
         p->job.exclusive_low[a] = p->region.low[a] + p->overshoot[a];
@@ -205,24 +209,24 @@ static cells_status learn_receivers(planner *p, int64_t **counts)
     for (int k = 0; k < most; k++) {
         if (extents[k].low[0] > extents[k].high[0])
             continue;
-        const int rank = k ? cells_peer_list(peers)[k - 1].rank : domain->rank;
+        const int rank = k ? cells_peer_list(peers)[k - 1].rank : halo->comm->rank;
         p->receiver_peers[count] = k - 1;
-        receivers[count++] = (cells_receiver){extents[k], rank < domain->rank, k == 0,
+        receivers[count++] = (cells_receiver){extents[k], rank < halo->comm->rank, k == 0,
                                               disjoint_axes(&p->job, &extents[k])};
         p->job.radius = fmax(p->job.radius, extents[k].radius);
     }
     const size_t bytes = (size_t)count * sizeof *receivers;
-    TRY(cells_reserve(domain->ctx, &domain->halo.receivers, bytes));
-    p->job.receivers = domain->halo.receivers.data;
+    TRY(cells_reserve(halo->comm->ctx, &halo->receivers, bytes));
+    p->job.receivers = halo->receivers.data;
     p->job.receiver_count = count;
-    return cells_upload(domain->ctx, domain->halo.receivers.data, receivers, bytes);
+    return cells_upload(halo->comm->ctx, halo->receivers.data, receivers, bytes);
 }
 
 /* Lays out the workspace, keeping its contents: two arrays over the particles and one more entry,
  * then three over the listed ghosts. */
 static cells_status lay_out_workspace(planner *p, int64_t listed)
 {
-    cells_context *ctx = p->domain->ctx;
+    cells_context *ctx = p->halo->comm->ctx;
     const size_t entries = (size_t)p->job.count + 1;
     const size_t starts = cells_aligned(entries * sizeof(uint64_t));
     const size_t counts = cells_aligned(entries * sizeof(uint32_t));
@@ -240,11 +244,11 @@ static cells_status lay_out_workspace(planner *p, int64_t listed)
 
 static cells_status count_ghosts(planner *p, int64_t *listed)
 {
-    cells_context *ctx = p->domain->ctx;
+    cells_context *ctx = p->halo->comm->ctx;
     cells_find_ghosts_job *job = &p->job;
     TRY(lay_out_workspace(p, 0));
-    TRY(cells_reserve(ctx, &p->domain->halo.near, (size_t)job->count * sizeof *job->near));
-    job->near = p->domain->halo.near.data;
+    TRY(cells_reserve(ctx, &p->halo->near, (size_t)job->count * sizeof *job->near));
+    job->near = p->halo->near.data;
     TRY(cells_fill(ctx, job->counts + job->count, 0, sizeof *job->counts));
     TRY(ctx->backend->count_ghosts(ctx, job));
     TRY(ctx->backend->scan(ctx, &(cells_scan_job){.in = job->counts,
@@ -253,7 +257,7 @@ static cells_status count_ghosts(planner *p, int64_t *listed)
                                                   .out_bytes = sizeof *job->starts,
                                                   .count = job->count + 1,
                                                   .scratch = &ctx->scratch}));
-    int64_t *total = p->domain->pinned.data;
+    int64_t *total = p->halo->comm->scratch.pinned.data;
     TRY(cells_download(ctx, total, job->starts + job->count, sizeof *total));
     *listed = *total;
     if (*listed > CELLS_MAX_PARTICLES)
@@ -266,10 +270,10 @@ static cells_status count_ghosts(planner *p, int64_t *listed)
 
 /* Lists the ghosts that this rank gives out, puts them into slots, and counts those of each peer.
  */
-static cells_status give_ghosts(planner *p, int64_t *sent)
+static cells_status list_ghosts(planner *p, int64_t *sent)
 {
-    cells_context *ctx = p->domain->ctx;
-    cells_halo *halo = &p->domain->halo;
+    cells_context *ctx = p->halo->comm->ctx;
+    cells_halo *halo = p->halo;
     int64_t listed;
     TRY(count_ghosts(p, &listed));
     TRY(lay_out_workspace(p, listed));
@@ -281,7 +285,8 @@ static cells_status give_ghosts(planner *p, int64_t *sent)
     TRY(ctx->backend->list_ghosts(ctx, &p->job));
 
     cells_runs runs;
-    TRY(cells_group_by_key(p->domain, p->job.keys, listed, p->job.receiver_count, p->order, &runs));
+    TRY(cells_group_by_key(&p->halo->comm->scratch, p->job.keys, listed, p->job.receiver_count,
+                           p->order, &runs));
     halo->local = 0;
     for (int32_t r = 0; r < runs.count; r++) {
         const int peer = p->receiver_peers[runs.keys[r]];
@@ -293,14 +298,15 @@ static cells_status give_ghosts(planner *p, int64_t *sent)
 }
 
 /* Finds how many ghosts go each way between this rank and each peer. */
-static cells_status settle_counts(planner *p)
+static cells_status swap_counts(planner *p)
 {
-    cells_peers *peers = &p->domain->halo.peers;
+    cells_peers *peers = &p->halo->peers;
     int64_t *sent;
-    cells_status status = learn_receivers(p, &sent);
-    THEN(status, give_ghosts(p, sent));
+    cells_status status = swap_extents(p, &sent);
+    THEN(status, list_ghosts(p, sent));
     int64_t *received = sent + peers->count;
-    TRY(cells_swap_with_peers(p->domain, peers, sent, sizeof *sent, received, sizeof *received));
+    TRY(cells_swap_with_peers(p->halo->comm, peers, sent, sizeof *sent, received,
+                              sizeof *received));
     for (int k = 0; k < peers->count; k++) {
         cells_peer_list(peers)[k].sent = sent[k];
         cells_peer_list(peers)[k].received = received[k];
@@ -309,24 +315,25 @@ static cells_status settle_counts(planner *p)
     return status;
 }
 
-/* Makes room for the ghosts, fills in the local ones, and packs the others. Column 0 is the images.
+/* Reserves memory for the ghosts, fills in the local ones, and packs the others. Column 0 is the
+ * images.
  */
 static cells_status pack_ghosts(planner *p)
 {
-    cells_domain *domain = p->domain;
-    cells_context *ctx = domain->ctx;
-    cells_halo *halo = &domain->halo;
+    cells_halo *halo = p->halo;
+    cells_context *ctx = halo->comm->ctx;
     const int64_t count = halo->owned + halo->local + halo->peers.received;
     TRY(cells_check_count(ctx, "the count of particles and ghosts", count));
     TRY(grow_copy(p, count));
     const cells_field fields[] = {cells_packed(halo->images.data, CELLS_I32, 4),
                                   halo->particles.positions, halo->particles.radii};
     const int field_count = halo->particles.radii.type ? 3 : 2;
-    TRY(cells_lay_out(domain, fields, field_count));
-    /* Exchanges as wide as any before then stay warm. */
-    const size_t width = domain->messages.width;
-    halo->room = halo->greatest_room > width ? halo->greatest_room : width;
-    TRY(cells_reserve_records(domain, &halo->peers, halo->room));
+    TRY(cells_lay_out_record(halo->comm->ctx, &halo->messages->record, fields, field_count));
+    /* An exchange as wide as any before then allocates nothing. */
+    const size_t width = halo->messages->record.width;
+    const size_t widest = halo->comm->record_capacity.greatest;
+    halo->comm->record_capacity.own = widest > width ? widest : width;
+    TRY(cells_reserve_records(halo->messages, &halo->peers, halo->comm->record_capacity.own));
 
     for (int f = 0; f < field_count; f++) {
         const cells_field from = f ? fields[f] : cells_packed(p->job.images, CELLS_I32, 4);
@@ -334,89 +341,71 @@ static cells_status pack_ghosts(planner *p)
         TRY(cells_gather(ctx, cells_entries_from(fields[f], halo->owned), from, index,
                          halo->local));
         if (halo->peers.sent)
-            TRY(cells_gather(ctx, cells_column_view(domain, f, CELLS_SENT), from,
+            TRY(cells_gather(ctx, cells_message_column(halo->messages, f, CELLS_SENT), from,
                              index + halo->local, halo->peers.sent));
     }
     return CELLS_OK;
 }
 
-static cells_status receive_ghosts(cells_domain *domain)
+static cells_status receive_ghosts(cells_halo *halo)
 {
-    const cells_halo *halo = &domain->halo;
-    TRY(cells_send_records(domain, &halo->peers, CELLS_OK));
-    for (int f = 0; f < domain->messages.column_count; f++)
-        TRY(cells_gather(
-            domain->ctx,
-            cells_entries_from(cells_column_field(domain, f), halo->owned + halo->local),
-            cells_column_view(domain, f, CELLS_RECEIVED), NULL, halo->peers.received));
+    TRY(cells_send_records(halo->messages, &halo->peers, CELLS_OK));
+    for (int f = 0; f < halo->messages->record.column_count; f++)
+        TRY(cells_gather(halo->comm->ctx,
+                         cells_entries_from(cells_column_field(&halo->messages->record, f),
+                                            halo->owned + halo->local),
+                         cells_message_column(halo->messages, f, CELLS_RECEIVED), NULL,
+                         halo->peers.received));
     return CELLS_OK;
 }
 
 static cells_status plan(planner *p)
 {
-    cells_domain *domain = p->domain;
-    cells_peers *peers = &domain->halo.peers;
-    cells_ballot ballot = {{0}, {0}};
-    cells_status status = place(p);
-    memcpy(ballot.maxima, p->overshoot, sizeof p->overshoot);
-    TRY(cells_concur(domain, call, status, &ballot));
-    memcpy(p->overshoot, ballot.maxima, sizeof p->overshoot);
+    cells_halo *halo = p->halo;
+    cells_peers *peers = &halo->peers;
+    cells_consensus consensus = {0};
+    cells_status status = copy_owned(p);
+    memcpy(consensus.maxima, p->overshoot, sizeof p->overshoot);
+    TRY(cells_comm_agree(halo->comm, call, status, &consensus));
+    memcpy(p->overshoot, consensus.maxima, sizeof p->overshoot);
 
-    status = cells_meet_peers(domain, peers, name_peers(p));
-    THEN(status, cells_reserve(domain->ctx, &domain->notes, notes_for(peers->count)));
-    TRY(cells_concur(domain, call, status, NULL));
+    status = cells_discover_peers(halo->comm, peers, name_peers(p));
+    THEN(status,
+         cells_reserve(halo->comm->ctx, &halo->comm->scratch.host, scratch_bytes(peers->count)));
+    TRY(cells_comm_agree(halo->comm, call, status, NULL));
 
-    status = settle_counts(p);
+    status = swap_counts(p);
     THEN(status, pack_ghosts(p));
-    TRY(cells_concur(domain, call, status, NULL));
-    return cells_concur(domain, call, receive_ghosts(domain), NULL);
+    TRY(cells_comm_agree(halo->comm, call, status, NULL));
+    return cells_comm_agree(halo->comm, call, receive_ghosts(halo), NULL);
 }
 
-cells_status cells_halo_plan(cells_domain *domain, const cells_particles *particles,
-                             int64_t *ghosts)
+/* Tells the lists that will be built on the plan what it can serve. */
+static void renew_stamp(cells_halo *halo)
 {
-    if (!domain)
-        return CELLS_ERROR_ARGUMENT;
-    const double start = cells_begin_timed(domain, "cells halo plan");
-    cells_halo *halo = &domain->halo;
-    planner p = {.domain = domain};
-    cells_status status =
-        cells_take_survey(domain, call, GIVEN(domain, ghosts), particles, &p.survey);
-    cells_stamp_retire(domain->ctx, &halo->stamp);
+    const cells_domain_options *options = halo->partition->options;
+    cells_stamp *stamp = &halo->stamp;
+    cells_stamp_renew(halo->comm->ctx, stamp);
+    stamp->cutoff = stamp->largest_cutoff = options->cutoff;
+    stamp->skin = stamp->least_skin = options->skin;
+    stamp->radii = halo->particles.radii.data;
+    stamp->other_radii = false;
+    stamp->rule = options->rule;
+    stamp->half = options->half;
+}
+
+cells_status cells_plan_halo(cells_halo *halo, cells_status status,
+                             const cells_particles *particles)
+{
+    planner p = {.halo = halo};
+    status = cells_find_global_bounds(halo->partition, call, status, particles, &p.bounds);
+    cells_stamp_retire(halo->comm->ctx, &halo->stamp);
     THEN(status, plan(&p));
-    if (status == CELLS_OK && ghosts) {
-        cells_stamp_renew(domain->ctx, &halo->stamp);
-        halo->stamp.cutoff = halo->stamp.largest_cutoff = domain->options.cutoff;
-        halo->stamp.skin = halo->stamp.least_skin = domain->options.skin;
-        halo->stamp.radii = halo->particles.radii.data;
-        halo->stamp.other_radii = false;
-        halo->stamp.rule = domain->options.rule;
-        halo->stamp.half = domain->options.half;
-        halo->lattice = p.survey.lattice;
-        *ghosts = halo->particles.ghosts;
-    } else {
-        halo->room = 0;
+    if (status != CELLS_OK) {
+        halo->comm->record_capacity.own = 0;
+        return status;
     }
-    return cells_end_timed(domain, &domain->stats.plan_seconds, start, status);
-}
-
-cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles)
-{
-    REQUIRE(domain ? domain->ctx : NULL, particles);
-    cells_particles own;
-    TRY(cells_read_sized(domain->ctx, "cells_particles", particles, &own, sizeof own));
-    TRY(cells_check_halo(domain));
-    if (particles->size < offsetof(cells_particles, stamp) + sizeof particles->stamp)
-        return FAIL(domain->ctx, CELLS_ERROR_ARGUMENT,
-                    "cells_particles.size is %zu; set it to sizeof(cells_particles)",
-                    particles->size);
-    const cells_particles *planned = &domain->halo.particles;
-    particles->owned = planned->owned;
-    particles->ghosts = planned->ghosts;
-    particles->box = planned->box;
-    particles->positions = planned->positions;
-    particles->radii = planned->radii;
-    particles->images = planned->images;
-    particles->stamp = domain->halo.stamp.value;
+    halo->lattice = p.bounds.lattice;
+    renew_stamp(halo);
     return CELLS_OK;
 }

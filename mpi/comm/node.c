@@ -1,24 +1,11 @@
-/* What needs only the caller's communicator: checking it, and sharing a node among its ranks. */
-#include "mpi/domain.h"
+#include "mpi/comm/node.h"
+#include "mpi/comm/comm.h"
+#include "src/args/check.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-cells_status cells_check_communicator(cells_context *ctx, MPI_Comm comm)
-{
-    int started, ended, inter;
-    MPI_Initialized(&started);
-    MPI_Finalized(&ended);
-    if (!started || ended)
-        return FAIL(ctx, CELLS_ERROR_MPI, "MPI is not running: call MPI_Init first");
-    if (comm == MPI_COMM_NULL)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL");
-    TRY_MPI(ctx, MPI_Comm_test_inter(comm, &inter));
-    return inter ? FAIL(ctx, CELLS_ERROR_ARGUMENT, "an intercommunicator has no single group")
-                 : CELLS_OK;
-}
-
-static cells_status place_on_node(cells_context *ctx, MPI_Comm comm, int *rank, int *ranks)
+static cells_status find_rank_on_node(cells_context *ctx, MPI_Comm comm, int *rank, int *ranks)
 {
     TRY(cells_check_communicator(ctx, comm));
     MPI_Comm node;
@@ -36,20 +23,31 @@ static void share_cores(cells_context *ctx, int ranks)
         ctx->threads = cells_max(1, cells_min(share, ctx->threads));
 }
 
+/* A stream belongs to the device that was current when the caller made it, so that device stays.
+ * Only NULL, cudaStreamLegacy and cudaStreamPerThread, which are 0 to 2, serve any device. */
+int cells_device_in_turn(const cells_context_options *options, int rank, int devices)
+{
+    const bool has_own_stream = (uintptr_t)options->stream > 2;
+    return options->set_device || has_own_stream || devices == 0 ? -1 : rank % devices;
+}
+
 cells_status cells_context_create_on(MPI_Comm comm, const cells_context_options *options,
                                      cells_context **ctx)
 {
     /* Whatever fails here fails again below, where there is a context to hold the message. */
     cells_context none = {.message = ""};
     int rank = 0, ranks = 1;
-    place_on_node(&none, comm, &rank, &ranks);
+    find_rank_on_node(&none, comm, &rank, &ranks);
     cells_context_options own = {0};
     if (options &&
         cells_read_sized(&none, "cells_context_options", options, &own, sizeof own) == CELLS_OK &&
-        own.backend != CELLS_BACKEND_CPU && !own.set_device && cells_device_count() > 0) {
-        own.set_device = true;
-        own.device = rank % cells_device_count();
-        options = &own;
+        own.backend != CELLS_BACKEND_CPU) {
+        const int device = cells_device_in_turn(&own, rank, cells_device_count());
+        if (device >= 0) {
+            own.set_device = true;
+            own.device = device;
+            options = &own;
+        }
     }
     const cells_status status = cells_context_create(options, ctx);
     if (ctx && status == CELLS_OK && own.threads == 0)

@@ -1,6 +1,8 @@
-/* Balance. The tree keeps its shape, and its cuts move level by level. All the cuts of a level are
+/* The tree keeps its shape, and its cuts move level by level. All the cuts of a level are
  * found at once, each in its own channel of a histogram whose window closes in on it. */
-#include "mpi/cuts.h"
+#include "mpi/partition/balance.h"
+#include "mpi/partition/bounds.h"
+#include "src/args/field.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,74 +10,75 @@
 enum {
     MOST_BINS = 256,
     FEWEST_BINS = 16,
-    BINS_IN_ALL = 1 << 16, /* unless that leaves a channel too few: one reduction of 512 KiB */
-    WINDOW_BITS = 56       /* a window narrows by at most this many powers of two */
+    BINS_IN_ALL = 1 << 16, /* These make a reduction of 512 KiB, unless a channel gets too few. */
+    WINDOW_BITS = 56       /* A window narrows by at most this many powers of two. */
 };
 
 /* A cut is close enough when it misplaces this share of the load on its lighter side. */
 #define CLOSE_ENOUGH 1e-4
 
-/* The search for one cut. */
+/* A search places one cut. */
 typedef struct search {
     cells_region region;
-    cells_cut found, best; /* along the present axis, and along any */
+    cells_cut found, best; /* These are the best along the present axis, and along any. */
     double found_error, best_error;
-    double target; /* the load of the lighter side */
-    bool closing;  /* the window is still narrowing */
-    bool settled;  /* no other axis needs to be tried */
+    double target;  /* This is the load of the lighter side. */
+    bool narrowing; /* The window is still narrowing. */
+    bool done;      /* No other axis needs to be tried. */
 } search;
 
 typedef struct balancer {
-    cells_domain *domain;
-    cells_survey survey;
+    cells_partition *partition;
+    cells_global_bounds bounds;
     cells_bin_loads_job job;
-    double grain; /* the load of the heaviest particle */
+    double heaviest; /* This is the load of the heaviest particle. */
 
-    /* In the domain's notes. */
+    /* These arrays are in the host scratch. */
     cells_cut *cuts;
     search *searches, *next;
     cells_window *windows;
     int32_t *channels;
-    int count; /* of searches at this level */
+    int count; /* This level has so many searches. */
 } balancer;
 
 static const char call[] = "cells_balance";
 
-static cells_status make_room(balancer *b)
+static cells_status allocate(balancer *b)
 {
-    const size_t ranks = (size_t)b->domain->ranks, width = ranks / 2 + 1;
-    TRY(cells_reserve(b->domain->ctx, &b->domain->notes,
+    const size_t ranks = (size_t)b->partition->comm->ranks, width = ranks / 2 + 1;
+    TRY(cells_reserve(b->partition->comm->ctx, &b->partition->comm->scratch.host,
                       ranks * (sizeof *b->cuts + sizeof *b->channels) +
                           width * (2 * sizeof *b->searches + sizeof *b->windows)));
-    b->cuts = b->domain->notes.data;
+    b->cuts = b->partition->comm->scratch.host.data;
     b->searches = (search *)(b->cuts + ranks);
     b->next = b->searches + width;
     b->windows = (cells_window *)(b->next + width);
     b->channels = (int32_t *)(b->windows + width);
-    memcpy(b->cuts, b->domain->cuts.data, (ranks - 1) * sizeof *b->cuts);
+    memcpy(b->cuts, b->partition->cuts.data, (ranks - 1) * sizeof *b->cuts);
     return CELLS_OK;
 }
 
-/* This rank's share of a histogram of `keys` bins, in the domain's pinned memory. */
+/* Leaves this rank's share of a histogram of `keys` bins in the pinned scratch. */
 static cells_status count_loads(balancer *b, bool windowed, int64_t keys)
 {
-    cells_domain *domain = b->domain;
-    cells_context *ctx = domain->ctx;
+    cells_partition *partition = b->partition;
+    cells_context *ctx = partition->comm->ctx;
     cells_bin_loads_job *job = &b->job;
     if (keys > CELLS_MAX_BINS)
-        return FAIL(ctx, CELLS_ERROR_LIMIT, "%d ranks are too many to balance", domain->ranks);
-    TRY(cells_upload_tree(domain, &b->survey, b->cuts, &job->tree));
+        return FAIL(ctx, CELLS_ERROR_LIMIT, "%d ranks are too many to balance",
+                    partition->comm->ranks);
+    TRY(cells_upload_tree(partition, b->cuts, &job->tree));
 
     const size_t window_bytes = (size_t)(b->count + 1) * sizeof *b->windows;
-    const size_t channel_bytes = (size_t)domain->ranks * sizeof *b->channels;
-    const size_t count = (size_t)job->count, weighed = b->survey.weights ? count : 0;
+    const size_t channel_bytes = (size_t)partition->comm->ranks * sizeof *b->channels;
+    const size_t count = (size_t)job->count, weighed = b->bounds.weights ? count : 0;
     TRY(cells_reserve(ctx, &ctx->workspace,
                       window_bytes + weighed * sizeof *job->loads + channel_bytes +
                           count * sizeof *job->keys));
     cells_window *windows = ctx->workspace.data;
     int64_t *weights = (int64_t *)(windows + b->count + 1);
     int32_t *channels = (int32_t *)(weights + weighed);
-    job->keys = (uint32_t *)(channels + domain->ranks);
+    job->keys = (uint32_t *)(channels + partition->comm->ranks);
     job->loads = weighed ? weights : NULL;
     job->windows = windowed ? windows : NULL;
     job->channels = windowed ? channels : NULL;
@@ -88,29 +91,29 @@ static cells_status count_loads(balancer *b, bool windowed, int64_t keys)
     int32_t bins = 1;
     while (bins < keys)
         bins *= 2;
-    TRY(cells_clear_words(domain, bins));
+    TRY(cells_clear_results(&partition->comm->scratch, bins));
     const cells_histogram_channels_job histogram = {
         .samples = cells_packed(job->keys, CELLS_U32, 1),
         .weights = weighed ? cells_packed(weights, CELLS_I64, 1) : (cells_field){0},
         .count = job->count,
         .channels = {{.bin_count = bins}},
         .channel_count = 1,
-        .bins = domain->words.data,
+        .bins = partition->comm->scratch.device.data,
         .scratch = &ctx->scratch};
     TRY(ctx->backend->histogram_channels(ctx, &histogram));
-    return cells_fetch_words(domain, keys);
+    return cells_fetch_results(&partition->comm->scratch, keys);
 }
 
 static cells_status sum_loads(balancer *b, bool windowed, int64_t keys, uint64_t **loads)
 {
-    TRY(cells_concur(b->domain, call, count_loads(b, windowed, keys), NULL));
-    *loads = b->domain->pinned.data;
-    return cells_sum_over_ranks(b->domain, *loads, keys);
+    TRY(cells_comm_agree(b->partition->comm, call, count_loads(b, windowed, keys), NULL));
+    *loads = b->partition->comm->scratch.pinned.data;
+    return cells_sum_over_ranks(b->partition->comm, *loads, keys);
 }
 
 static cells_status measure(balancer *b, double *imbalance)
 {
-    const int ranks = b->domain->ranks;
+    const int ranks = b->partition->comm->ranks;
     uint64_t *loads, total = 0, most = 0;
     b->job.depth = INT32_MAX;
     b->job.bins = 1;
@@ -142,36 +145,36 @@ static void narrow(const balancer *b, search *s, cells_window *window, const uin
             s->found.position = cells_bin_edge(window, bins, bin);
         }
     }
-    s->closing = holder > 0 && holder < bins - 1 && (double)loads[holder] > b->grain &&
-                 s->found_error > CLOSE_ENOUGH * s->target;
-    if (s->closing)
+    s->narrowing = holder > 0 && holder < bins - 1 && (double)loads[holder] > b->heaviest &&
+                   s->found_error > CLOSE_ENOUGH * s->target;
+    if (s->narrowing)
         *window = (cells_window){cells_bin_edge(window, bins, holder),
                                  cells_bin_edge(window, bins, holder + 1), window->axis};
 }
 
-/* Searches along the axis that comes `turn` places after each unsettled cut's own. */
+/* Searches along the axis that comes `turn` places after each unfinished cut's own. */
 static cells_status search_along(balancer *b, int turn)
 {
-    bool closing = false;
+    bool narrowing = false;
     for (int k = 0; k < b->count; k++) {
         search *s = &b->searches[k];
-        const cells_region span = cells_bounded(b->domain, s->region);
+        const cells_region span = cells_bounded(b->partition, s->region);
         s->found = b->cuts[s->region.cut];
         const int32_t axis = s->found.axis = (s->found.axis + turn) % 3;
         b->windows[k] = (cells_window){span.low[axis], span.high[axis], axis};
         s->found_error = HUGE_VAL;
-        s->closing = !s->settled;
-        closing |= s->closing;
+        s->narrowing = !s->done;
+        narrowing |= s->narrowing;
     }
     const int32_t bins = b->job.bins;
-    for (int round = 0; closing && round * log2(bins - 2) < WINDOW_BITS; round++) {
+    for (int round = 0; narrowing && round * log2(bins - 2) < WINDOW_BITS; round++) {
         uint64_t *loads;
         TRY(sum_loads(b, true, (int64_t)(b->count + 1) * bins, &loads));
-        closing = false;
+        narrowing = false;
         for (int k = 0; k < b->count; k++)
-            if (b->searches[k].closing) {
+            if (b->searches[k].narrowing) {
                 narrow(b, &b->searches[k], &b->windows[k], loads + (int64_t)k * bins);
-                closing |= b->searches[k].closing;
+                narrowing |= b->searches[k].narrowing;
             }
     }
     return CELLS_OK;
@@ -181,9 +184,9 @@ static cells_status search_along(balancer *b, int turn)
  * coordinate keep it from using less than its level's share of the tolerance. */
 static cells_status place_level(balancer *b, int depth)
 {
-    const int ranks = b->domain->ranks;
+    const int ranks = b->partition->comm->ranks;
     for (int r = 0; r < ranks; r++)
-        b->channels[r] = b->count; /* a spare channel, for ranks that have no more cuts */
+        b->channels[r] = b->count; /* Ranks that have no more cuts share a spare channel. */
     b->windows[b->count] = (cells_window){0};
     for (int k = 0; k < b->count; k++)
         b->channels[b->searches[k].region.first] = k;
@@ -192,7 +195,7 @@ static cells_status place_level(balancer *b, int depth)
     while (b->job.bins > FEWEST_BINS && (int64_t)b->count * b->job.bins > BINS_IN_ALL)
         b->job.bins /= 2;
 
-    const double allowed = fmax(b->survey.tolerance / log2(2.0 * ranks), CLOSE_ENOUGH);
+    const double allowed = fmax(b->bounds.tolerance / log2(2.0 * ranks), CLOSE_ENOUGH);
     for (int turn = 0; turn < 3; turn++) {
         TRY(search_along(b, turn));
         for (search *s = b->searches; s < b->searches + b->count; s++) {
@@ -200,7 +203,7 @@ static cells_status place_level(balancer *b, int depth)
                 s->best = s->found;
                 s->best_error = s->found_error;
             }
-            s->settled = s->best_error <= fmax(allowed * s->target, b->grain);
+            s->done = s->best_error <= fmax(allowed * s->target, b->heaviest);
         }
     }
     for (int k = 0; k < b->count; k++)
@@ -210,7 +213,7 @@ static cells_status place_level(balancer *b, int depth)
 
 static cells_status place_all(balancer *b)
 {
-    b->searches[0] = (search){.region = cells_whole_region(b->domain), .best_error = HUGE_VAL};
+    b->searches[0] = (search){.region = cells_whole_region(b->partition), .best_error = HUGE_VAL};
     b->count = 1;
     for (int depth = 0; b->count > 0; depth++) {
         TRY(place_level(b, depth));
@@ -228,28 +231,28 @@ static cells_status place_all(balancer *b)
 
 static cells_status balance(balancer *b, const cells_particles *particles, cells_imbalance *result)
 {
-    cells_domain *domain = b->domain;
-    const cells_survey *survey = &b->survey;
+    cells_partition *partition = b->partition;
+    const cells_global_bounds *bounds = &b->bounds;
     const cells_status status =
-        survey->tolerance >= 0 ? CELLS_OK
-                               : FAIL(domain->ctx, CELLS_ERROR_ARGUMENT,
-                                      "the tolerance is %g; give 0 or more", survey->tolerance);
-    TRY(cells_take_survey(domain, call, status, particles, &b->survey));
-    if (domain->ranks == 1 || (survey->weights && survey->largest == 0))
+        bounds->tolerance >= 0 ? CELLS_OK
+                               : FAIL(partition->comm->ctx, CELLS_ERROR_ARGUMENT,
+                                      "the tolerance is %g; give 0 or more", bounds->tolerance);
+    TRY(cells_find_global_bounds(partition, call, status, particles, &b->bounds));
+    if (partition->comm->ranks == 1 || (bounds->weights && bounds->largest == 0))
         return CELLS_OK;
-    TRY(cells_concur(domain, call, make_room(b), NULL));
+    TRY(cells_comm_agree(partition->comm, call, allocate(b), NULL));
 
-    b->job.positions = survey->particles.positions;
-    b->job.count = survey->particles.owned;
-    b->grain = 1;
-    if (survey->weights) {
-        b->job.weights = *survey->weights;
-        b->job.largest_weight = survey->largest;
-        b->grain = b->job.units = floor(0x1p62 / (survey->most_owned * domain->ranks));
+    b->job.positions = bounds->particles.positions;
+    b->job.count = bounds->particles.owned;
+    b->heaviest = 1;
+    if (bounds->weights) {
+        b->job.weights = *bounds->weights;
+        b->job.largest_weight = bounds->largest;
+        b->heaviest = b->job.units = floor(0x1p62 / (bounds->most_owned * partition->comm->ranks));
     }
     TRY(measure(b, &result->before));
     result->after = result->before;
-    if (result->before <= survey->tolerance)
+    if (result->before <= bounds->tolerance)
         return CELLS_OK;
 
     double after;
@@ -257,23 +260,19 @@ static cells_status balance(balancer *b, const cells_particles *particles, cells
     TRY(measure(b, &after));
     if (after < result->before) {
         result->after = after;
-        memcpy(domain->cuts.data, b->cuts, (size_t)(domain->ranks - 1) * sizeof *b->cuts);
-        if (domain->cuts_state == CELLS_CUTS_PROVISIONAL)
-            domain->cuts_state = CELLS_CUTS_PLACED;
+        memcpy(partition->cuts.data, b->cuts,
+               (size_t)(partition->comm->ranks - 1) * sizeof *b->cuts);
+        if (partition->cuts_state == CELLS_CUTS_PROVISIONAL)
+            partition->cuts_state = CELLS_CUTS_PLACED;
     }
     return CELLS_OK;
 }
 
-cells_status cells_balance(cells_domain *domain, const cells_particles *particles,
-                           const cells_field *weights, double tolerance, cells_imbalance *imbalance)
+cells_status cells_balance_cuts(cells_partition *partition, const cells_particles *particles,
+                                const cells_field *weights, double tolerance,
+                                cells_imbalance *result)
 {
-    if (!domain)
-        return CELLS_ERROR_ARGUMENT;
-    const double start = cells_begin_timed(domain, "cells balance");
-    balancer b = {domain, .survey = {.weighs = true, .weights = weights, .tolerance = tolerance}};
-    cells_imbalance result = {0, 0};
-    const cells_status status = balance(&b, particles, &result);
-    if (status == CELLS_OK && imbalance)
-        *imbalance = result;
-    return cells_end_timed(domain, &domain->stats.balance_seconds, start, status);
+    balancer b = {partition,
+                  .bounds = {.weighs = true, .weights = weights, .tolerance = tolerance}};
+    return balance(&b, particles, result);
 }

@@ -1,5 +1,4 @@
-#include "mpi/peers.h"
-#include "mpi/domain.h"
+#include "mpi/comm/peers.h"
 
 #include <stdlib.h>
 
@@ -33,72 +32,72 @@ static void merge(cells_peers *peers)
     peers->count = kept;
 }
 
-/* Takes one greeting, if there is one. It is taken even when it cannot be kept. */
-static cells_status listen(cells_domain *domain, cells_peers *peers, cells_status *status)
+/* Receives one rank's count, if one has arrived, even when there is no memory to keep it. */
+static cells_status receive_count(cells_comm *comm, cells_peers *peers, cells_status *status)
 {
     int arrived;
     MPI_Status from;
-    TRY_MPI(domain->ctx, MPI_Iprobe(MPI_ANY_SOURCE, CELLS_TAG_MEET, domain->comm, &arrived, &from));
+    TRY_MPI(comm->ctx, MPI_Iprobe(MPI_ANY_SOURCE, CELLS_TAG_DISCOVER, comm->mpi, &arrived, &from));
     if (!arrived)
         return CELLS_OK;
     cells_peer peer = {.rank = from.MPI_SOURCE};
-    TRY_MPI(domain->ctx, MPI_Recv(&peer.received, 1, MPI_INT64_T, peer.rank, CELLS_TAG_MEET,
-                                  domain->comm, MPI_STATUS_IGNORE));
+    TRY_MPI(comm->ctx, MPI_Recv(&peer.received, 1, MPI_INT64_T, peer.rank, CELLS_TAG_DISCOVER,
+                                comm->mpi, MPI_STATUS_IGNORE));
     if (*status == CELLS_OK)
-        *status = cells_add_peer(domain->ctx, peers, peer);
+        *status = cells_add_peer(comm->ctx, peers, peer);
     return CELLS_OK;
 }
 
-/* No rank knows who will write to it. But a synchronous send ends only once it has been received,
- * so when every rank has seen its own sends end and entered a barrier, nothing is left to come. */
-cells_status cells_meet_peers(cells_domain *domain, cells_peers *peers, cells_status status)
+/* This is the NBX algorithm. No rank knows who will write to it. But a synchronous send ends only
+ * once it has been received, so when every rank has seen its own sends end and entered a barrier,
+ * nothing is left to come. */
+cells_status cells_discover_peers(cells_comm *comm, cells_peers *peers, cells_status status)
 {
-    cells_context *ctx = domain->ctx;
+    cells_context *ctx = comm->ctx;
     if (status == CELLS_OK)
-        status = cells_reserve_requests(domain, peers->count);
+        status = cells_reserve_requests(comm, peers->count);
     if (status == CELLS_OK)
-        status = cells_reserve(ctx, &domain->notes, (size_t)peers->count * sizeof(int64_t));
+        status = cells_reserve(ctx, &comm->scratch.host, (size_t)peers->count * sizeof(int64_t));
     const int named = status == CELLS_OK ? peers->count : 0;
-    MPI_Request *requests = domain->messages.requests.data, barrier;
-    int64_t *counts = domain->notes.data; /* a copy, since the list moves as it grows */
+    MPI_Request *requests = comm->requests.data, barrier;
+    int64_t *counts = comm->scratch.host.data; /* The list moves as it grows, so MPI gets a copy. */
     for (int p = 0; p < named; p++) {
         counts[p] = cells_peer_list(peers)[p].sent;
         TRY_MPI(ctx, MPI_Issend(&counts[p], 1, MPI_INT64_T, cells_peer_list(peers)[p].rank,
-                                CELLS_TAG_MEET, domain->comm, &requests[p]));
+                                CELLS_TAG_DISCOVER, comm->mpi, &requests[p]));
     }
-    domain->stats.messages += named;
-    domain->stats.bytes += named * (int64_t)sizeof *counts;
-    domain->stats.reductions++;
+    comm->messages += named;
+    comm->bytes += named * (int64_t)sizeof *counts;
+    comm->reductions++;
 
     for (int sent = named == 0; !sent;) {
-        TRY(listen(domain, peers, &status));
+        TRY(receive_count(comm, peers, &status));
         TRY_MPI(ctx, MPI_Testall(named, requests, &sent, MPI_STATUSES_IGNORE));
     }
-    TRY_MPI(ctx, MPI_Ibarrier(domain->comm, &barrier));
+    TRY_MPI(ctx, MPI_Ibarrier(comm->mpi, &barrier));
     for (int over = 0; !over;) {
-        TRY(listen(domain, peers, &status));
+        TRY(receive_count(comm, peers, &status));
         TRY_MPI(ctx, MPI_Test(&barrier, &over, MPI_STATUS_IGNORE));
     }
     TRY(status);
     merge(peers);
-    return cells_reserve_requests(domain, peers->count);
+    return cells_reserve_requests(comm, peers->count);
 }
 
-cells_status cells_swap_with_peers(cells_domain *domain, const cells_peers *peers, const void *mine,
+cells_status cells_swap_with_peers(cells_comm *comm, const cells_peers *peers, const void *mine,
                                    size_t stride, void *theirs, size_t bytes)
 {
-    MPI_Request *requests = domain->messages.requests.data;
+    MPI_Request *requests = comm->requests.data;
     for (int p = 0; p < peers->count; p++) {
         const int rank = cells_peer_list(peers)[p].rank;
-        TRY_MPI(domain->ctx, MPI_Irecv((char *)theirs + (size_t)p * bytes, (int)bytes, MPI_BYTE,
-                                       rank, CELLS_TAG_SWAP, domain->comm, &requests[2 * p]));
-        TRY_MPI(domain->ctx,
-                MPI_Isend((const char *)mine + (size_t)p * stride, (int)bytes, MPI_BYTE, rank,
-                          CELLS_TAG_SWAP, domain->comm, &requests[2 * p + 1]));
+        TRY_MPI(comm->ctx, MPI_Irecv((char *)theirs + (size_t)p * bytes, (int)bytes, MPI_BYTE, rank,
+                                     CELLS_TAG_SWAP, comm->mpi, &requests[2 * p]));
+        TRY_MPI(comm->ctx, MPI_Isend((const char *)mine + (size_t)p * stride, (int)bytes, MPI_BYTE,
+                                     rank, CELLS_TAG_SWAP, comm->mpi, &requests[2 * p + 1]));
     }
-    domain->stats.messages += peers->count;
-    domain->stats.bytes += peers->count * (int64_t)bytes;
-    return cells_mpi_status(domain->ctx,
+    comm->messages += peers->count;
+    comm->bytes += peers->count * (int64_t)bytes;
+    return cells_mpi_status(comm->ctx,
                             MPI_Waitall(2 * peers->count, requests, MPI_STATUSES_IGNORE));
 }
 

@@ -1,15 +1,15 @@
-#include "mpi/groups.h"
+#include "mpi/partition/groups.h"
 
-cells_status cells_group_by_key(cells_domain *domain, uint32_t *keys, int64_t count, int64_t bound,
-                                int32_t *order, cells_runs *runs)
+cells_status cells_group_by_key(cells_scratch *scratch, uint32_t *keys, int64_t count,
+                                int64_t bound, int32_t *order, cells_runs *runs)
 {
-    cells_context *ctx = domain->ctx;
+    cells_context *ctx = scratch->ctx;
     *runs = (cells_runs){0};
     if (count == 0)
         return CELLS_OK;
     const int64_t most = count < bound ? count : bound;
-    TRY(cells_reserve(ctx, &domain->pinned, (size_t)(2 * most + 1) * sizeof(int32_t)));
-    int32_t *found = domain->pinned.data, *ends = found + 1, *run_keys = ends + most;
+    TRY(cells_reserve(ctx, &scratch->pinned, (size_t)(2 * most + 1) * sizeof(int32_t)));
+    int32_t *found = scratch->pinned.data, *ends = found + 1, *run_keys = ends + most;
     int bits = 1;
     while (INT64_C(1) << bits < bound)
         bits++;

@@ -1,0 +1,226 @@
+/* The public calls of a domain check their pointers, time the work, and leave it to one part. */
+#include "core/timer.h"
+#include "mpi/domain.h"
+#include "mpi/partition/balance.h"
+#include "src/geometry/box.h"
+
+/* A call is a phase for a profiler, and adds to one of the domain's times. */
+typedef struct timer {
+    cells_context *ctx;
+    double start;
+} timer;
+
+static timer start_timer(const cells_domain *domain, const char *phase)
+{
+    cells_begin_phase(domain->comm.ctx, phase);
+    return (timer){domain->comm.ctx, cells_wall_time()};
+}
+
+static cells_status stop_timer(timer t, double *seconds, cells_status status)
+{
+    *seconds += cells_wall_time() - t.start;
+    return cells_end_phase(t.ctx, status);
+}
+
+/* ---- The box and the cuts ---- */
+
+cells_status cells_domain_set_box(cells_domain *domain, const cells_box *box)
+{
+    REQUIRE(cells_domain_context(domain), box);
+    cells_lattice lattice;
+    TRY(cells_defer(&domain->comm, cells_lattice_of(domain->comm.ctx, box, 3, &lattice)));
+    domain->partition.box = *box;
+    domain->partition.lattice = lattice;
+    return CELLS_OK;
+}
+
+cells_status cells_domain_set_cuts(cells_domain *domain, const cells_cut *cuts, int cut_count)
+{
+    return domain ? cells_set_cuts(&domain->partition, cuts, cut_count) : CELLS_ERROR_ARGUMENT;
+}
+
+cells_status cells_domain_get_cuts(const cells_domain *domain, const cells_cut **cuts)
+{
+    REQUIRE(cells_domain_context(domain), cuts);
+    if (domain->partition.cuts_state == CELLS_CUTS_MISSING)
+        return FAIL(domain->comm.ctx, CELLS_ERROR_STALE,
+                    "there are no cuts yet: set them, or make a plan or a balance first");
+    *cuts = domain->partition.cuts.data;
+    return CELLS_OK;
+}
+
+cells_status cells_domain_region(const cells_domain *domain, int rank, cells_box *region)
+{
+    REQUIRE(cells_domain_context(domain), region && rank >= 0 && rank < domain->comm.ranks);
+    if (!domain->partition.has_bounds)
+        return FAIL(domain->comm.ctx, CELLS_ERROR_STALE,
+                    "the domain has seen no box yet: make a plan or a balance first");
+    *region = cells_region_box(&domain->partition, rank);
+    return CELLS_OK;
+}
+
+cells_status cells_balance(cells_domain *domain, const cells_particles *particles,
+                           const cells_field *weights, double tolerance, cells_imbalance *imbalance)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells balance");
+    cells_imbalance result = {0, 0};
+    const cells_status status =
+        cells_balance_cuts(&domain->partition, particles, weights, tolerance, &result);
+    if (status == CELLS_OK && imbalance)
+        *imbalance = result;
+    return stop_timer(t, &domain->times.balance_seconds, status);
+}
+
+/* ---- Migration ---- */
+
+cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *particles,
+                                const int32_t *destinations, int64_t *owned)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells migrate plan");
+    const cells_status status =
+        cells_plan_migration(&domain->migration, GIVEN(t.ctx, owned), particles, destinations);
+    if (status == CELLS_OK && owned)
+        *owned = cells_count_after(&domain->migration);
+    return stop_timer(t, &domain->times.migrate_seconds, status);
+}
+
+cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    cells_migration *m = &domain->migration;
+    cells_domain_stats *times = &domain->times;
+    timer t = start_timer(domain, "cells migrate");
+    cells_status status = cells_pack_migrants(m, fields, field_count);
+    if (status != CELLS_OK)
+        return stop_timer(t, &times->migrate_seconds, status);
+    status = stop_timer(t, &times->migrate_seconds,
+                        cells_send_records(&domain->messages, &m->peers, CELLS_OK));
+
+    t = start_timer(domain, "cells order");
+    const bool orders = cells_migration_orders(m, fields, field_count);
+    status = cells_unpack_migrants(m, status, fields, field_count);
+    if (!m->planned)
+        cells_stamp_retire(t.ctx, &domain->halo.stamp);
+    return stop_timer(t, orders ? &times->order_seconds : &times->migrate_seconds, status);
+}
+
+/* ---- The halo ---- */
+
+cells_status cells_halo_plan(cells_domain *domain, const cells_particles *particles,
+                             int64_t *ghosts)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells halo plan");
+    const cells_status status = cells_plan_halo(&domain->halo, GIVEN(t.ctx, ghosts), particles);
+    if (status == CELLS_OK && ghosts)
+        *ghosts = domain->halo.particles.ghosts;
+    return stop_timer(t, &domain->times.plan_seconds, status);
+}
+
+cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles)
+{
+    REQUIRE(cells_domain_context(domain), particles);
+    return cells_describe_halo(&domain->halo, particles);
+}
+
+cells_status cells_halo_split(cells_domain *domain, const cells_rows *rows, const int32_t **order,
+                              int64_t *interior)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells halo split");
+    cells_status status = GIVEN(t.ctx, rows && order && interior);
+    THEN(status, cells_split_rows(&domain->halo, rows, order, interior));
+    return stop_timer(t, &domain->times.plan_seconds, cells_defer(&domain->comm, status));
+}
+
+static cells_status check(cells_domain *domain, const char *call, const cells_particles *particles,
+                          bool with_lists, bool *answer)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells check");
+    return stop_timer(t, &domain->times.check_seconds,
+                      cells_check_expiry(&domain->halo, call, particles, with_lists, answer));
+}
+
+cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
+                                        bool *rebuild)
+{
+    return check(domain, __func__, particles, true, rebuild);
+}
+
+cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
+                                 bool *outgrown)
+{
+    return check(domain, __func__, particles, false, outgrown);
+}
+
+/* ---- Exchanges ---- */
+
+static cells_status begin(cells_domain *domain, cells_direction direction,
+                          const cells_field *fields, int field_count)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells halo send");
+    return stop_timer(t, &domain->times.exchange_seconds,
+                      cells_begin_exchange(&domain->halo, direction, fields, field_count));
+}
+
+static cells_status end(cells_domain *domain, cells_direction direction)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells halo receive");
+    return stop_timer(t, &domain->times.exchange_seconds,
+                      cells_end_exchange(&domain->halo, direction));
+}
+
+static cells_status exchange(cells_domain *domain, cells_direction direction,
+                             const cells_field *fields, int field_count)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    TRY(cells_check_idle(&domain->comm));
+    begin(domain, direction, fields, field_count); /* The second half reports its failure. */
+    return end(domain, direction);
+}
+
+cells_status cells_halo_forward(cells_domain *domain, const cells_field *fields, int field_count)
+{
+    return exchange(domain, CELLS_FORWARD, fields, field_count);
+}
+
+cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count)
+{
+    return begin(domain, CELLS_FORWARD, fields, field_count);
+}
+
+cells_status cells_halo_forward_end(cells_domain *domain)
+{
+    return end(domain, CELLS_FORWARD);
+}
+
+cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields, int field_count)
+{
+    return exchange(domain, CELLS_REVERSE, fields, field_count);
+}
+
+cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *fields,
+                                      int field_count)
+{
+    return begin(domain, CELLS_REVERSE, fields, field_count);
+}
+
+cells_status cells_halo_reverse_end(cells_domain *domain)
+{
+    return end(domain, CELLS_REVERSE);
+}

@@ -1,0 +1,198 @@
+#include "mpi/partition/migrate.h"
+#include "mpi/partition/bounds.h"
+#include "mpi/partition/groups.h"
+#include "src/args/overlap.h"
+
+#include <math.h>
+
+#define BUFFERS(m) &(m)->peers.list, &(m)->routes, &(m)->merged
+
+void cells_migration_init(cells_partition *partition, cells_messages *messages, cells_migration *m)
+{
+    *m = (cells_migration){partition->comm, partition, messages,
+                           .peers.list.space = CELLS_SPACE_HOST};
+}
+
+void cells_migration_free(cells_migration *m)
+{
+    cells_list_destroy(m->order);
+    RELEASE_BUFFERS(m->comm->ctx, BUFFERS(m));
+}
+
+size_t cells_migration_bytes(const cells_migration *m)
+{
+    return BYTES_OF_BUFFERS(BUFFERS(m));
+}
+
+/* Groups the particles by where they go, and names the peers that they go to. */
+static cells_status find_routes(cells_migration *m, const cells_global_bounds *bounds)
+{
+    cells_context *ctx = m->comm->ctx;
+    m->peers.count = 0;
+    m->staying = m->before = bounds->particles.owned;
+    if (m->comm->ranks == 1 && !bounds->destinations)
+        return CELLS_OK;
+
+    TRY(cells_reserve(ctx, &ctx->workspace, (size_t)m->before * sizeof(uint32_t)));
+    TRY(cells_reserve(ctx, &m->routes, (size_t)m->before * sizeof(int32_t)));
+    cells_find_owners_job job = {.positions = bounds->particles.positions,
+                                 .destinations = bounds->destinations,
+                                 .rank = m->comm->rank,
+                                 .count = m->before,
+                                 .keys = ctx->workspace.data};
+    TRY(cells_upload_tree(m->partition, m->partition->cuts.data, &job.tree));
+    TRY(ctx->backend->find_owners(ctx, &job));
+    cells_runs runs;
+    TRY(cells_group_by_key(&m->comm->scratch, job.keys, m->before, m->comm->ranks + 2,
+                           m->routes.data, &runs));
+    m->staying = 0;
+    for (int32_t r = 0; r < runs.count; r++) {
+        const cells_peer peer = {.rank = (int)runs.keys[r] - 1, .sent = cells_run_length(&runs, r)};
+        if (peer.rank < 0)
+            m->staying = peer.sent;
+        else if (peer.rank < m->comm->ranks)
+            TRY(cells_add_peer(ctx, &m->peers, peer));
+    }
+    return CELLS_OK;
+}
+
+/* With radii, any size near theirs will do. A power of two seldom changes. */
+static double cell_size(const cells_migration *m, const cells_global_bounds *bounds)
+{
+    const double width = m->partition->options->cutoff + m->partition->options->skin;
+    const double typical = sqrt(bounds->smallest) * sqrt(bounds->largest);
+    const double size = typical > width ? exp2(round(log2(typical))) : width;
+    return size >= 1e-100 && size <= 1e100 ? size : 0; /* A list's cutoff has this range. */
+}
+
+cells_status cells_plan_migration(cells_migration *m, cells_status status,
+                                  const cells_particles *particles, const int32_t *destinations)
+{
+    static const char call[] = "cells_migrate_plan";
+    cells_global_bounds bounds = {.destinations = destinations};
+    m->planned = false;
+    TRY(cells_find_global_bounds(m->partition, call, status, particles, &bounds));
+    status = cells_discover_peers(m->comm, &m->peers, find_routes(m, &bounds));
+    cells_total_peers(&m->peers);
+    THEN(status, cells_check_count(m->comm->ctx, "the count of particles after migration",
+                                   cells_count_after(m)));
+    TRY(cells_comm_agree(m->comm, call, status, NULL));
+    m->planned = true;
+    m->cell_size = m->partition->options->keep_order ? 0 : cell_size(m, &bounds);
+    return CELLS_OK;
+}
+
+static cells_status pack(cells_migration *m, const cells_field *fields, int field_count)
+{
+    cells_context *ctx = m->comm->ctx;
+    TRY(cells_check_idle(m->comm));
+    if (!m->planned)
+        return FAIL(ctx, CELLS_ERROR_STALE,
+                    "there is no migration plan: call cells_migrate_plan before each migration");
+    const int64_t after = cells_count_after(m);
+    TRY(cells_check_exchanged(ctx, fields, field_count, after > m->before ? after : m->before));
+    TRY(cells_lay_out_record(m->comm->ctx, &m->messages->record, fields, field_count));
+    TRY(cells_reserve_records(m->messages, &m->peers, m->messages->record.width));
+    size_t widest = 0;
+    for (int f = 0; f < field_count; f++)
+        if (cells_entry_bytes(&fields[f]) > widest)
+            widest = cells_entry_bytes(&fields[f]);
+    TRY(cells_reserve(ctx, &m->merged, (size_t)after * widest));
+    for (int f = 0; f < field_count && m->peers.sent; f++)
+        TRY(cells_gather(ctx, cells_message_column(m->messages, f, CELLS_SENT), fields[f],
+                         (const int32_t *)m->routes.data + m->staying, m->peers.sent));
+    return CELLS_OK;
+}
+
+static cells_field merged_view(const cells_migration *m, cells_field field)
+{
+    return cells_packed(m->merged.data, field.type, field.components);
+}
+
+/* Merges field f of the particles that stay with that of those that have arrived. */
+static cells_status merge(cells_migration *m, int f)
+{
+    const cells_field field = cells_column_field(&m->messages->record, f),
+                      merged = merged_view(m, field);
+    TRY(cells_gather(m->comm->ctx, merged, field, m->staying < m->before ? m->routes.data : NULL,
+                     m->staying));
+    return cells_gather(m->comm->ctx, cells_entries_from(merged, m->staying),
+                        cells_message_column(m->messages, f, CELLS_RECEIVED), NULL,
+                        m->peers.received);
+}
+
+/* Merges field f, which holds the positions, and finds their cell order. Particles that are past
+ * the limits of a list can migrate all the same, in no such order. */
+static cells_status find_order(cells_migration *m, int f, const int32_t **order)
+{
+    if (!m->order || m->order_size != m->cell_size) {
+        const cells_list_options options = {
+            .size = sizeof options, .cutoff = m->cell_size, .layout = CELLS_ROWS_COUNTS};
+        cells_list_destroy(m->order);
+        m->order_size = m->cell_size;
+        TRY(cells_list_create(m->comm->ctx, &options, &m->order));
+    }
+    TRY(merge(m, f));
+    const cells_particles merged = {
+        .size = sizeof merged,
+        .owned = cells_count_after(m),
+        .box = m->partition->box,
+        .positions = merged_view(m, cells_column_field(&m->messages->record, f))};
+    const cells_status status = cells_list_order(m->order, &merged, order);
+    return status == CELLS_ERROR_LIMIT ? CELLS_OK : status;
+}
+
+/* Writes the fields back, starting with field `first`. With an order, that one is merged already.
+ */
+static cells_status commit(cells_migration *m, const cells_field *fields, int first,
+                           const int32_t *order)
+{
+    const int count = m->messages->record.column_count;
+    m->planned = false;
+    m->migrated += m->peers.sent;
+    if (!order && m->staying == m->before && m->peers.received == 0)
+        return CELLS_OK;
+    for (int k = 0; k < count; k++) {
+        const int f = (first + k) % count;
+        if (cells_is_member(fields, count, f))
+            continue;
+        if (k > 0 || !order)
+            TRY(merge(m, f));
+        TRY(cells_gather(m->comm->ctx, fields[f], merged_view(m, fields[f]), order,
+                         cells_count_after(m)));
+    }
+    return CELLS_OK;
+}
+
+cells_status cells_pack_migrants(cells_migration *m, const cells_field *fields, int field_count)
+{
+    cells_consensus consensus = {0};
+    const cells_status status = pack(m, fields, field_count);
+    consensus.hashes[CELLS_SAME_FIELDS] = m->messages->record.hash;
+    return cells_comm_agree(m->comm, "cells_migrate", status, &consensus);
+}
+
+/* Returns the first field that is marked as a position, or `field_count`. */
+static int first_position(const cells_field *fields, int field_count)
+{
+    int f = 0;
+    while (f < field_count && !fields[f].is_position)
+        f++;
+    return f;
+}
+
+bool cells_migration_orders(const cells_migration *m, const cells_field *fields, int field_count)
+{
+    return m->cell_size > 0 && first_position(fields, field_count) < field_count;
+}
+
+cells_status cells_unpack_migrants(cells_migration *m, cells_status status,
+                                   const cells_field *fields, int field_count)
+{
+    const int positions = first_position(fields, field_count);
+    const int32_t *order = NULL;
+    if (cells_migration_orders(m, fields, field_count))
+        THEN(status, find_order(m, positions, &order));
+    TRY(cells_comm_agree(m->comm, "cells_migrate", status, NULL));
+    return cells_defer(m->comm, commit(m, fields, positions, order));
+}
