@@ -43,7 +43,7 @@ if(CELLS_HDF5)
   cells_add_test_program(test_format1 format1.c)
   add_library(released_samples OBJECT)
   use_release(released_samples source tests/io/sample.c tests/io/team.c)
-  target_include_directories(test_format1 SYSTEM PRIVATE ${release}/tests/io)
+  target_compile_options(test_format1 PRIVATE -iquote${release}) # These test headers come first.
   target_link_libraries(test_format1 PRIVATE released_samples cells::io)
   set(command ${CMAKE_CURRENT_SOURCE_DIR}/format1.sh)
   cells_register_test(compat.format1.cpu LABELS cpu

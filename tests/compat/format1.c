@@ -1,6 +1,6 @@
 /* test_format1 alone|ranks BACKEND: reads the snapshots that release 0.1.0 wrote, in the current
  * folder. The expected values come from the formulas in that release's tests/io/sample.c. */
-#include <sample.h>
+#include "tests/io/sample.h" /* This is the release's copy. */
 
 #include <string.h>
 
