@@ -1,9 +1,8 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 cells_add_program(cells_bench ${sources} peers/programs.c)
-target_link_libraries(cells_bench PRIVATE cells::io PkgConfig::popt OpenMP::OpenMP_C)
+target_link_libraries(cells_bench PRIVATE cells::io example_options OpenMP::OpenMP_C)
 target_compile_definitions(cells_bench PRIVATE BENCH_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 
 if(CELLS_HDF5)

@@ -1,7 +1,7 @@
 /* cells_bench times the library beside its peers, and prints the tables of docs/performance.md. */
 #include "bench/bench.h"
+#include "examples/common/options.h"
 
-#include <popt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,9 +35,9 @@ typedef struct request {
     bool named[SECTIONS], any_named;
 } request;
 
-static void print_help(poptContext parser)
+static void print_help(const struct poptOption *options)
 {
-    poptPrintHelp(parser, stdout, 0);
+    options_print_help("cells_bench", options, "[SECTION...] [OPTION...]");
     printf("\nSections (default: all):\n");
     for (int s = 0; s < SECTIONS; s++)
         printf("  %-12s %s\n", sections[s].name, sections[s].summary);
@@ -73,13 +73,9 @@ static request read_command_line(int argc, const char **argv)
         {"input", 0, POPT_ARG_ARGV, &r.inputs, 0, "a system of your own; may be repeated", "FILE"},
         {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
         POPT_TABLEEND};
-    poptContext parser = poptGetContext(NULL, argc, argv, options, 0);
-    poptSetOtherOptionHelp(parser, "[SECTION...] [OPTION...]");
-    const int parsed = poptGetNextOpt(parser);
-    if (parsed < -1)
-        bench_fail("%s: %s; see --help", poptBadOption(parser, 0), poptStrerror(parsed));
+    poptContext parser = options_read(argc, argv, options, stderr, bench_fail);
     if (help) {
-        print_help(parser);
+        print_help(options);
         exit(0);
     }
     if (r.options.threads < 1)
@@ -97,6 +93,9 @@ int main(int argc, const char **argv)
     const request r = read_command_line(argc, argv);
     bench b = {.threads = r.options.threads, .liquid = r.liquid, .inputs = r.inputs};
     bench_check(&b, cells_context_create(&r.options, &b.ctx));
+    if (*cells_context_fallback_cause(b.ctx))
+        fprintf(stderr, "cells_bench: running on the CPU: %s\n",
+                cells_context_fallback_cause(b.ctx));
     b.on_gpu = cells_context_backend(b.ctx) == CELLS_BACKEND_CUDA;
     if (b.on_gpu)
         printf("## CUDA\n");

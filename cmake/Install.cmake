@@ -31,7 +31,7 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cells)
 install(EXPORT cells NAMESPACE cells:: FILE cellsTargets.cmake DESTINATION ${config_folder})
 configure_file(cmake/cellsConfig.cmake.in package/cellsConfig.cmake @ONLY)
 write_basic_package_version_file(package/cellsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/package/cellsConfig.cmake
+install(FILES ${PROJECT_BINARY_DIR}/package/cellsConfig.cmake cmake/MpiFamily.cmake
               ${PROJECT_BINARY_DIR}/package/cellsConfigVersion.cmake DESTINATION ${config_folder})
 
 # pkg-config. An install has shared libraries or static ones, so `Libs` holds all that a link needs.

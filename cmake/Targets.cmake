@@ -14,7 +14,7 @@ function(cells_configure target)
                                 -fno-fast-math -fno-math-errno>
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-pass-failed> # on `omp simd` loops that it leaves scalar
-    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra -Wno-deprecated-gpu-targets>
     $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018 -Wall -Wextra -Wno-compare-reals>)
   if(CELLS_SANITIZE)
     set(flags -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

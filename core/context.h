@@ -30,6 +30,7 @@ struct cells_context {
     uint64_t last_stamp;
 
     char message[CELLS_MESSAGE_BYTES];
+    char fallback_cause[CELLS_MESSAGE_BYTES]; /* This says why a GPU could not be used. */
 };
 
 #endif

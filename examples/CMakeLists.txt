@@ -1,10 +1,14 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 
+add_library(example_options STATIC common/options.c)
+cells_configure(example_options)
+target_link_libraries(example_options PUBLIC PkgConfig::popt PRIVATE m)
+
 # What the programs share. Linking it brings cells::io and, in a build with MPI, cells::mpi.
 add_library(example_common STATIC common/program.c common/input.c)
 cells_configure(example_common)
-target_link_libraries(example_common PUBLIC cells::io PkgConfig::popt PRIVATE OpenMP::OpenMP_C m)
+target_link_libraries(example_common PUBLIC cells::io example_options PRIVATE OpenMP::OpenMP_C m)
 if(CELLS_MPI)
   target_sources(example_common PRIVATE common/ranks_mpi.c)
   target_link_libraries(example_common PUBLIC cells::mpi)

@@ -11,7 +11,6 @@ endif()
 if(CELLS_HDF5)
   target_link_libraries(cells_io PRIVATE HDF5::HDF5)
   if(HDF5_IS_PARALLEL AND NOT CELLS_MPI) # its header includes mpi.h
-    find_package(MPI REQUIRED COMPONENTS C)
     target_link_libraries(cells_io PRIVATE MPI::MPI_C)
   endif()
 endif()

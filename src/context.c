@@ -2,6 +2,7 @@
 #include "src/args/check.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static cells_status check_options(cells_context *ctx, const cells_context_options *options)
 {
@@ -23,7 +24,7 @@ static cells_status open_cuda(cells_context *ctx, const cells_context_options *o
     return cells_cuda_open(ctx, options);
 #else
     (void)options;
-    return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "cells was built without CUDA; use the CPU back end");
+    return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "cells was built without CUDA");
 #endif
 }
 
@@ -58,6 +59,8 @@ cells_status cells_context_create(const cells_context_options *options, cells_co
         if (status != CELLS_OK &&
             (status != CELLS_ERROR_UNAVAILABLE || own.backend == CELLS_BACKEND_CUDA))
             return status;
+        if (status != CELLS_OK)
+            memcpy(made->fallback_cause, made->message, sizeof made->message);
         made->message[0] = '\0';
     }
     made->allocator = own.allocator;
@@ -80,6 +83,11 @@ void cells_context_destroy(cells_context *ctx)
 cells_backend cells_context_backend(const cells_context *ctx)
 {
     return ctx ? ctx->runtime->kind : CELLS_BACKEND_CPU;
+}
+
+const char *cells_context_fallback_cause(const cells_context *ctx)
+{
+    return ctx ? ctx->fallback_cause : "";
 }
 
 cells_isa cells_context_isa(const cells_context *ctx)

@@ -1,4 +1,5 @@
 #include "examples/common/program.h"
+#include "examples/common/options.h"
 #include "examples/common/ranks.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 #include <sys/stat.h>
 
 static const char *program_name = "cells";
-static poptContext command_line; /* owns the text of `file` */
+static poptContext command_line; /* This owns the text of `file`. */
 
 void program_fail(const char *format, ...)
 {
@@ -47,23 +48,28 @@ int program_choose(const char *option, char *value, const char *choices, int oth
     program_fail("%s takes %s, not `%s`", option, choices, value);
 }
 
-static void parse(program *p, const char *usage, const int *help)
+static void parse(program *p, int argc, char **argv, const struct poptOption *options,
+                  const char *usage, const int *help)
 {
-    poptSetOtherOptionHelp(command_line, usage);
-    int result;
-    while ((result = poptGetNextOpt(command_line)) > 0)
-        continue;
-    if (result != -1)
-        program_fail("%s: %s; see --help", poptBadOption(command_line, 0), poptStrerror(result));
+    command_line = options_read(argc, (const char **)argv, options, p->rank == 0 ? stderr : NULL,
+                                program_fail);
     if (*help) {
         if (p->rank == 0)
-            poptPrintHelp(command_line, stdout, 0);
+            options_print_help(program_name, options, usage);
         exit(program_finish(p));
     }
     if (strstr(usage, "FILE"))
         p->file = poptGetArg(command_line);
     if (poptPeekArg(command_line))
         program_fail("unexpected argument `%s`; see --help", poptPeekArg(command_line));
+}
+
+/* Of the ranks that found no GPU to use, the lowest says why. Collective. */
+static void report_fallback(const program *p)
+{
+    const char *cause = cells_context_fallback_cause(p->ctx);
+    if (-program_greatest(*cause ? -p->rank : -p->ranks) == p->rank)
+        fprintf(stderr, "%s: running on the CPU: %s\n", program_name, cause);
 }
 
 program program_start(int argc, char **argv, const struct poptOption *options, const char *usage)
@@ -87,8 +93,7 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)options, 0, NULL, NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, common, 0, "Options of every program:", NULL},
         POPT_TABLEEND};
-    command_line = poptGetContext(NULL, argc, (const char **)argv, all, 0);
-    parse(&p, usage, &help);
+    parse(&p, argc, argv, all, usage, &help);
 
     p.real = program_choose("--precision", precision, precisions, 1) ? CELLS_F64 : CELLS_F32;
     const cells_context_options chosen = {
@@ -99,7 +104,8 @@ program program_start(int argc, char **argv, const struct poptOption *options, c
         .threads = threads};
     const cells_status status = ranks_create_context(&chosen, &p.ctx);
     program_check(&p, status);
-    omp_set_num_threads(cells_context_threads(p.ctx)); /* for the program's own loops */
+    report_fallback(&p);
+    omp_set_num_threads(cells_context_threads(p.ctx)); /* The program's own loops use as many. */
     p.backend = cells_context_backend(p.ctx) == CELLS_BACKEND_CUDA ? "cuda" : "cpu";
     return p;
 }
@@ -145,6 +151,6 @@ void program_report(const program *p, const char *key, const char *format, ...)
 double program_clock(const program *p)
 {
     program_check(p, cells_synchronize(p->ctx));
-    program_sum(0); /* no rank gets its answer before all have asked */
+    program_sum(0); /* No rank gets its answer before all have asked. */
     return omp_get_wtime();
 }

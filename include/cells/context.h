@@ -95,6 +95,10 @@ const char *cells_error_message(const cells_context *ctx);
 /** The back end in use: CELLS_BACKEND_CPU or CELLS_BACKEND_CUDA. */
 cells_backend cells_context_backend(const cells_context *ctx);
 
+/** Says why CELLS_BACKEND_BEST took the CPU, such as a driver that is too old; in any other case
+ *  the text is empty. It lasts as long as the context. */
+const char *cells_context_fallback_cause(const cells_context *ctx);
+
 /** The instruction set in use on the CPU; never CELLS_ISA_BEST. */
 cells_isa cells_context_isa(const cells_context *ctx);
 

@@ -71,30 +71,79 @@ int cells_cuda_device_count(void)
     return 0;
 }
 
+static cells_status count_devices(cells_context *ctx, int *count)
+{
+    const cudaError_t error = cudaGetDeviceCount(count);
+    if (error == cudaSuccess)
+        return CELLS_OK;
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    cudaGetLastError();
+    if (error != cudaErrorInsufficientDriver)
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "no CUDA device can be used: %s",
+                    cudaGetErrorString(error));
+    if (driver == 0)
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
+                    "no CUDA device can be used: no driver is installed");
+    return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
+                "no CUDA device can be used, since the driver is too old: it supports CUDA %d.%d, "
+                "and this build needs %d.0; update the driver, or build with an older toolkit",
+                driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+}
+
+/* Returns the size of the largest portable cluster whose blocks each fill a multiprocessor. A
+ * partition of a GPU may hold fewer than the 8 that a whole one does. */
+static int largest_cluster(const cuda_device &device)
+{
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(8);
+    config.blockDim = dim3(1024);
+    config.dynamicSmemBytes = device.block_shared_bytes;
+    int blocks;
+    if (cudaFuncSetAttribute(probe, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             device.block_shared_bytes) == cudaSuccess &&
+        cudaOccupancyMaxPotentialClusterSize(&blocks, probe, &config) == cudaSuccess)
+        return blocks;
+    cudaGetLastError();
+    return 1;
+}
+
 static cells_status describe_device(cells_context *ctx, cuda_device *device)
 {
     TRY(checked(ctx, cudaGetDevice(&device->number), "cudaGetDevice"));
-    cudaFuncAttributes code;
-    if (cudaFuncGetAttributes(&code, probe) != cudaSuccess)
-        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
-                    "CUDA device %d cannot run this build (%s); check CMAKE_CUDA_ARCHITECTURES",
-                    device->number, cudaGetErrorString(cudaGetLastError()));
-    device->dependent_launch = code.ptxVersion >= 90;
     const auto read = [&](int *value, cudaDeviceAttr attribute) {
         return checked(ctx, cudaDeviceGetAttribute(value, attribute, device->number),
                        "cudaDeviceGetAttribute");
     };
+    int major, minor;
+    TRY(read(&major, cudaDevAttrComputeCapabilityMajor));
+    TRY(read(&minor, cudaDevAttrComputeCapabilityMinor));
+    cudaFuncAttributes code;
+    if (cudaFuncGetAttributes(&code, probe) != cudaSuccess)
+        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE,
+                    "CUDA device %d, of compute capability %d.%d, cannot run this build (%s); %s",
+                    device->number, major, minor, cudaGetErrorString(cudaGetLastError()),
+                    major < 7 ? "cells needs 7.0 or more" : "check CMAKE_CUDA_ARCHITECTURES");
+    TRY(read(&device->multiprocessors, cudaDevAttrMultiProcessorCount));
+    TRY(read(&device->resident_blocks, cudaDevAttrMaxBlocksPerMultiprocessor));
+    TRY(read(&device->resident_threads, cudaDevAttrMaxThreadsPerMultiProcessor));
     TRY(read(&device->shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor));
-    return read(&device->multiprocessors, cudaDevAttrMultiProcessorCount);
+    TRY(read(&device->block_shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin));
+    TRY(read(&device->reserved_shared_bytes, cudaDevAttrReservedSharedMemoryPerBlock));
+    device->shared_unit = major >= 8 ? 128 : 256; /* These are the values of cuda_occupancy.h. */
+
+    /* Both features need code that was compiled for them, and not only a device that has them. */
+    device->dependent_launch = code.ptxVersion >= 90;
+    device->cluster_blocks = code.ptxVersion >= 90 ? largest_cluster(*device) : 1;
+    return CELLS_OK;
 }
 
 #define OVERRIDE(name, job_type) ctx->backend->name = cells_cuda_##name;
 
 cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *options)
 {
-    const int devices = cells_cuda_device_count();
-    if (devices == 0)
-        return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "no CUDA device answers; use the CPU back end");
+    int devices;
+    TRY(count_devices(ctx, &devices));
     if (options->set_device) {
         if (options->device < 0 || options->device >= devices)
             return FAIL(ctx, CELLS_ERROR_ARGUMENT, "there is no CUDA device %d: this node has %d",

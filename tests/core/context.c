@@ -59,6 +59,21 @@ static void options_of_earlier_and_later_releases_are_understood(void **state)
     cells_context_destroy(ctx);
 }
 
+static void the_best_back_end_keeps_the_cause_of_taking_the_cpu(void **state)
+{
+    (void)state;
+    cells_context_options options = {.size = sizeof options, .backend = CELLS_BACKEND_CUDA};
+    cells_context *cuda, *best;
+    const cells_status status = cells_context_create(&options, &cuda);
+    options.backend = CELLS_BACKEND_BEST;
+    assert_int_equal(cells_context_create(&options, &best), CELLS_OK);
+    assert_int_equal(*cells_context_fallback_cause(best) != 0, status != CELLS_OK);
+    assert_string_equal(cells_context_fallback_cause(best), cells_error_message(cuda));
+    assert_string_equal(cells_context_fallback_cause(cuda), "");
+    cells_context_destroy(cuda);
+    cells_context_destroy(best);
+}
+
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
@@ -66,6 +81,7 @@ int main(int argc, char **argv)
         context_test(bytes_survive_upload_copy_fill_and_download),
         cmocka_unit_test(a_buffer_past_the_limit_is_refused_and_extending_keeps_the_contents),
         cmocka_unit_test(options_of_earlier_and_later_releases_are_understood),
+        cmocka_unit_test(the_best_back_end_keeps_the_cause_of_taking_the_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,11 @@ if(NOT CELLS_PROGRAMS)
 endif()
 include(../support/python.cmake)
 
+if(TARGET cells_demo)
+  cells_register_test(options MPI LABELS cpu
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/options.sh $<TARGET_FILE:cells_demo>)
+endif()
+
 # add_pairs_tests(backend ranks [slow]): without `slow`, several ranks try one --list for each input.
 function(add_pairs_tests backend ranks)
   set(name ${backend}.np${ranks})

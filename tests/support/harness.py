@@ -84,7 +84,7 @@ def need_backend() -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".xyz") as file:
         print("1\n\nH 0 0 0", file=file, flush=True)
         done = run("cells_pairs", file.name, "--cutoff", 1, *backend_options(), ranks=1)
-    if any(words in done.stderr for words in ("use the CPU back end", "processor lacks")):
+    if any(words in done.stderr for words in ("no CUDA device", "without CUDA", "processor lacks")):
         skip(done.stderr.strip())
 
 

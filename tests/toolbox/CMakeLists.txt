@@ -6,5 +6,5 @@ cells_add_test_program(test_toolbox_limit limit.c)
 cells_add_test(toolbox_limit BACKENDS cuda COMMAND test_toolbox_limit)
 
 if(CELLS_CUDA)
-  target_sources(test_toolbox PRIVATE graph.cu warp_scan.cu)
+  target_sources(test_toolbox PRIVATE graph.cu small_gpu.cu warp_scan.cu)
 endif()

@@ -1,4 +1,5 @@
 #include "tests/toolbox/cases.h"
+#include "tests/toolbox/conformance.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,6 +35,9 @@ void for_each_case(void (*check)(test_case *))
     for (int c = 0; c < 3; c++)
         contexts[c] = open_context(
             &(cells_context_options){.size = sizeof(cells_context_options), .threads = threads[c]});
+#ifdef CELLS_WITH_CUDA
+    limit_to_a_small_gpu(contexts[2]);
+#endif
     uint64_t seed = 1;
     for (size_t k = 0; k < COUNT_OF(tile_sizes); k++)
         for (int64_t count = tile_sizes[k] - 1; count <= tile_sizes[k] + 1; count++)

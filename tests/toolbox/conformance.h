@@ -8,6 +8,10 @@
 extern "C" {
 #endif
 
+/* Makes a CUDA context plan as if for a T4, with its 40 multiprocessors and 64 KiB of shared
+ * memory, but with clusters of 2 where the device has any. */
+void limit_to_a_small_gpu(cells_context *ctx);
+
 void every_strategy_counts_digits_as_a_loop_does(void **state);
 void channels_count_digits_of_plain_keys(void **state);
 void channels_count_interleaved_and_weighted_samples(void **state);

@@ -218,6 +218,11 @@ interface
       import
       type(cells_context), value :: ctx
    end function
+   type(c_ptr) function cells_context_fallback_cause(ctx) &
+         bind(C,name='cells_context_fallback_cause')
+      import
+      type(cells_context), value :: ctx
+   end function
    integer(c_int) function cells_context_isa(ctx) bind(C,name='cells_context_isa')
       import
       type(cells_context), value :: ctx

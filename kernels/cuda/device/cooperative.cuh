@@ -1,5 +1,5 @@
-/* Kernels whose blocks all run at once and can wait for each other. A barrier costs less than a
- * launch, and needs no memory cleared beforehand. */
+/* In a cooperative kernel, all blocks run at once and can wait for each other. A barrier costs less
+ * than a launch, and needs no memory cleared beforehand. */
 #ifndef CELLS_CUDA_DEVICE_COOPERATIVE_CUH
 #define CELLS_CUDA_DEVICE_COOPERATIVE_CUH
 
@@ -7,17 +7,14 @@
 
 #include <cooperative_groups.h>
 
-/* The largest cluster that every device with clusters can place. */
-constexpr int CLUSTER_BLOCKS = 8;
-
-/* Lets the kernel call sync_blocks. The device must have room for all the blocks at once, as it has
- * for one on each multiprocessor. */
+/* Lets the kernel call sync_blocks. The device must hold all the blocks at once, which is so for
+ * one on each multiprocessor. A few blocks become one cluster, whose barrier is faster than a
+ * grid's. */
 static inline launch_shape cooperative(const cells_context *ctx, launch_shape shape)
 {
     if (shape.blocks == 1)
         return shape;
-    if (device_of(ctx).dependent_launch &&
-        shape.blocks <= CLUSTER_BLOCKS) { /* both came with 9.0 */
+    if (shape.blocks <= device_of(ctx).cluster_blocks) {
         shape.placement.id = cudaLaunchAttributeClusterDimension;
         shape.placement.val.clusterDim = {static_cast<unsigned>(shape.blocks), 1, 1};
     } else {
@@ -27,13 +24,13 @@ static inline launch_shape cooperative(const cells_context *ctx, launch_shape sh
     return shape;
 }
 
-/* A barrier of all the kernel's threads, after which each sees what the others wrote. */
+/* This is a barrier for all the kernel's threads, after which each sees what the others wrote. */
 __device__ inline void sync_blocks()
 {
     if (gridDim.x == 1)
         __syncthreads();
 #if __CUDA_ARCH__ >= 900
-    else if (gridDim.x <= CLUSTER_BLOCKS)
+    else if (cooperative_groups::this_cluster().num_blocks() > 1)
         cooperative_groups::this_cluster().sync();
 #endif
     else

@@ -9,9 +9,24 @@
 /* This is the context's `backend_state`. */
 struct cuda_device {
     int number, multiprocessors;
-    int shared_bytes;      /* Each multiprocessor has this much shared memory. */
+    int resident_blocks, resident_threads; /* A multiprocessor runs at most this many at once. */
+    int shared_bytes;                      /* Each multiprocessor has this much shared memory. */
+    int block_shared_bytes;                /* A block can have this much of it. */
+    int reserved_shared_bytes;             /* CUDA takes this much more for each block. */
+    int shared_unit;       /* A block's shared memory is rounded up to a multiple of this. */
+    int cluster_blocks;    /* A cluster has at most this many blocks; 1 means no clusters. */
     bool dependent_launch; /* A kernel may start early; see await_previous_kernel. */
 };
+
+/* This is `resident_blocks` for the architecture being compiled. The compiler ignores a launch
+ * bound that asks for more. */
+#if __CUDA_ARCH__ == 750 || (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 890)
+constexpr int MAX_RESIDENT_BLOCKS = 16;
+#elif __CUDA_ARCH__ == 890 || __CUDA_ARCH__ == 1010 || __CUDA_ARCH__ > 1030
+constexpr int MAX_RESIDENT_BLOCKS = 24;
+#else
+constexpr int MAX_RESIDENT_BLOCKS = 32;
+#endif
 
 static inline const cuda_device &device_of(const cells_context *ctx)
 {
@@ -56,9 +71,7 @@ __device__ inline void await_previous_kernel()
 /* Returns the most shared memory that a block can have. */
 static inline size_t shared_memory_limit(const cells_context *ctx)
 {
-    int bytes = 0;
-    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device_of(ctx).number);
-    return static_cast<size_t>(bytes);
+    return static_cast<size_t>(device_of(ctx).block_shared_bytes);
 }
 
 /* The allowance belongs to the kernel, which other contexts and captured graphs share. It is
@@ -68,8 +81,12 @@ static cudaError_t allow_shared_memory(const cells_context *ctx, Kernel kernel, 
 {
     cudaFuncAttributes has;
     const cudaError_t error = cudaFuncGetAttributes(&has, kernel);
-    if (error != cudaSuccess || bytes <= static_cast<size_t>(has.maxDynamicSharedSizeBytes))
+    if (error != cudaSuccess)
         return error;
+    if (has.sharedSizeBytes + bytes > shared_memory_limit(ctx))
+        return cudaErrorLaunchOutOfResources;
+    if (bytes <= static_cast<size_t>(has.maxDynamicSharedSizeBytes))
+        return cudaSuccess;
     return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                 static_cast<int>(shared_memory_limit(ctx) - has.sharedSizeBytes));
 }

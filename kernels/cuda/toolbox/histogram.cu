@@ -14,8 +14,9 @@ namespace
 constexpr int DIGIT_BINS = CELLS_DIGIT_BINS;
 constexpr int THREADS = 1024;
 constexpr int LOADS = 4; /* Each thread has this many loads in flight. */
-/* What every device from 8.0 grants a block. */
-constexpr size_t SHARED_BYTES = 96 * 1024;
+/* Every supported device grants a block the first of these sizes of shared memory. A block takes up
+ * to the second where it can. */
+constexpr size_t LEAST_SHARED_BYTES = 64 * 1024, MOST_SHARED_BYTES = 96 * 1024;
 
 __device__ void add_to_bin(uint64_t *bin, uint64_t amount)
 {
@@ -73,8 +74,9 @@ __device__ __forceinline__ void for_each_key(const Key *keys, uint32_t count, Vi
  * its counters. */
 int64_t blocks_to_count(const cells_context *ctx, int64_t count, int per_multiprocessor)
 {
-    return std::min(blocks_for(count, 4 * THREADS),
-                    int64_t{device_of(ctx).multiprocessors} * per_multiprocessor);
+    const cuda_device &device = device_of(ctx);
+    const int64_t resident = std::min(per_multiprocessor, device.resident_threads / THREADS);
+    return std::min(blocks_for(count, 4 * THREADS), device.multiprocessors * resident);
 }
 
 /* Counts up to CHANNELS digits of each key, by atomics on the block's histogram. Each bin has
@@ -116,7 +118,7 @@ __global__ void __launch_bounds__(THREADS)
 template <typename Key, int CHANNELS, int COLUMNS>
 cells_status count_digits(cells_context *ctx, const cells_histogram_channels_job *job)
 {
-    static_assert(CHANNELS * DIGIT_BINS * COLUMNS * sizeof(uint32_t) <= SHARED_BYTES);
+    static_assert(CHANNELS * DIGIT_BINS * COLUMNS * sizeof(uint32_t) <= LEAST_SHARED_BYTES);
     const size_t shared_bytes = job->channel_count * DIGIT_BINS * COLUMNS * sizeof(uint32_t);
     return launch(ctx, "a histogram", digits_kernel<Key, CHANNELS, COLUMNS>,
                   {blocks_to_count(ctx, job->count, 2), THREADS, shared_bytes}, *job);
@@ -213,7 +215,7 @@ cells_status count_samples(cells_context *ctx, const cells_histogram_channels_jo
 {
     /* Only the 64-bit atomics of weighted samples contend for a counter, and so need copies. */
     int copies = sizeof(Counter) == 8 ? 32 : 1;
-    while (total * sizeof(Counter) * copies > SHARED_BYTES)
+    while (total * sizeof(Counter) * copies > std::min(MOST_SHARED_BYTES, shared_memory_limit(ctx)))
         copies /= 2;
     slice_scales scales = {};
     for (int c = 0; c < job->channel_count; c++) {
