@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # matrix.sh [NAME...]: builds and tests the configurations of docs/install.md, in build-matrix/.
 # Use it through ./run matrix, which installs the compilers and the emulator.
+#
+# MATRIX_TARGETS names the only targets to build, and MATRIX_TESTS is a pattern for the only tests
+# to run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CUDAARCHS=${CUDAARCHS:-80-real}
@@ -17,8 +20,21 @@ fetch_arm_libraries() (
     done
 )
 
+# from_conda_forge PREFIX PACKAGE...: installs the packages there, unless that has been done.
+from_conda_forge() {
+    [[ -d $1/conda-meta ]] || micromamba create -y -p "$1" -c conda-forge "${@:2}"
+}
+
+# Installs the parts of CUDA 12.0 that the build needs. PyPI has that release's NVTX headers.
+fetch_cuda_12_0() {
+    from_conda_forge "$1" cuda-version=12.0 cuda-{nvcc-impl,cudart-dev,cudart-static,cccl} &&
+        python3 -m pip install -q -U --no-deps --target "$1/pypi" "nvidia-nvtx-cu12==12.0.*"
+}
+
 check() (
-    build=build-matrix/$1 skipped=slow
+    build=build-matrix/$1 prefix=$PWD/build-matrix/$1.env skipped=slow
+    read -ra targets <<<"${MATRIX_TARGETS:-all}"
+    library_alone=(-DCELLS_{MPI,HDF5,FORTRAN,PROGRAMS,TESTS}"=OFF")
     case $1 in
     no-cuda) options=(-DCELLS_CUDA=OFF) ;;
     no-mpi) options=(-DCELLS_MPI=OFF) ;;
@@ -36,19 +52,39 @@ check() (
         export PKG_CONFIG_LIBDIR=$PKG_CONFIG_SYSROOT_DIR/usr/lib/aarch64-linux-gnu/pkgconfig
         [[ -d $PKG_CONFIG_LIBDIR ]] || fetch_arm_libraries "$PKG_CONFIG_SYSROOT_DIR"
         ;;
+    mpich)
+        from_conda_forge "$prefix" mpich "hdf5=1.14.*=mpi_mpich*" || exit
+        export MPICH_CC=${CC:-cc}
+        tests/machines/other_mpi.sh . "$prefix/bin/mpicc" /usr &&
+            tests/machines/other_mpi.sh . "$(command -v mpicc)" "$prefix" || exit
+        export PATH=$prefix/bin:$PATH
+        options=(-DHDF5_ROOT="$prefix" -DCELLS_CUDA=OFF -DCELLS_FORTRAN=OFF)
+        ;;
+    cuda-12.0)
+        fetch_cuda_12_0 "$prefix" || exit
+        export CUDACXX=$prefix/bin/nvcc CPATH=$prefix/pypi/nvidia/nvtx/include
+        export CUDAARCHS="70-real;90-real"
+        options=(-DCELLS_{MPI,HDF5,FORTRAN}"=OFF")
+        ;;
+    ptx-75) options=(-DCMAKE_CUDA_ARCHITECTURES=75-virtual -DCELLS_{MPI,HDF5,FORTRAN}"=OFF") ;;
+    sm-86-89) options=(-DCMAKE_CUDA_ARCHITECTURES="86-real;89-real" "${library_alone[@]}") ;;
+    all-major) options=(-DCMAKE_CUDA_ARCHITECTURES=all-major "${library_alone[@]}") ;;
     *) echo "there is no configuration named $1" && exit 2 ;;
     esac
     cmake -S . -B "$build" -G Ninja -DCELLS_WERROR=ON "${options[@]}" &&
-        cmake --build "$build" -j "$(nproc)" &&
-        ctest --test-dir "$build" -j "$(nproc)" -LE "$skipped" --output-on-failure --no-tests=error
+        cmake --build "$build" -j "$(nproc)" --target "${targets[@]}" || exit
+    [[ ${options[*]} == *CELLS_TESTS=OFF* ]] ||
+        ctest --test-dir "$build" -j "$(nproc)" -LE "$skipped" -R "${MATRIX_TESTS:-.}" \
+            --output-on-failure --no-tests=error
 )
 
-(($#)) || set -- bare no-cuda no-mpi no-hdf5 static clang arm
+(($#)) || set -- bare no-cuda no-mpi no-hdf5 static clang arm mpich \
+    cuda-12.0 ptx-75 sm-86-89 all-major
 mkdir -p build-matrix
 status=0
 for name; do
     if check "$name" >"build-matrix/$name.log" 2>&1; then
-        echo "$name: $(grep "tests passed" "build-matrix/$name.log")"
+        echo "$name: $(grep "tests passed" "build-matrix/$name.log" || echo built)"
     else
         echo "$name: FAILED; see build-matrix/$name.log"
         status=1
