@@ -21,6 +21,12 @@ typedef struct toolbox_case {
     void *totals;
 } toolbox_case;
 
+static inline double not_installed(const toolbox_case *c)
+{
+    (void)c;
+    return NAN;
+}
+
 #ifdef BENCH_WITH_CUB
 double time_cub_sort(const toolbox_case *c);
 double time_cub_scan(const toolbox_case *c);
@@ -28,17 +34,17 @@ double time_cub_histogram(const toolbox_case *c);
 double time_cub_channels(const toolbox_case *c);
 double time_cub_runs(const toolbox_case *c);
 #else
-#define time_cub_sort(c) NAN
-#define time_cub_scan(c) NAN
-#define time_cub_histogram(c) NAN
-#define time_cub_channels(c) NAN
-#define time_cub_runs(c) NAN
+#define time_cub_sort not_installed
+#define time_cub_scan not_installed
+#define time_cub_histogram not_installed
+#define time_cub_channels not_installed
+#define time_cub_runs not_installed
 #endif
 
 #ifdef BENCH_WITH_VQSORT
 double time_vqsort(const toolbox_case *c);
 #else
-#define time_vqsort(c) NAN
+#define time_vqsort not_installed
 #endif
 
 #ifdef __cplusplus
