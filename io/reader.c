@@ -1,4 +1,4 @@
-/* The reading interface: what all formats have in common. */
+/* This file implements the public reading calls, with the steps that all formats share. */
 #include "io/format.h"
 #include "src/args/check.h"
 
@@ -11,14 +11,14 @@
 
 cells_status cells_reader_share(cells_reader *reader, int64_t total)
 {
-    const cells_team *team = &reader->team;
-    if (total > (int64_t)team->ranks * CELLS_MAX_PARTICLES)
+    const cells_io_comm *comm = &reader->comm;
+    if (total > (int64_t)comm->ranks * CELLS_MAX_PARTICLES)
         return FAIL(reader->ctx, CELLS_ERROR_LIMIT,
                     "%s claims %" PRId64 " particles; one rank holds at most %d", reader->path,
                     total, CELLS_MAX_PARTICLES);
     reader->info.total = total;
-    reader->info.first = cells_share_start(total, team->ranks, team->rank);
-    reader->info.count = cells_share_start(total, team->ranks, team->rank + 1) - reader->info.first;
+    reader->info.first = cells_share_start(total, comm->ranks, comm->rank);
+    reader->info.count = cells_share_start(total, comm->ranks, comm->rank + 1) - reader->info.first;
     return CELLS_OK;
 }
 
@@ -78,14 +78,14 @@ static cells_status choose_format(cells_reader *reader)
     return CELLS_OK;
 }
 
-static cells_status open_here(const cells_team *team, const char *path, cells_reader **reader)
+static cells_status open_locally(const cells_io_comm *comm, const char *path, cells_reader **reader)
 {
-    cells_context *ctx = team->ctx;
+    cells_context *ctx = comm->ctx;
     if (!path || !reader)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "cells_reader_open needs a path and a reader");
     TRY(cells_host_allocate(ctx, sizeof **reader + strlen(path) + 1, (void **)reader));
     cells_reader *made = *reader;
-    made->team = *team;
+    made->comm = *comm;
     made->ctx = ctx;
     made->path = memcpy(made + 1, path, strlen(path) + 1);
     TRY(choose_format(made));
@@ -93,7 +93,7 @@ static cells_status open_here(const cells_team *team, const char *path, cells_re
     return made->format->open(made);
 }
 
-static void destroy_here(cells_reader *reader)
+static void destroy_locally(cells_reader *reader)
 {
     if (!reader)
         return;
@@ -108,13 +108,13 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
 {
     if (reader)
         *reader = NULL;
-    cells_team team;
-    TRY(cells_team_open(ctx, comm, &team));
-    const cells_status status = cells_team_agree(&team, open_here(&team, path, reader));
+    cells_io_comm own;
+    TRY(cells_io_comm_open(ctx, comm, &own));
+    const cells_status status = cells_io_agree(&own, open_locally(&own, path, reader));
     if (status != CELLS_OK) {
-        cells_team_close(&team);
+        cells_io_comm_close(&own);
         if (reader) {
-            destroy_here(*reader);
+            destroy_locally(*reader);
             *reader = NULL;
         }
     }
@@ -124,11 +124,11 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
 void cells_reader_close(cells_reader *reader)
 {
     if (reader)
-        cells_team_close(&reader->team);
-    destroy_here(reader);
+        cells_io_comm_close(&reader->comm);
+    destroy_locally(reader);
 }
 
-static cells_status count_here(cells_reader *reader, int64_t *frames)
+static cells_status count_locally(cells_reader *reader, int64_t *frames)
 {
     if (!frames)
         return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT, "cells_reader_count_frames needs frames");
@@ -139,10 +139,10 @@ cells_status cells_reader_count_frames(cells_reader *reader, int64_t *frames)
 {
     if (!reader)
         return CELLS_ERROR_ARGUMENT;
-    return cells_team_agree(&reader->team, count_here(reader, frames));
+    return cells_io_agree(&reader->comm, count_locally(reader, frames));
 }
 
-static cells_status seek_here(cells_reader *reader, int64_t frame, const cells_frame_info *info)
+static cells_status seek_locally(cells_reader *reader, int64_t frame, const cells_frame_info *info)
 {
     TRY(cells_read_sized(reader->ctx, "cells_frame_info", info, &reader->info, sizeof *info));
     reader->info = (cells_frame_info){.size = info->size, .dimensions = 3};
@@ -158,7 +158,7 @@ static cells_status check_same_frame(cells_reader *reader)
     const cells_frame_info *info = &reader->info;
     int64_t seen[] = {info->frame, ~info->frame, info->step,
                       ~info->step, info->total,  ~info->total};
-    TRY(cells_team_max(&reader->team, seen, 6));
+    TRY(cells_io_max(&reader->comm, seen, 6));
     if (seen[0] != ~seen[1] || seen[2] != ~seen[3] || seen[4] != ~seen[5])
         return FAIL(reader->ctx, CELLS_ERROR_FILE,
                     "%s: the ranks found different frames; is the file being written?",
@@ -171,7 +171,7 @@ cells_status cells_reader_seek(cells_reader *reader, int64_t frame, cells_frame_
     if (!reader)
         return CELLS_ERROR_ARGUMENT;
     reader->has_frame = false;
-    TRY(cells_team_agree(&reader->team, seek_here(reader, frame, info)));
+    TRY(cells_io_agree(&reader->comm, seek_locally(reader, frame, info)));
     TRY(check_same_frame(reader));
     reader->has_frame = true;
     return cells_write_sized(reader->ctx, "cells_frame_info", info, &reader->info, sizeof *info);
@@ -188,7 +188,7 @@ static cells_status check_request(cells_reader *reader, const char *name)
     return CELLS_OK;
 }
 
-/* The names under which other programs store what the reader has one name for. */
+/* Other programs store the fields that have a common name under these names. */
 static const struct {
     const char *common, *own;
 } aliases[] = {
@@ -247,9 +247,9 @@ static cells_status number_rows(cells_reader *reader, cells_field to)
     return CELLS_OK;
 }
 
-/* Reads into `host`, and makes room in `staged` for the copy to the caller's field. */
-static cells_status read_here(cells_reader *reader, const char *name, const cells_field *to,
-                              cells_buffer *host, cells_buffer *staged)
+/* Reads into `host`, and reserves `staged` for the copy to the caller's field. */
+static cells_status read_locally(cells_reader *reader, const char *name, const cells_field *to,
+                                 cells_buffer *host, cells_buffer *staged)
 {
     cells_context *ctx = reader->ctx;
     cells_field stored;
@@ -273,8 +273,8 @@ static cells_status read_here(cells_reader *reader, const char *name, const cell
     return stored.type ? reader->format->read(reader, name, packed) : number_rows(reader, packed);
 }
 
-static cells_status deliver(cells_context *ctx, const cells_field *to, int64_t count,
-                            const void *host, void *staged)
+static cells_status copy_to_field(cells_context *ctx, const cells_field *to, int64_t count,
+                                  const void *host, void *staged)
 {
     if (staged)
         TRY(cells_upload(ctx, staged, host, (size_t)count * cells_entry_bytes(to)));
@@ -290,17 +290,17 @@ cells_status cells_reader_read(cells_reader *reader, const char *name, cells_fie
     cells_context *ctx = reader->ctx;
     cells_buffer host = {.space = CELLS_SPACE_HOST}, staged = {0};
     cells_status status =
-        cells_team_agree(&reader->team, read_here(reader, name, &to, &host, &staged));
+        cells_io_agree(&reader->comm, read_locally(reader, name, &to, &host, &staged));
     if (status == CELLS_OK)
-        status = cells_team_agree(&reader->team,
-                                  deliver(ctx, &to, reader->info.count, host.data, staged.data));
+        status = cells_io_agree(
+            &reader->comm, copy_to_field(ctx, &to, reader->info.count, host.data, staged.data));
     cells_release(ctx, &host);
     cells_release(ctx, &staged);
     return status;
 }
 
-static cells_status attribute_here(cells_reader *reader, const char *name, const cells_field *to,
-                                   cells_buffer *values)
+static cells_status read_attribute_locally(cells_reader *reader, const char *name,
+                                           const cells_field *to, cells_buffer *values)
 {
     TRY(check_request(reader, name));
     TRY(cells_check_field(reader->ctx, name, to, 1));
@@ -319,7 +319,7 @@ cells_status cells_reader_attribute(cells_reader *reader, const char *name, cell
     const cells_field to = cells_packed(host, type, count);
     cells_buffer values = {.space = CELLS_SPACE_HOST};
     const cells_status status =
-        cells_team_agree(&reader->team, attribute_here(reader, name, &to, &values));
+        cells_io_agree(&reader->comm, read_attribute_locally(reader, name, &to, &values));
     if (status == CELLS_OK && values.data)
         memcpy(host, values.data, cells_entry_bytes(&to));
     cells_release(reader->ctx, &values);

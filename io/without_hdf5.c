@@ -1,4 +1,4 @@
-/* What a build without HDF5 answers. */
+/* A build without HDF5 refuses to write, and to read HDF5 files. */
 #include "io/format.h"
 
 static cells_status refuse(cells_context *ctx, const char *path)

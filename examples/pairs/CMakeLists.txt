@@ -1,5 +1,5 @@
-cells_add_program(cells_pairs main.c system.c tally.c)
+cells_add_program(cells_pairs main.c system.c statistics.c)
 target_link_libraries(cells_pairs PRIVATE example_common OpenMP::OpenMP_C)
 if(CELLS_CUDA)
-  target_sources(cells_pairs PRIVATE tally.cu)
+  target_sources(cells_pairs PRIVATE statistics.cu)
 endif()

@@ -1,15 +1,15 @@
-/* cells_pairs: builds the neighbour list of a file, and prints figures by which to check it. */
-#include "examples/pairs/tally.h"
+/* cells_pairs builds the neighbour list of a file, and prints figures by which to check it. */
+#include "examples/pairs/statistics.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_REPEATS = 10000
+    MAX_REPEATS = 10000
 };
 
 typedef struct request {
     cells_list_options list;
-    double radius_scale; /* 0 with a cutoff */
+    double radius_scale; /* It is 0 with a cutoff. */
     long long frame;
     int replicate, repeat;
 } request;
@@ -20,14 +20,14 @@ static void check_request(const program *p, const request *r, double cutoff, dou
         program_fail("give a file to read; see --help");
     if (isnan(cutoff) == isnan(scale))
         program_fail("give a number for either --cutoff or --radius-scale; see --help");
-    const double reach = isnan(cutoff) ? scale : cutoff;
-    if (reach <= 0 || isinf(reach))
+    const double radius = isnan(cutoff) ? scale : cutoff;
+    if (radius <= 0 || isinf(radius))
         program_fail("%s is %g, and must be positive and finite",
-                     isnan(cutoff) ? "--radius-scale" : "--cutoff", reach);
+                     isnan(cutoff) ? "--radius-scale" : "--cutoff", radius);
     if (r->frame < 0)
         program_fail("--frame is %lld, but frames count from 0", r->frame);
-    if (r->repeat < 1 || r->repeat > MOST_REPEATS)
-        program_fail("--repeat is %d, and must be from 1 to %d", r->repeat, MOST_REPEATS);
+    if (r->repeat < 1 || r->repeat > MAX_REPEATS)
+        program_fail("--repeat is %d, and must be from 1 to %d", r->repeat, MAX_REPEATS);
 }
 
 static program start(int argc, char **argv, request *r)
@@ -74,18 +74,18 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median milliseconds of a rebuild. Without rows, the pairs are found by walking the cells, so
- * that is part of it. */
+/* Returns the median milliseconds of a rebuild. Without rows, the iterator finds the pairs, so its
+ * pass is timed too. */
 static double time_rebuilds(const program *p, const request *r, particle_system *s,
                             cells_list *list, const row_sums *sums)
 {
-    double ms[MOST_REPEATS];
+    double ms[MAX_REPEATS];
     for (int k = 0; k < r->repeat; k++) {
         const double begin = program_clock(p);
         system_exchange(p, s);
         program_check(p, cells_list_build(list, &s->all));
         if (r->list.layout == CELLS_ROWS_NONE)
-            tally_cells(p, list, sums);
+            statistics_from_iterator(p, list, sums);
         ms[k] = 1000 * (program_clock(p) - begin);
     }
     qsort(ms, (size_t)r->repeat, sizeof *ms, by_value);
@@ -103,13 +103,13 @@ static cells_list *build(const program *p, const cells_list_options *options,
 
 /* The timed list holds indices alone, as a simulation's does. The distances come from a half list
  * that is built once that one is gone. */
-static void tally_distances(const program *p, cells_list_options options, const particle_system *s,
-                            const row_sums *sums)
+static void sum_pair_distances(const program *p, cells_list_options options,
+                               const particle_system *s, const row_sums *sums)
 {
     options.half = options.distances = true;
     options.layout = CELLS_ROWS_COMPRESSED;
     cells_list *list = build(p, &options, s);
-    tally_rows(p, list, true, sums);
+    statistics_from_rows(p, list, true, sums);
     cells_list_destroy(list);
 }
 
@@ -122,17 +122,17 @@ int main(int argc, char **argv)
     input_close(&in);
 
     system_exchange(&p, &s);
-    cells_list *list = build(&p, &r.list, &s); /* the first build makes room, and is not timed */
-    const row_sums sums = tally_begin(&p, &s);
+    cells_list *list = build(&p, &r.list, &s); /* The first build allocates, and is not timed. */
+    const row_sums sums = statistics_begin(&p, &s);
     const double ms = time_rebuilds(&p, &r, &s, list, &sums);
     const bool stored = r.list.layout != CELLS_ROWS_NONE;
     if (stored)
-        tally_rows(&p, list, r.list.half, &sums);
+        statistics_from_rows(&p, list, r.list.half, &sums);
     cells_list_destroy(list);
     if (stored)
-        tally_distances(&p, r.list, &s, &sums);
+        sum_pair_distances(&p, r.list, &s, &sums);
 
-    tally_report(&p, &s, &sums);
+    statistics_report(&p, &s, &sums);
     program_report(&p, "build_ms", "%.4f", ms);
     system_free(&p, &s);
     return program_finish(&p);

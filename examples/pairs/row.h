@@ -1,5 +1,5 @@
-/* What one particle adds to the results, from its row or from the iterator. A CPU thread and a GPU
- * thread run the same code. */
+/* These functions compute what one particle adds to the results, from its row or from the iterator.
+ * A CPU thread and a GPU thread run the same code. */
 #ifndef CELLS_EXAMPLES_PAIRS_ROW_H
 #define CELLS_EXAMPLES_PAIRS_ROW_H
 
@@ -7,10 +7,10 @@
 
 #include <math.h>
 
-/* Arrays in the back end's memory, with an entry for each particle. */
+/* The arrays are in the back end's memory, and have an entry for each particle. */
 typedef struct row_sums {
     const int64_t *numbers;
-    int32_t *neighbours; /* starts as zeros, and covers the ghosts */
+    int32_t *neighbours; /* The counts start as zeros, and cover the ghosts. */
     uint64_t *checksums;
     double *distances;
 } row_sums;
@@ -24,30 +24,30 @@ CELLS_INLINE void count_neighbours(const row_sums *sums, int32_t i, int32_t coun
 #endif
 }
 
-/* Halving a sum modulo 2^64 would lose a bit. So where a pair is seen from both sides, it counts on
- * that of the lower number, and every other image of a particle itself counts. */
-typedef struct partners {
+/* A sum modulo 2^64 cannot be halved without losing a bit. So a pair that is in both particles'
+ * rows counts only in the row of the lower number, and half of a particle's own images count. */
+typedef struct checksum_terms {
     uint64_t own, sum, images;
-} partners;
+} checksum_terms;
 
-CELLS_INLINE void add_partner(partners *found, int64_t number, bool half)
+CELLS_INLINE void add_neighbour(checksum_terms *found, int64_t number, bool half)
 {
     const uint64_t other = (uint64_t)number + 1;
     found->sum += half || other > found->own ? other : 0;
     found->images += !half && other == found->own;
 }
 
-CELLS_INLINE uint64_t checksum_of(const partners *found)
+CELLS_INLINE uint64_t checksum_of(const checksum_terms *found)
 {
     return found->own * (found->sum + found->images / 2 * found->own);
 }
 
 CELLS_INLINE void sum_row(const cells_rows *rows, bool half, int32_t i, const row_sums *sums)
 {
-    partners found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
+    checksum_terms found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
     for (int32_t k = 0; k < rows->counts[i]; k++) {
         const int32_t j = cells_neighbour(rows, i, k);
-        add_partner(&found, sums->numbers[j], half);
+        add_neighbour(&found, sums->numbers[j], half);
         if (half)
             count_neighbours(sums, j, 1);
     }
@@ -65,12 +65,12 @@ CELLS_INLINE void sum_distances(const cells_rows *rows, int32_t i, const row_sum
 
 CELLS_INLINE void sum_around(const cells_grid *grid, int32_t i, const row_sums *sums)
 {
-    partners found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
+    checksum_terms found = {(uint64_t)sums->numbers[i] + 1, 0, 0};
     int32_t count = 0;
     double distance = 0;
     cells_iterator it;
     for (cells_around(&it, grid, i); cells_next(&it); count++) {
-        add_partner(&found, sums->numbers[it.pair.j], false);
+        add_neighbour(&found, sums->numbers[it.pair.j], false);
         distance += sqrt(it.pair.distance_squared);
     }
     sums->neighbours[i] = count;
@@ -91,7 +91,8 @@ CELLS_INLINE void sum_stored(const cells_rows *rows, bool half, int64_t t, const
 extern "C" {
 #endif
 
-/* A thread for each particle, on the default stream. They return NULL, or what went wrong. */
+/* These launch a thread for each particle, on the default stream. They return NULL, or an error
+ * message. */
 const char *sum_stored_on_gpu(const cells_rows *rows, bool half, const row_sums *sums);
 const char *sum_around_on_gpu(const cells_grid *grid, const row_sums *sums);
 

@@ -13,9 +13,9 @@ static cells_particles owned_particles(const particle_system *s)
                              .radii = s->fields[RADII]};
 }
 
-static void make_room(const program *p, particle_system *s, int64_t count)
+static void reserve(const program *p, particle_system *s, int64_t count)
 {
-    if (count <= s->room)
+    if (count <= s->capacity)
         return;
     for (int f = 0; f <= (int)s->last_field; f++) {
         cells_field *field = &s->fields[f];
@@ -24,7 +24,7 @@ static void make_room(const program *p, particle_system *s, int64_t count)
         cells_free(p->ctx, field->data);
         field->data = larger;
     }
-    s->room = count;
+    s->capacity = count;
 }
 
 static void read_radii(const program *p, const input *in, double scale, cells_field radii)
@@ -69,13 +69,13 @@ void system_exchange(const program *p, particle_system *s)
     int64_t owned, ghosts;
     cells_particles mine = owned_particles(s);
     program_check(p, cells_migrate_plan(s->domain, &mine, NULL, &owned));
-    make_room(p, s, owned);
+    reserve(p, s, owned);
     program_check(p, cells_migrate(s->domain, s->fields, (int)s->last_field + 1));
     s->owned = owned;
 
     s->all = mine = owned_particles(s);
     program_check(p, cells_halo_plan(s->domain, &mine, &ghosts));
-    make_room(p, s, owned + ghosts);
+    reserve(p, s, owned + ghosts);
     program_check(p, cells_halo_forward(s->domain, &s->fields[NUMBERS], 1));
     program_check(p, cells_domain_particles(s->domain, &s->all));
 }
@@ -106,7 +106,7 @@ particle_system system_load(const program *p, const input *in, double radius_sca
     s.fields[NUMBERS] = cells_packed(NULL, CELLS_I64, 1);
     if (radius_scale != 0)
         s.fields[s.last_field = RADII] = cells_packed(NULL, CELLS_F64, 1);
-    make_room(p, &s, in->count + 1);
+    reserve(p, &s, in->count + 1);
     s.owned = in->count;
 
     input_read(in, "position", s.fields[POSITIONS]);

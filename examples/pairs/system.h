@@ -1,12 +1,13 @@
-/* The particles of a file, ready for a list. On one rank the list takes the periodic box itself;
- * on several, a domain spreads the particles and brings in the ghosts. All calls are collective. */
+/* A system holds the particles of a file, ready for a list. On one rank the list takes the periodic
+ * box itself; on several, a domain spreads the particles and brings in the ghosts. All calls are
+ * collective. */
 #ifndef CELLS_EXAMPLES_PAIRS_SYSTEM_H
 #define CELLS_EXAMPLES_PAIRS_SYSTEM_H
 
 #include "examples/common/input.h"
 
 typedef struct particle_system {
-    cells_particles all; /* for cells_list_build */
+    cells_particles all; /* This view is for cells_list_build. */
     int64_t total;
 
     enum {
@@ -14,8 +15,8 @@ typedef struct particle_system {
         NUMBERS,
         RADII
     } last_field;
-    cells_field fields[3]; /* the numbers are CELLS_I64, in file order, and cover the ghosts */
-    int64_t owned, room;
+    cells_field fields[3]; /* The numbers are CELLS_I64, in file order, and cover the ghosts. */
+    int64_t owned, capacity;
     cells_box box;
     struct cells_domain *domain;
 } particle_system;
@@ -25,7 +26,7 @@ typedef struct particle_system {
 particle_system system_load(const program *p, const input *in, double radius_scale,
                             const cells_list_options *options);
 
-/* What a rebuild needs before the list's build: with a domain, a migration and a halo plan. */
+/* Migrates the particles and plans the halo, if there is a domain. A rebuild starts with this. */
 void system_exchange(const program *p, particle_system *s);
 
 /* Adds each ghost's count to its owner's. */

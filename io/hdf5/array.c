@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static cells_type nearest_type(cells_h5 *h, const char *name, hid_t type)
+static cells_type nearest_type(cells_h5_scope *scope, const char *name, hid_t type)
 {
     if (H5Tget_class(type) == H5T_ENUM)
-        type = cells_h5_keep(h, name, H5Tget_super(type));
+        type = cells_h5_keep(scope, name, H5Tget_super(type));
     const size_t bytes = H5Tget_size(type);
     if (bytes == 0 || bytes > 16 || H5Tget_precision(type) > 8 * bytes)
         return 0;
@@ -21,18 +21,19 @@ static cells_type nearest_type(cells_h5 *h, const char *name, hid_t type)
     return bytes == 1 ? CELLS_BYTE : bytes <= 4 ? CELLS_U32 : CELLS_U64;
 }
 
-cells_status cells_h5_open_array(cells_h5 *h, hid_t file, const char *group, const char *name,
-                                 cells_h5_array *array)
+cells_status cells_h5_open_array(cells_h5_scope *scope, hid_t file, const char *group,
+                                 const char *name, cells_h5_array *array)
 {
     *array = (cells_h5_array){0};
     const char *path = array->name;
     snprintf(array->name, sizeof array->name, "%s%s%s", group, *group && *name ? "/" : "", name);
     if (!cells_h5_exists(file, path))
-        return FAIL(h->ctx, CELLS_ERROR_FILE, "%s: the dataset %s is missing", h->path, path);
-    array->dataset = cells_h5_keep(h, path, H5Dopen2(file, path, H5P_DEFAULT));
+        return FAIL(scope->ctx, CELLS_ERROR_FILE, "%s: the dataset %s is missing", scope->path,
+                    path);
+    array->dataset = cells_h5_keep(scope, path, H5Dopen2(file, path, H5P_DEFAULT));
 
-    cells_h5 inner = cells_h5_begin(h->ctx, h->path);
-    inner.status = h->status;
+    cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
+    inner.status = scope->status;
     array->type =
         nearest_type(&inner, path, cells_h5_keep(&inner, path, H5Dget_type(array->dataset)));
     const hid_t space = cells_h5_keep(&inner, path, H5Dget_space(array->dataset));
@@ -42,9 +43,9 @@ cells_status cells_h5_open_array(cells_h5 *h, hid_t file, const char *group, con
     const bool empty = H5Sget_simple_extent_type(space) == H5S_NULL;
     TRY(cells_h5_end(&inner, CELLS_OK));
 
-    if (axes > CELLS_H5_MOST_AXES || empty)
-        return FAIL(h->ctx, CELLS_ERROR_FILE, "%s, %s: no shape, or more than %d axes", h->path,
-                    path, CELLS_H5_MOST_AXES);
+    if (axes > CELLS_H5_MAX_AXES || empty)
+        return FAIL(scope->ctx, CELLS_ERROR_FILE, "%s, %s: no shape, or more than %d axes",
+                    scope->path, path, CELLS_H5_MAX_AXES);
     array->axes = axes;
     for (int a = 0; a < axes; a++)
         array->extent[a] = extent[a] > INT64_MAX ? INT64_MAX : (int64_t)extent[a];
@@ -59,38 +60,40 @@ int32_t cells_h5_entry_size(const cells_h5_array *array, int axis)
     return size <= INT32_MAX ? (int32_t)size : -1;
 }
 
-cells_status cells_h5_wrong_shape(cells_h5 *h, const cells_h5_array *array, const char *expected)
+cells_status cells_h5_wrong_shape(cells_h5_scope *scope, const cells_h5_array *array,
+                                  const char *expected)
 {
-    char shape[CELLS_H5_MOST_AXES * 24] = "";
+    char shape[CELLS_H5_MAX_AXES * 24] = "";
     for (int a = 0; a < array->axes; a++)
         snprintf(shape + strlen(shape), sizeof shape - strlen(shape), "%s%" PRId64, a ? ", " : "",
                  array->extent[a]);
-    return FAIL(h->ctx, CELLS_ERROR_FILE, "%s, %s: expected %s, found %sthe shape (%s)", h->path,
-                array->name, expected, array->type ? "" : "no numbers, in ", shape);
+    return FAIL(scope->ctx, CELLS_ERROR_FILE, "%s, %s: expected %s, found %sthe shape (%s)",
+                scope->path, array->name, expected, array->type ? "" : "no numbers, in ", shape);
 }
 
-cells_status cells_h5_check_stored(cells_h5 *h, const cells_h5_array *array, int64_t values)
+cells_status cells_h5_check_stored(cells_h5_scope *scope, const cells_h5_array *array,
+                                   int64_t values)
 {
-    const hid_t creation = cells_h5_keep(h, array->name, H5Dget_create_plist(array->dataset));
-    const hid_t type = cells_h5_keep(h, array->name, H5Dget_type(array->dataset));
-    if (H5Pget_layout(creation) == H5D_VIRTUAL || h->status != CELLS_OK)
-        return h->status;
+    const hid_t creation = cells_h5_keep(scope, array->name, H5Dget_create_plist(array->dataset));
+    const hid_t type = cells_h5_keep(scope, array->name, H5Dget_type(array->dataset));
+    if (H5Pget_layout(creation) == H5D_VIRTUAL || scope->status != CELLS_OK)
+        return scope->status;
     /* Deflate gains a factor of about 1000 at most, even on zeros. */
     const double gain = H5Pget_nfilters(creation) > 0 ? 1e5 : 1;
     const hsize_t stored = H5Dget_storage_size(array->dataset);
     if ((double)stored * gain < (double)values * (double)H5Tget_size(type))
-        return FAIL(h->ctx, CELLS_ERROR_FILE,
+        return FAIL(scope->ctx, CELLS_ERROR_FILE,
                     "%s, %s: the shape claims %" PRId64
                     " values, but only %llu bytes were ever written",
-                    h->path, array->name, values, (unsigned long long)stored);
+                    scope->path, array->name, values, (unsigned long long)stored);
     return CELLS_OK;
 }
 
-hid_t cells_h5_select(cells_h5 *h, const char *place, hid_t space, cells_h5_part part)
+hid_t cells_h5_select(cells_h5_scope *scope, const char *place, hid_t space, cells_h5_part part)
 {
     hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
     const int axes = H5Sget_simple_extent_dims(space, count, NULL);
-    if (!cells_h5_check(h, place, axes))
+    if (!cells_h5_check(scope, place, axes))
         return H5I_INVALID_HID;
     int axis = 0;
     if (part.frame != CELLS_H5_NO_AXIS)
@@ -99,18 +102,18 @@ hid_t cells_h5_select(cells_h5 *h, const char *place, hid_t space, cells_h5_part
         start[axis] = (hsize_t)part.first, count[axis] = (hsize_t)part.count;
 
     /* HDF5 is much faster if the two sides have the same shape. */
-    const hid_t memory = cells_h5_keep(h, place, H5Screate_simple(axes, count, NULL));
+    const hid_t memory = cells_h5_keep(scope, place, H5Screate_simple(axes, count, NULL));
     if (part.count == 0) {
-        cells_h5_check(h, place, H5Sselect_none(space));
-        cells_h5_check(h, place, H5Sselect_none(memory));
+        cells_h5_check(scope, place, H5Sselect_none(space));
+        cells_h5_check(scope, place, H5Sselect_none(memory));
     } else if (axes > 0) {
-        cells_h5_check(h, place,
+        cells_h5_check(scope, place,
                        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL));
     }
     return memory;
 }
 
-/* HDF5 would clamp the value. */
+/* Without this callback, HDF5 would clamp a value that does not fit. */
 static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t what, hid_t from_type, hid_t to_type,
                                       void *from, void *to, void *overflowed)
 {
@@ -121,13 +124,13 @@ static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t what, hid_t from_type, h
     return H5T_CONV_ABORT;
 }
 
-cells_status cells_h5_read(const cells_h5 *h, const cells_h5_array *array, cells_h5_part part,
-                           cells_type type, void *to)
+cells_status cells_h5_read(const cells_h5_scope *scope, const cells_h5_array *array,
+                           cells_h5_part part, cells_type type, void *to)
 {
     if (part.count == 0)
         return CELLS_OK;
     const char *name = array->name;
-    cells_h5 inner = cells_h5_begin(h->ctx, h->path);
+    cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
     const hid_t space = cells_h5_keep(&inner, name, H5Dget_space(array->dataset));
     const hid_t memory = cells_h5_select(&inner, name, space, part);
     const hid_t transfer = cells_h5_keep(&inner, name, H5Pcreate(H5P_DATASET_XFER));
@@ -139,106 +142,108 @@ cells_status cells_h5_read(const cells_h5 *h, const cells_h5_array *array, cells
                        H5Dread(array->dataset, cells_h5_native(type), memory, space, transfer, to));
     if (overflowed)
         inner.status =
-            FAIL(h->ctx, CELLS_ERROR_FILE,
-                 "%s, %s: a value does not fit the type that it is read into", h->path, name);
+            FAIL(scope->ctx, CELLS_ERROR_FILE,
+                 "%s, %s: a value does not fit the type that it is read into", scope->path, name);
     return cells_h5_end(&inner, CELLS_OK);
 }
 
-static cells_status read_values(cells_h5 *h, hid_t file, const char *group, const char *name,
-                                int64_t frame, cells_field to)
+static cells_status read_values(cells_h5_scope *scope, hid_t file, const char *group,
+                                const char *name, int64_t frame, cells_field to)
 {
     cells_h5_array array;
-    TRY(cells_h5_open_array(h, file, group, name, &array));
+    TRY(cells_h5_open_array(scope, file, group, name, &array));
     const int framed = frame != CELLS_H5_NO_AXIS;
     if (!array.type || array.axes < framed || (framed && frame >= array.extent[0]) ||
         cells_h5_entry_size(&array, framed) != to.components) {
         char expected[80];
         snprintf(expected, sizeof expected, "%d number%s for frame %" PRId64, to.components,
                  to.components == 1 ? "" : "s", framed ? frame : 0);
-        return cells_h5_wrong_shape(h, &array, expected);
+        return cells_h5_wrong_shape(scope, &array, expected);
     }
-    return cells_h5_read(h, &array, cells_h5_whole_frame(frame), to.type, to.data);
+    return cells_h5_read(scope, &array, cells_h5_whole_frame(frame), to.type, to.data);
 }
 
-cells_status cells_h5_read_values(const cells_h5 *h, hid_t file, const char *group,
+cells_status cells_h5_read_values(const cells_h5_scope *scope, hid_t file, const char *group,
                                   const char *name, int64_t frame, cells_field to)
 {
-    cells_h5 inner = cells_h5_begin(h->ctx, h->path);
+    cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
     return cells_h5_end(&inner, read_values(&inner, file, group, name, frame, to));
 }
 
-/* An attribute, and room for all its values: HDF5 cannot read a part of one. */
+/* An attribute is read whole into `values`, because HDF5 cannot read a part of one. */
 typedef struct attribute {
-    cells_h5 h;
+    cells_h5_scope scope;
     char place[CELLS_H5_NAME_BYTES];
     hid_t handle, type, space;
     int64_t count;
     void *values;
 } attribute;
 
-static attribute open_attribute(const cells_h5 *outer, hid_t file, const char *object,
+static attribute open_attribute(const cells_h5_scope *outer, hid_t file, const char *object,
                                 const char *name)
 {
-    attribute a = {.h = cells_h5_begin(outer->ctx, outer->path)};
+    attribute a = {.scope = cells_h5_begin(outer->ctx, outer->path)};
     snprintf(a.place, sizeof a.place, "%s/%s", object, name);
     if (!cells_h5_exists(file, object) || H5Aexists_by_name(file, object, name, H5P_DEFAULT) == 0)
         return a;
-    a.handle =
-        cells_h5_keep(&a.h, a.place, H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT));
-    a.type = cells_h5_keep(&a.h, a.place, H5Aget_type(a.handle));
-    a.space = cells_h5_keep(&a.h, a.place, H5Aget_space(a.handle));
-    a.count = a.h.status == CELLS_OK ? H5Sget_simple_extent_npoints(a.space) : 0;
+    a.handle = cells_h5_keep(&a.scope, a.place,
+                             H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT));
+    a.type = cells_h5_keep(&a.scope, a.place, H5Aget_type(a.handle));
+    a.space = cells_h5_keep(&a.scope, a.place, H5Aget_space(a.handle));
+    a.count = a.scope.status == CELLS_OK ? H5Sget_simple_extent_npoints(a.space) : 0;
     return a;
 }
 
 static cells_status read_attribute(attribute *a, bool suits, const char *expected, hid_t as)
 {
     if (!suits || (double)a->count * (double)H5Tget_size(as) > 1e8 || a->count < 0)
-        return FAIL(a->h.ctx, CELLS_ERROR_FILE, "%s, %s: expected %s", a->h.path, a->place,
+        return FAIL(a->scope.ctx, CELLS_ERROR_FILE, "%s, %s: expected %s", a->scope.path, a->place,
                     expected);
-    TRY(cells_host_allocate(a->h.ctx, (size_t)a->count * H5Tget_size(as), &a->values));
-    return cells_h5_check(&a->h, a->place, H5Aread(a->handle, as, a->values)) ? CELLS_OK
-                                                                              : CELLS_ERROR_FILE;
+    TRY(cells_host_allocate(a->scope.ctx, (size_t)a->count * H5Tget_size(as), &a->values));
+    return cells_h5_check(&a->scope, a->place, H5Aread(a->handle, as, a->values))
+               ? CELLS_OK
+               : CELLS_ERROR_FILE;
 }
 
 static cells_status close_attribute(attribute *a, cells_status status, int64_t *count)
 {
     *count = a->count;
-    cells_host_free(a->h.ctx, a->values);
-    return cells_h5_end(&a->h, status);
+    cells_host_free(a->scope.ctx, a->values);
+    return cells_h5_end(&a->scope, status);
 }
 
-cells_status cells_h5_read_numbers(const cells_h5 *h, hid_t file, const char *object,
-                                   const char *name, cells_type type, void *to, int room,
+cells_status cells_h5_read_numbers(const cells_h5_scope *scope, hid_t file, const char *object,
+                                   const char *name, cells_type type, void *to, int capacity,
                                    int64_t *count)
 {
-    attribute a = open_attribute(h, file, object, name);
+    attribute a = open_attribute(scope, file, object, name);
     if (a.count == 0)
         return close_attribute(&a, CELLS_OK, count);
-    const cells_status status = read_attribute(&a, nearest_type(&a.h, a.place, a.type) != 0,
+    const cells_status status = read_attribute(&a, nearest_type(&a.scope, a.place, a.type) != 0,
                                                "numbers", cells_h5_native(type));
     if (status == CELLS_OK)
-        memcpy(to, a.values, (size_t)(a.count < room ? a.count : room) * cells_type_size(type));
+        memcpy(to, a.values,
+               (size_t)(a.count < capacity ? a.count : capacity) * cells_type_size(type));
     return close_attribute(&a, status, count);
 }
 
-cells_status cells_h5_read_strings(const cells_h5 *h, hid_t file, const char *object,
-                                   const char *name, char *to, size_t bytes, int room,
+cells_status cells_h5_read_strings(const cells_h5_scope *scope, hid_t file, const char *object,
+                                   const char *name, char *to, size_t bytes, int capacity,
                                    int64_t *count)
 {
-    attribute a = open_attribute(h, file, object, name);
+    attribute a = open_attribute(scope, file, object, name);
     if (a.count == 0)
         return close_attribute(&a, CELLS_OK, count);
     const bool variable = H5Tis_variable_str(a.type) > 0;
-    const hid_t as = cells_h5_keep(&a.h, a.place, H5Tcopy(a.type));
+    const hid_t as = cells_h5_keep(&a.scope, a.place, H5Tcopy(a.type));
     const cells_status status = read_attribute(&a, H5Tget_class(a.type) == H5T_STRING, "text", as);
     const size_t width = H5Tget_size(as);
     for (int64_t k = 0; k < a.count && a.values && status == CELLS_OK; k++) {
         char *text = variable ? ((char **)a.values)[k] : (char *)a.values + (size_t)k * width;
         size_t length = text ? strnlen(text, variable ? bytes : width) : 0;
-        while (length > 0 && text[length - 1] == ' ') /* Fortran's padding */
+        while (length > 0 && text[length - 1] == ' ') /* Fortran pads strings with blanks. */
             length--;
-        if (k < room)
+        if (k < capacity)
             snprintf(to + (size_t)k * bytes, bytes, "%.*s", (int)length, text ? text : "");
         if (variable)
             H5free_memory(text);

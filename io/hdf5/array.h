@@ -1,5 +1,5 @@
-/* Reading the datasets and attributes of a file that nobody has vouched for. Objects are named by
- * their whole path, which then stands in any message. */
+/* These functions read the datasets and attributes of an untrusted file. Objects are named by their
+ * whole path, which then appears in any message. */
 #ifndef CELLS_IO_HDF5_ARRAY_H
 #define CELLS_IO_HDF5_ARRAY_H
 
@@ -7,33 +7,36 @@
 
 enum {
     CELLS_H5_NAME_BYTES = 640,
-    CELLS_H5_MOST_AXES = 8
+    CELLS_H5_MAX_AXES = 8
 };
 
-/* A dataset. It stays open until the end of the scope. */
+/* An array is a dataset, which stays open until the end of the scope. */
 typedef struct cells_h5_array {
     char name[CELLS_H5_NAME_BYTES];
     hid_t dataset;
-    cells_type type; /* the nearest to the stored one; 0 if that is not a number */
+    cells_type type; /* This is the nearest to the stored type, or 0 if that is no number. */
     int axes;
-    int64_t extent[CELLS_H5_MOST_AXES];
+    int64_t extent[CELLS_H5_MAX_AXES];
 } cells_h5_array;
 
 /* Opens `group`/`name`; either may be "". It is an error if the dataset is missing. */
-cells_status cells_h5_open_array(cells_h5 *h, hid_t file, const char *group, const char *name,
-                                 cells_h5_array *array);
+cells_status cells_h5_open_array(cells_h5_scope *scope, hid_t file, const char *group,
+                                 const char *name, cells_h5_array *array);
 
-/* The product of the extents from `axis` on, or -1 if that is more than an int32_t holds. */
+/* Returns the product of the extents from `axis` on, or -1 if an int32_t cannot hold it. */
 int32_t cells_h5_entry_size(const cells_h5_array *array, int axis);
 
 /* Fails with the array's shape and the one that was `expected`. */
-cells_status cells_h5_wrong_shape(cells_h5 *h, const cells_h5_array *array, const char *expected);
+cells_status cells_h5_wrong_shape(cells_h5_scope *scope, const cells_h5_array *array,
+                                  const char *expected);
 
 /* Fails if the file cannot hold `values` values of this array, whatever its shape claims. */
-cells_status cells_h5_check_stored(cells_h5 *h, const cells_h5_array *array, int64_t values);
+cells_status cells_h5_check_stored(cells_h5_scope *scope, const cells_h5_array *array,
+                                   int64_t values);
 
-/* A part of an array: `frame` along the first axis, then `count` rows from `first` along the next,
- * and all of the others. CELLS_H5_NO_AXIS as `frame` or `first` leaves out that step. */
+/* A part of an array is the hyperslab of `frame` along the first axis, `count` rows from `first`
+ * along the next, and all of the other axes. CELLS_H5_NO_AXIS as `frame` or `first` says that the
+ * array has no such axis. */
 typedef struct cells_h5_part {
     int64_t frame, first, count;
 } cells_h5_part;
@@ -46,25 +49,25 @@ static inline cells_h5_part cells_h5_whole_frame(int64_t frame)
 }
 
 /* Selects a part in `space`, and returns a dataspace of its shape for the memory side. */
-hid_t cells_h5_select(cells_h5 *h, const char *place, hid_t space, cells_h5_part part);
+hid_t cells_h5_select(cells_h5_scope *scope, const char *place, hid_t space, cells_h5_part part);
 
 /* Reads a part into packed host memory. An integer that does not fit is an error. */
-cells_status cells_h5_read(const cells_h5 *h, const cells_h5_array *array, cells_h5_part part,
-                           cells_type type, void *to);
+cells_status cells_h5_read(const cells_h5_scope *scope, const cells_h5_array *array,
+                           cells_h5_part part, cells_type type, void *to);
 
-/* Reads a frame of `group`/`name` that must consist of `count` numbers. */
-cells_status cells_h5_read_values(const cells_h5 *h, hid_t file, const char *group,
+/* Reads a frame of `group`/`name`, which must have as many numbers as `to` has components. */
+cells_status cells_h5_read_values(const cells_h5_scope *scope, hid_t file, const char *group,
                                   const char *name, int64_t frame, cells_field to);
 
-/* Reads the first `room` numbers of an attribute, and sets `*count` to how many it has: 0 if it is
- * missing. */
-cells_status cells_h5_read_numbers(const cells_h5 *h, hid_t file, const char *object,
-                                   const char *name, cells_type type, void *to, int room,
+/* Reads the first `capacity` numbers of an attribute, and sets `*count` to how many it has: 0 if it
+ * is missing. */
+cells_status cells_h5_read_numbers(const cells_h5_scope *scope, hid_t file, const char *object,
+                                   const char *name, cells_type type, void *to, int capacity,
                                    int64_t *count);
 
-/* The same for strings of fixed or variable length, each cut to `bytes` with its final 0. */
-cells_status cells_h5_read_strings(const cells_h5 *h, hid_t file, const char *object,
-                                   const char *name, char *to, size_t bytes, int room,
+/* Reads strings of fixed or variable length likewise. Each is cut to `bytes` with its final 0. */
+cells_status cells_h5_read_strings(const cells_h5_scope *scope, hid_t file, const char *object,
+                                   const char *name, char *to, size_t bytes, int capacity,
                                    int64_t *count);
 
 #endif

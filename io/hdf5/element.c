@@ -11,44 +11,44 @@ cells_status cells_element_open(cells_h5_call *call, const char *group, const ch
     element->framed = as_group >= 0;
     if (element->framed)
         H5Gclose(as_group);
-    TRY(cells_h5_open_array(&call->h, call->file, element->name, element->framed ? "value" : "",
+    TRY(cells_h5_open_array(&call->scope, call->file, element->name, element->framed ? "value" : "",
                             &element->value));
     if (element->value.axes < element->framed)
-        return cells_h5_wrong_shape(&call->h, &element->value, "an axis for the frames");
+        return cells_h5_wrong_shape(&call->scope, &element->value, "an axis for the frames");
     return CELLS_OK;
 }
 
-/* An element's `step` or `time`: a value for each sample, or else one interval. */
-static cells_status open_clock(cells_h5_call *call, const cells_element *element, const char *name,
-                               cells_h5_array *clock)
+/* Opens an element's `step` or `time`, which has a value for each sample, or else one interval. */
+static cells_status open_time_axis(cells_h5_call *call, const cells_element *element,
+                                   const char *name, cells_h5_array *axis)
 {
     char path[CELLS_H5_NAME_BYTES + 8];
     snprintf(path, sizeof path, "%s/%s", element->name, name);
-    *clock = (cells_h5_array){0};
+    *axis = (cells_h5_array){0};
     if (!element->framed || !cells_h5_exists(call->file, path))
         return CELLS_OK;
-    TRY(cells_h5_open_array(&call->h, call->file, path, "", clock));
-    if (!clock->type || cells_h5_entry_size(clock, 1) != 1)
-        return cells_h5_wrong_shape(&call->h, clock, "a number for each frame");
+    TRY(cells_h5_open_array(&call->scope, call->file, path, "", axis));
+    if (!axis->type || cells_h5_entry_size(axis, 1) != 1)
+        return cells_h5_wrong_shape(&call->scope, axis, "a number for each frame");
     return CELLS_OK;
 }
 
 /* `*value` is an int64_t or a double. */
-static cells_status read_clock(cells_h5_call *call, const cells_h5_array *clock, int64_t sample,
-                               cells_type type, void *value)
+static cells_status read_time_axis(cells_h5_call *call, const cells_h5_array *axis, int64_t sample,
+                                   cells_type type, void *value)
 {
-    if (clock->axes > 0 && sample >= clock->extent[0])
-        return cells_h5_wrong_shape(&call->h, clock, "a number for each frame");
-    if (clock->axes > 0)
-        return cells_h5_read(&call->h, clock, cells_h5_whole_frame(sample), type, value);
+    if (axis->axes > 0 && sample >= axis->extent[0])
+        return cells_h5_wrong_shape(&call->scope, axis, "a number for each frame");
+    if (axis->axes > 0)
+        return cells_h5_read(&call->scope, axis, cells_h5_whole_frame(sample), type, value);
 
     union {
-        uint64_t integer; /* unsigned, so that absurd values wrap */
+        uint64_t integer; /* Unsigned arithmetic wraps if the file's values are absurd. */
         double real;
     } interval = {0}, offset = {0};
     int64_t found;
-    TRY(cells_h5_read(&call->h, clock, cells_h5_whole_frame(CELLS_H5_NO_AXIS), type, &interval));
-    TRY(cells_h5_read_numbers(&call->h, call->file, clock->name, "offset", type, &offset, 1,
+    TRY(cells_h5_read(&call->scope, axis, cells_h5_whole_frame(CELLS_H5_NO_AXIS), type, &interval));
+    TRY(cells_h5_read_numbers(&call->scope, call->file, axis->name, "offset", type, &offset, 1,
                               &found));
     if (type == CELLS_I64)
         *(int64_t *)value = (int64_t)(offset.integer + (uint64_t)sample * interval.integer);
@@ -57,17 +57,17 @@ static cells_status read_clock(cells_h5_call *call, const cells_h5_array *clock,
     return CELLS_OK;
 }
 
-cells_status cells_element_moment(cells_h5_call *call, const cells_element *element, int64_t *step,
-                                  double *time)
+cells_status cells_element_step_and_time(cells_h5_call *call, const cells_element *element,
+                                         int64_t *step, double *time)
 {
-    cells_h5_array clock;
+    cells_h5_array axis;
     *step = 0;
     *time = 0;
-    TRY(open_clock(call, element, "step", &clock));
-    if (clock.type)
-        TRY(read_clock(call, &clock, element->sample, CELLS_I64, step));
-    TRY(open_clock(call, element, "time", &clock));
-    return clock.type ? read_clock(call, &clock, element->sample, CELLS_F64, time) : CELLS_OK;
+    TRY(open_time_axis(call, element, "step", &axis));
+    if (axis.type)
+        TRY(read_time_axis(call, &axis, element->sample, CELLS_I64, step));
+    TRY(open_time_axis(call, element, "time", &axis));
+    return axis.type ? read_time_axis(call, &axis, element->sample, CELLS_F64, time) : CELLS_OK;
 }
 
 /* Bisects the steps, which rise. The first probe is the frame's own number, as is usual. */
@@ -75,7 +75,7 @@ static cells_status find_sample(cells_h5_call *call, cells_element *element)
 {
     const cells_frame_info *info = &call->reader->info;
     cells_h5_array steps;
-    TRY(open_clock(call, element, "step", &steps));
+    TRY(open_time_axis(call, element, "step", &steps));
     int64_t low = 0, high = element->value.extent[0];
     element->sample = info->frame;
     element->present = info->frame < high;
@@ -84,7 +84,7 @@ static cells_status find_sample(cells_h5_call *call, cells_element *element)
     for (int64_t k = info->frame < high ? info->frame : high / 2; low < high;
          k = low + (high - low) / 2) {
         int64_t step = 0;
-        TRY(read_clock(call, &steps, k, CELLS_I64, &step));
+        TRY(read_time_axis(call, &steps, k, CELLS_I64, &step));
         element->sample = k;
         element->present = step == info->step;
         if (element->present)

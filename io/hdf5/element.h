@@ -1,15 +1,16 @@
-/* An element of H5MD: a dataset that holds for all time, or a group whose `value` has a sample for
+/* An H5MD element is a dataset that holds for all time, or a group whose `value` has a sample for
  * each of its `step`s. Elements may be sampled at different rates. */
 #ifndef CELLS_IO_HDF5_ELEMENT_H
 #define CELLS_IO_HDF5_ELEMENT_H
 
-#include "io/hdf5/formats.h"
+#include "io/hdf5/dialect.h"
 
 typedef struct cells_element {
     char name[CELLS_H5_NAME_BYTES];
     cells_h5_array value;
-    int framed;     /* 1 if the first axis of `value` counts samples, else 0 */
-    int64_t sample; /* for the reader's frame; CELLS_H5_NO_AXIS unless `framed` */
+    int framed;     /* It is 1 if the first axis of `value` counts samples, else 0. */
+    int64_t sample; /* This sample belongs to the reader's frame. It is CELLS_H5_NO_AXIS unless
+                       `framed`. */
     bool present;
 } cells_element;
 
@@ -22,8 +23,8 @@ cells_status cells_element_open(cells_h5_call *call, const char *group, const ch
 cells_status cells_element_find(cells_h5_call *call, const char *group, const char *name,
                                 cells_element *element);
 
-/* The step and the time of a sample; 0 if the element has none. */
-cells_status cells_element_moment(cells_h5_call *call, const cells_element *element, int64_t *step,
-                                  double *time);
+/* Reads the step and the time of a sample. Each is 0 if the element has none. */
+cells_status cells_element_step_and_time(cells_h5_call *call, const cells_element *element,
+                                         int64_t *step, double *time);
 
 #endif

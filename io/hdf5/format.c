@@ -1,5 +1,5 @@
-/* An HDF5 file: holds it open, and hands each call to the dialect that it is written in. */
-#include "io/hdf5/formats.h"
+/* This format holds an HDF5 file open, and hands each call to the file's dialect. */
+#include "io/hdf5/dialect.h"
 
 typedef struct opened {
     hid_t file;
@@ -20,15 +20,15 @@ static const cells_h5_dialect *dialect(const cells_reader *reader)
 
 static cells_status recognise(cells_h5_call *call, opened *o)
 {
-    call->file = o->file = cells_h5_open(&call->h);
-    TRY(call->h.status);
+    call->file = o->file = cells_h5_open(&call->scope);
+    TRY(call->scope.status);
     if (cells_h5_exists(o->file, "/h5md") || cells_h5_exists(o->file, "/particles"))
         o->dialect = &cells_h5md_dialect;
     else if (cells_h5_exists(o->file, "/Header") || cells_h5_exists(o->file, "/PartType0"))
         o->dialect = &cells_gadget_dialect;
     else
         return cells_reader_unknown_format(call->reader);
-    TRY(cells_host_allocate(call->h.ctx, o->dialect->state_bytes, &o->state));
+    TRY(cells_host_allocate(call->scope.ctx, o->dialect->state_bytes, &o->state));
     call->state = o->state;
     return o->dialect->open(call);
 }
@@ -36,7 +36,7 @@ static cells_status recognise(cells_h5_call *call, opened *o)
 static cells_status open_file(cells_reader *reader)
 {
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, recognise(&call, reader->state));
+    return cells_h5_end(&call.scope, recognise(&call, reader->state));
 }
 
 static void close_file(cells_reader *reader)
@@ -49,25 +49,25 @@ static void close_file(cells_reader *reader)
 static cells_status count_frames(cells_reader *reader, int64_t *frames)
 {
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, dialect(reader)->count_frames(&call, frames));
+    return cells_h5_end(&call.scope, dialect(reader)->count_frames(&call, frames));
 }
 
 static cells_status seek(cells_reader *reader, int64_t frame)
 {
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, dialect(reader)->seek(&call, frame));
+    return cells_h5_end(&call.scope, dialect(reader)->seek(&call, frame));
 }
 
 static cells_status describe(cells_reader *reader, const char *name, cells_field *stored)
 {
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, dialect(reader)->describe(&call, name, stored));
+    return cells_h5_end(&call.scope, dialect(reader)->describe(&call, name, stored));
 }
 
 static cells_status read_field(cells_reader *reader, const char *name, cells_field to)
 {
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, dialect(reader)->read(&call, name, to));
+    return cells_h5_end(&call.scope, dialect(reader)->read(&call, name, to));
 }
 
 static cells_status attribute(cells_reader *reader, const char *name, cells_field to)
@@ -75,7 +75,7 @@ static cells_status attribute(cells_reader *reader, const char *name, cells_fiel
     if (!dialect(reader)->attribute)
         return cells_reader_no_attributes(reader, name);
     cells_h5_call call = begin(reader);
-    return cells_h5_end(&call.h, dialect(reader)->attribute(&call, name, to));
+    return cells_h5_end(&call.scope, dialect(reader)->attribute(&call, name, to));
 }
 
 const cells_format cells_hdf5_format = {.state_bytes = sizeof(opened),

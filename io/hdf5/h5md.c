@@ -1,6 +1,6 @@
 /* H5MD, ours and other writers'. */
 #include "io/hdf5/element.h"
-#include "io/hdf5/own.h"
+#include "io/hdf5/layout.h"
 #include "src/args/check.h"
 
 #include <inttypes.h>
@@ -39,18 +39,18 @@ static cells_status open_h5md(cells_h5_call *call)
 {
     h5md *m = call->state;
     int64_t version;
-    TRY(cells_h5_own_version(&call->h, call->file, &version));
+    TRY(cells_h5_layout_version(&call->scope, call->file, &version));
     m->ours = version > 0;
     if (m->ours)
         snprintf(m->group, sizeof m->group, CELLS_H5_PARTICLES);
     else if (cells_h5_exists(call->file, "/particles"))
-        cells_h5_check(&call->h, "/particles",
+        cells_h5_check(&call->scope, "/particles",
                        H5Literate_by_name(call->file, "/particles", H5_INDEX_NAME, H5_ITER_INC,
                                           NULL, consider_group, m, H5P_DEFAULT));
-    TRY(call->h.status);
+    TRY(call->scope.status);
     if (!*m->group)
-        return FAIL(call->h.ctx, CELLS_ERROR_FILE,
-                    "%s: no group in /particles has the element `position`", call->h.path);
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                    "%s: no group in /particles has the element `position`", call->scope.path);
     return CELLS_OK;
 }
 
@@ -60,8 +60,9 @@ static cells_status open_positions(cells_h5_call *call, cells_element *e, int64_
     TRY(cells_element_open(call, m->group, "position", e));
     const int64_t dimensions = e->value.extent[e->framed + 1];
     if (!e->value.type || e->value.axes != e->framed + 2 || dimensions < 2 || dimensions > 3)
-        return cells_h5_wrong_shape(
-            &call->h, &e->value, e->framed ? "(frames, particles, 2 or 3)" : "(particles, 2 or 3)");
+        return cells_h5_wrong_shape(&call->scope, &e->value,
+                                    e->framed ? "(frames, particles, 2 or 3)"
+                                              : "(particles, 2 or 3)");
     *frames = e->framed ? e->value.extent[0] : 1;
     return CELLS_OK;
 }
@@ -76,18 +77,18 @@ static cells_status read_boundary(cells_h5_call *call, const char *group, cells_
 {
     char words[3][16];
     int64_t count;
-    TRY(cells_h5_read_strings(&call->h, call->file, group, "boundary", *words, sizeof *words, 3,
+    TRY(cells_h5_read_strings(&call->scope, call->file, group, "boundary", *words, sizeof *words, 3,
                               &count));
     if (count != info->dimensions)
-        return FAIL(call->h.ctx, CELLS_ERROR_FILE,
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
                     "%s, %s: expected the attribute `boundary` with %d words, found %" PRId64,
-                    call->h.path, group, info->dimensions, count);
+                    call->scope.path, group, info->dimensions, count);
     for (int a = 0; a < info->dimensions; a++) {
         info->box.periodic[a] = strcasecmp(words[a], "periodic") == 0;
         if (!info->box.periodic[a] && strcasecmp(words[a], "none") != 0)
-            return FAIL(call->h.ctx, CELLS_ERROR_FILE,
-                        "%s, %s/boundary: expected `periodic` or `none`, found `%s`", call->h.path,
-                        group, words[a]);
+            return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                        "%s, %s/boundary: expected `periodic` or `none`, found `%s`",
+                        call->scope.path, group, words[a]);
     }
     return CELLS_OK;
 }
@@ -102,18 +103,19 @@ static cells_status read_box(cells_h5_call *call, cells_frame_info *info)
     cells_element e;
     TRY(cells_element_find(call, group, "edges", &e));
     if (!e.present && (info->box.periodic[0] || info->box.periodic[1] || info->box.periodic[2]))
-        return FAIL(call->h.ctx, CELLS_ERROR_FILE,
-                    "%s: the box is periodic, but %s is missing for frame %" PRId64, call->h.path,
-                    e.name, info->frame);
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                    "%s: the box is periodic, but %s is missing for frame %" PRId64,
+                    call->scope.path, e.name, info->frame);
     if (!e.present)
         return CELLS_OK;
 
     const int d = info->dimensions, axes = e.value.axes - e.framed;
     if (!e.value.type || axes < 1 || axes > 2 || e.value.extent[e.framed] != d ||
         e.value.extent[e.value.axes - 1] != d)
-        return cells_h5_wrong_shape(&call->h, &e.value, "a length or a vector for each dimension");
+        return cells_h5_wrong_shape(&call->scope, &e.value,
+                                    "a length or a vector for each dimension");
     double edges[9];
-    TRY(cells_h5_read(&call->h, &e.value, cells_h5_whole_frame(e.sample), CELLS_F64, edges));
+    TRY(cells_h5_read(&call->scope, &e.value, cells_h5_whole_frame(e.sample), CELLS_F64, edges));
     for (int a = 0; a < d; a++)
         for (int c = 0; c < d; c++)
             info->box.vectors[a][c] = axes == 2 ? edges[a * d + c] : a == c ? edges[a] : 0;
@@ -125,16 +127,16 @@ static cells_status read_own_count(cells_h5_call *call, int64_t *total)
 {
     const h5md *m = call->state;
     const int64_t frame = call->reader->info.frame;
-    TRY(cells_h5_read_values(&call->h, call->file, CELLS_H5_OWN, "count", frame,
+    TRY(cells_h5_read_values(&call->scope, call->file, CELLS_H5_PARAMETERS, "count", frame,
                              cells_packed(total, CELLS_I64, 1)));
     if (*total >= 0 && *total <= m->rows)
         return CELLS_OK;
     char folder[300] = "";
     int64_t found;
-    TRY(cells_h5_read_strings(&call->h, call->file, CELLS_H5_OWN, "folder", folder, sizeof folder,
-                              1, &found));
-    return FAIL(call->h.ctx, CELLS_ERROR_FILE, "%s: frame %" PRId64 " is missing or damaged%s%s",
-                call->h.path, frame,
+    TRY(cells_h5_read_strings(&call->scope, call->file, CELLS_H5_PARAMETERS, "folder", folder,
+                              sizeof folder, 1, &found));
+    return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                "%s: frame %" PRId64 " is missing or damaged%s%s", call->scope.path, frame,
                 found ? "; it should lie beside this file, in the folder " : "", folder);
 }
 
@@ -149,7 +151,7 @@ static cells_status find_field(cells_h5_call *call, const char *name, cells_elem
     e->present = e->present && e->value.type;
     if (e->present && (e->value.axes <= e->framed || e->value.extent[e->framed] != m->rows ||
                        cells_h5_entry_size(&e->value, e->framed + 1) < 1))
-        return cells_h5_wrong_shape(&call->h, &e->value, "as many rows as the positions have");
+        return cells_h5_wrong_shape(&call->scope, &e->value, "as many rows as the positions have");
     return CELLS_OK;
 }
 
@@ -165,7 +167,7 @@ static cells_status count_particles(cells_h5_call *call, const cells_element *id
     const h5md *m = call->state;
     for (*count = *row = 0; *row < m->rows;) {
         const cells_h5_part part = {id->sample, *row, block_at(m, *row)};
-        TRY(cells_h5_read(&call->h, &id->value, part, CELLS_I64, ids));
+        TRY(cells_h5_read(&call->scope, &id->value, part, CELLS_I64, ids));
         for (int64_t k = 0; k < part.count; k++, ++*row)
             if (ids[k] != m->gap_id && (*count)++ == most)
                 return CELLS_OK;
@@ -190,16 +192,17 @@ static cells_status look_for_gaps(cells_h5_call *call)
     TRY(find_field(call, "id", &id));
     if (!id.present || id.value.axes != id.framed + 1 || cells_is_real(id.value.type))
         return CELLS_OK;
-    const hid_t creation = cells_h5_keep(&call->h, id.name, H5Dget_create_plist(id.value.dataset));
+    const hid_t creation =
+        cells_h5_keep(&call->scope, id.name, H5Dget_create_plist(id.value.dataset));
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
     H5Pfill_value_defined(creation, &fill);
     if (fill != H5D_FILL_VALUE_USER_DEFINED ||
         H5Pget_fill_value(creation, H5T_NATIVE_INT64, &m->gap_id) < 0)
-        return call->h.status;
+        return call->scope.status;
     void *ids;
-    TRY(cells_host_allocate(call->h.ctx, BLOCK_ROWS * sizeof(int64_t), &ids));
+    TRY(cells_host_allocate(call->scope.ctx, BLOCK_ROWS * sizeof(int64_t), &ids));
     const cells_status status = share_around_gaps(call, &id, ids);
-    cells_host_free(call->h.ctx, ids);
+    cells_host_free(call->scope.ctx, ids);
     return status;
 }
 
@@ -219,14 +222,14 @@ static cells_status seek(cells_h5_call *call, int64_t frame)
     if (m->ours)
         TRY(read_own_count(call, &total));
     if (cells_reader_share(call->reader, total) != CELLS_OK)
-        return FAIL(call->h.ctx, CELLS_ERROR_LIMIT, "%s (see %s)", call->h.ctx->message,
+        return FAIL(call->scope.ctx, CELLS_ERROR_LIMIT, "%s (see %s)", call->scope.ctx->message,
                     positions.value.name);
-    TRY(cells_h5_check_stored(&call->h, &positions.value, total * info->dimensions));
-    TRY(cells_element_moment(call, &positions, &info->step, &info->time));
+    TRY(cells_h5_check_stored(&call->scope, &positions.value, total * info->dimensions));
+    TRY(cells_element_step_and_time(call, &positions, &info->step, &info->time));
     TRY(read_box(call, info));
     if (!m->ours)
         return look_for_gaps(call);
-    return cells_h5_read_values(&call->h, call->file, CELLS_H5_OWN, "origin", frame,
+    return cells_h5_read_values(&call->scope, call->file, CELLS_H5_PARAMETERS, "origin", frame,
                                 cells_packed(info->box.origin, CELLS_F64, 3));
 }
 
@@ -239,7 +242,7 @@ static cells_status describe(cells_h5_call *call, const char *name, cells_field 
     return CELLS_OK;
 }
 
-/* `ids` has room for a block of IDs, and after it for a block of the field. */
+/* `ids` has capacity for a block of IDs, and after it for a block of the field. */
 static cells_status read_around_gaps(cells_h5_call *call, const cells_element *e, cells_field to,
                                      int64_t *ids)
 {
@@ -250,9 +253,9 @@ static cells_status read_around_gaps(cells_h5_call *call, const cells_element *e
     TRY(find_field(call, "id", &id));
     for (int64_t row = m->first_row, done = 0; done < count && row < m->rows; row += BLOCK_ROWS) {
         const int64_t rows = block_at(m, row);
-        TRY(cells_h5_read(&call->h, &id.value, (cells_h5_part){id.sample, row, rows}, CELLS_I64,
+        TRY(cells_h5_read(&call->scope, &id.value, (cells_h5_part){id.sample, row, rows}, CELLS_I64,
                           ids));
-        TRY(cells_h5_read(&call->h, &e->value, (cells_h5_part){e->sample, row, rows}, to.type,
+        TRY(cells_h5_read(&call->scope, &e->value, (cells_h5_part){e->sample, row, rows}, to.type,
                           values));
         for (int64_t k = 0; k < rows && done < count; k++)
             if (ids[k] != m->gap_id)
@@ -269,13 +272,13 @@ static cells_status read_field(cells_h5_call *call, const char *name, cells_fiel
     cells_element e;
     TRY(find_field(call, name, &e));
     if (!m->has_gaps)
-        return cells_h5_read(&call->h, &e.value,
+        return cells_h5_read(&call->scope, &e.value,
                              (cells_h5_part){e.sample, info->first, info->count}, to.type, to.data);
-    void *room;
-    TRY(cells_host_allocate(call->h.ctx, (size_t)block_at(m, 0) * (sizeof(int64_t) + to.stride),
-                            &room));
-    const cells_status status = read_around_gaps(call, &e, to, room);
-    cells_host_free(call->h.ctx, room);
+    void *capacity;
+    TRY(cells_host_allocate(call->scope.ctx, (size_t)block_at(m, 0) * (sizeof(int64_t) + to.stride),
+                            &capacity));
+    const cells_status status = read_around_gaps(call, &e, to, capacity);
+    cells_host_free(call->scope.ctx, capacity);
     return status;
 }
 
@@ -284,12 +287,13 @@ static cells_status attribute(cells_h5_call *call, const char *name, cells_field
     cells_element e;
     TRY(cells_element_find(call, CELLS_H5_OBSERVABLES, name, &e));
     if (!e.present)
-        return FAIL(call->h.ctx, CELLS_ERROR_FILE, "%s: frame %" PRId64 " has no attribute \"%s\"",
-                    call->h.path, call->reader->info.frame, name);
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                    "%s: frame %" PRId64 " has no attribute \"%s\"", call->scope.path,
+                    call->reader->info.frame, name);
     if (cells_is_real(e.value.type) && !cells_is_real(to.type))
-        return FAIL(call->h.ctx, CELLS_ERROR_FILE, "%s: \"%s\" holds real numbers, not integers",
-                    call->h.path, name);
-    return cells_h5_read_values(&call->h, call->file, e.value.name, "", e.sample, to);
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                    "%s: \"%s\" holds real numbers, not integers", call->scope.path, name);
+    return cells_h5_read_values(&call->scope, call->file, e.value.name, "", e.sample, to);
 }
 
 const cells_h5_dialect cells_h5md_dialect = {.state_bytes = sizeof(h5md),

@@ -3,32 +3,33 @@
 #include <stdio.h>
 #include <string.h>
 
-cells_h5 cells_h5_begin(cells_context *ctx, const char *path)
+cells_h5_scope cells_h5_begin(cells_context *ctx, const char *path)
 {
-    cells_h5 h = {.ctx = ctx, .path = path};
-    h.restore_printer = H5Eget_auto2(H5E_DEFAULT, &h.printer, &h.printer_data) >= 0;
-    if (h.restore_printer)
+    cells_h5_scope scope = {.ctx = ctx, .path = path};
+    scope.restore_printer = H5Eget_auto2(H5E_DEFAULT, &scope.printer, &scope.printer_data) >= 0;
+    if (scope.restore_printer)
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return h;
+    return scope;
 }
 
-cells_status cells_h5_finish(cells_h5 *h, cells_status status)
+cells_status cells_h5_finish(cells_h5_scope *scope, cells_status status)
 {
     if (status != CELLS_OK)
-        h->status = status;
-    while (h->handle_count > 0)
-        cells_h5_check(h, "", H5Idec_ref(h->handles[--h->handle_count]));
-    if (h->restore_printer)
-        H5Eset_auto2(H5E_DEFAULT, h->printer, h->printer_data);
-    return h->status;
+        scope->status = status;
+    while (scope->handle_count > 0)
+        cells_h5_check(scope, "", H5Idec_ref(scope->handles[--scope->handle_count]));
+    if (scope->restore_printer)
+        H5Eset_auto2(H5E_DEFAULT, scope->printer, scope->printer_data);
+    return scope->status;
 }
 
 enum {
     CAUSE_BYTES = 200
 };
 
-/* The deepest entry names the cause. If that is the system's, the rest of it is of no use. */
-static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *cause)
+/* The deepest entry of the error stack names the cause. If it quotes the operating system, only the
+ * quotation is kept. */
+static herr_t record_cause(unsigned depth, const H5E_error2_t *error, void *cause)
 {
     static const char marker[] = "error message = '";
     if (depth > 0 || !error->desc)
@@ -39,49 +40,51 @@ static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *cause)
     return 0;
 }
 
-bool cells_h5_check(cells_h5 *h, const char *place, int64_t result)
+bool cells_h5_check(cells_h5_scope *scope, const char *place, int64_t result)
 {
-    if (result < 0 && h->status == CELLS_OK) {
+    if (result < 0 && scope->status == CELLS_OK) {
         char cause[CAUSE_BYTES] = "no cause given";
-        H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_cause, cause);
-        h->status = FAIL(h->ctx, CELLS_ERROR_FILE, "%s%s%s: HDF5 failed: %s", h->path,
-                         *place ? ", " : "", place, cause);
+        H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, record_cause, cause);
+        scope->status = FAIL(scope->ctx, CELLS_ERROR_FILE, "%s%s%s: HDF5 failed: %s", scope->path,
+                             *place ? ", " : "", place, cause);
     }
-    return h->status == CELLS_OK;
+    return scope->status == CELLS_OK;
 }
 
-hid_t cells_h5_keep(cells_h5 *h, const char *place, hid_t handle)
+hid_t cells_h5_keep(cells_h5_scope *scope, const char *place, hid_t handle)
 {
-    cells_h5_check(h, place, handle);
+    cells_h5_check(scope, place, handle);
     if (handle < 0)
         return handle;
-    if (h->handle_count == sizeof h->handles / sizeof *h->handles) {
+    if (scope->handle_count == sizeof scope->handles / sizeof *scope->handles) {
         H5Idec_ref(handle);
-        h->status = FAIL(h->ctx, CELLS_ERROR_LIMIT, "%s: too many open HDF5 objects", h->path);
+        scope->status =
+            FAIL(scope->ctx, CELLS_ERROR_LIMIT, "%s: too many open HDF5 objects", scope->path);
         return H5I_INVALID_HID;
     }
-    return h->handles[h->handle_count++] = handle;
+    return scope->handles[scope->handle_count++] = handle;
 }
 
 bool cells_h5_exists(hid_t parent, const char *path)
 {
-    return H5Lexists(parent, path, H5P_DEFAULT) > 0; /* negative if a group on the way is missing */
+    return H5Lexists(parent, path, H5P_DEFAULT) >
+           0; /* The result is negative if a group on the way is missing. */
 }
 
-hid_t cells_h5_access(cells_h5 *h)
+hid_t cells_h5_access(cells_h5_scope *scope)
 {
-    const hid_t access = cells_h5_keep(h, "", H5Pcreate(H5P_FILE_ACCESS));
+    const hid_t access = cells_h5_keep(scope, "", H5Pcreate(H5P_FILE_ACCESS));
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    cells_h5_check(h, "", H5Pset_file_locking(access, false, true));
+    cells_h5_check(scope, "", H5Pset_file_locking(access, false, true));
 #endif
     return access;
 }
 
-hid_t cells_h5_open(cells_h5 *h)
+hid_t cells_h5_open(cells_h5_scope *scope)
 {
-    const hid_t file = H5Fopen(h->path, H5F_ACC_RDONLY, cells_h5_access(h));
-    if (!cells_h5_check(h, "", file))
-        cells_set_message(h->ctx, "%s; is the file damaged or cut off?", h->ctx->message);
+    const hid_t file = H5Fopen(scope->path, H5F_ACC_RDONLY, cells_h5_access(scope));
+    if (!cells_h5_check(scope, "", file))
+        cells_set_message(scope->ctx, "%s; is the file damaged or cut off?", scope->ctx->message);
     return file;
 }
 
@@ -109,7 +112,7 @@ void cells_h5_close(cells_context *ctx, hid_t file)
 {
     if (file <= 0)
         return;
-    cells_h5 h = cells_h5_begin(ctx, "");
+    cells_h5_scope scope = cells_h5_begin(ctx, "");
     H5Fclose(file);
-    cells_h5_end(&h, CELLS_OK);
+    cells_h5_end(&scope, CELLS_OK);
 }

@@ -1,7 +1,7 @@
 #include "io/writer/columns.h"
 #include "core/hash.h"
 #include "io/format.h"
-#include "io/hdf5/own.h"
+#include "io/hdf5/layout.h"
 #include "src/args/check.h"
 #include "src/geometry/box.h"
 
@@ -16,11 +16,11 @@
 enum {
     FIXED_COLUMNS = 8,
     LONGEST_NAME = 63,
-    MOST_NAMES = 4096,
+    MAX_NAMES = 4096,
     LARGEST_ENTRY = 1 << 30
 };
 
-static cells_column *add(cells_columns *c, const char *path, cells_per per, cells_field field,
+static cells_column *add(cells_columns *c, const char *path, cells_row_kind per, cells_field field,
                          const char *unit)
 {
     cells_column *column = &c->at[c->count++];
@@ -38,7 +38,7 @@ static cells_status check_unit(cells_context *ctx, const char *of, const char *u
     return CELLS_OK;
 }
 
-static cells_status add_named(cells_context *ctx, cells_columns *c, cells_per per,
+static cells_status add_named(cells_context *ctx, cells_columns *c, cells_row_kind per,
                               cells_named_field named)
 {
     const bool is_field = per == CELLS_PER_PARTICLE;
@@ -65,7 +65,7 @@ static cells_status add_named(cells_context *ctx, cells_columns *c, cells_per pe
     return CELLS_OK;
 }
 
-/* For each rank of the domain, an origin and three edges. */
+/* Each rank's region is stored as an origin and three edges. */
 static cells_status collect_regions(cells_context *ctx, cells_columns *c)
 {
 #ifdef CELLS_WITH_MPI
@@ -101,12 +101,12 @@ static void add_fixed(cells_columns *c)
     add(c, CELLS_H5_PARTICLES "/box/edges/value", CELLS_PER_FRAME,
         cells_packed(c->edges, CELLS_F64, d * d), f->length_unit)
         ->matrix_rows = d;
-    add(c, CELLS_H5_OWN "/count", CELLS_PER_FRAME,
+    add(c, CELLS_H5_PARAMETERS "/count", CELLS_PER_FRAME,
         cells_packed(&c->rows[CELLS_PER_PARTICLE], CELLS_I64, 1), NULL);
-    add(c, CELLS_H5_OWN "/origin", CELLS_PER_FRAME, cells_packed(f->box.origin, CELLS_F64, 3),
-        f->length_unit);
-    add(c, CELLS_H5_OWN "/regions", CELLS_PER_RANK, cells_packed(c->regions.data, CELLS_F64, 12),
-        f->length_unit)
+    add(c, CELLS_H5_PARAMETERS "/origin", CELLS_PER_FRAME,
+        cells_packed(f->box.origin, CELLS_F64, 3), f->length_unit);
+    add(c, CELLS_H5_PARAMETERS "/regions", CELLS_PER_RANK,
+        cells_packed(c->regions.data, CELLS_F64, 12), f->length_unit)
         ->matrix_rows = 4;
     add(c, CELLS_H5_PARTICLES "/id/value", CELLS_PER_PARTICLE, cells_packed(NULL, CELLS_I64, 1),
         NULL)
@@ -131,13 +131,13 @@ static cells_status check_frame(cells_context *ctx, const cells_frame *f)
         (f->attribute_count && !f->attributes))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "the frame's fields or attributes are NULL, or their count is negative");
-    if (f->field_count > MOST_NAMES || f->attribute_count > MOST_NAMES)
+    if (f->field_count > MAX_NAMES || f->attribute_count > MAX_NAMES)
         return FAIL(ctx, CELLS_ERROR_LIMIT, "a frame has at most %d fields and %d attributes",
-                    MOST_NAMES, MOST_NAMES);
+                    MAX_NAMES, MAX_NAMES);
     return CELLS_OK;
 }
 
-static cells_status list_here(cells_context *ctx, const cells_frame *given, cells_columns *c)
+static cells_status list_locally(cells_context *ctx, const cells_frame *given, cells_columns *c)
 {
     const cells_frame *f = &c->frame;
     TRY(cells_read_sized(ctx, "cells_frame", given, &c->frame, sizeof c->frame));
@@ -161,7 +161,8 @@ static cells_status list_here(cells_context *ctx, const cells_frame *given, cell
     return CELLS_OK;
 }
 
-/* What shapes the collective calls. A rank that differed in it would hang the others. */
+/* The fingerprint covers what shapes the collective calls. A rank that differed in it would hang
+ * the others. */
 static int64_t fingerprint(const cells_columns *c)
 {
     const int64_t optional[] = {c->frame.ids.type != 0, c->rows[CELLS_PER_RANK]};
@@ -176,17 +177,18 @@ static int64_t fingerprint(const cells_columns *c)
     return (int64_t)hash;
 }
 
-cells_status cells_columns_of(const cells_team *team, const cells_frame *frame, cells_columns *c)
+cells_status cells_columns_of(const cells_io_comm *comm, const cells_frame *frame, cells_columns *c)
 {
     *c = (cells_columns){
         .rows = {1}, .list.space = CELLS_SPACE_HOST, .regions.space = CELLS_SPACE_HOST};
-    TRY(cells_team_agree(team, list_here(team->ctx, frame, c)));
-    TRY(cells_team_same(team, c->frame.step, "the frame's step"));
-    TRY(cells_team_same(team, fingerprint(c),
-                        "the frame's IDs, domain, fields or attributes: which there are, and "
-                        "their names, types and components"));
+    TRY(cells_io_agree(comm, list_locally(comm->ctx, frame, c)));
+    TRY(cells_io_agree_on_value(comm, c->frame.step, "the frame's step"));
+    TRY(cells_io_agree_on_value(
+        comm, fingerprint(c),
+        "the frame's IDs, domain, fields or attributes: which there are, and "
+        "their names, types and components"));
     c->rows[CELLS_PER_PARTICLE] = c->frame.count;
-    return cells_team_sum(team, &c->rows[CELLS_PER_PARTICLE], 1);
+    return cells_io_sum(comm, &c->rows[CELLS_PER_PARTICLE], 1);
 }
 
 void cells_columns_release(cells_context *ctx, cells_columns *columns)
@@ -195,7 +197,7 @@ void cells_columns_release(cells_context *ctx, cells_columns *columns)
     cells_release(ctx, &columns->regions);
 }
 
-double cells_columns_bytes(const cells_columns *columns, const int64_t rows[CELLS_PER_KINDS])
+double cells_columns_bytes(const cells_columns *columns, const int64_t rows[CELLS_ROW_KINDS])
 {
     double bytes = 0;
     for (int k = 0; k < columns->count; k++)
@@ -204,11 +206,11 @@ double cells_columns_bytes(const cells_columns *columns, const int64_t rows[CELL
     return bytes;
 }
 
-void cells_column_blank(const cells_column *column, void *to, int64_t values)
+void cells_column_fill(const cells_column *column, void *to, int64_t values)
 {
-    const cells_field blank = cells_packed(to, column->field.type, 1);
-    const bool is_signed = blank.type == CELLS_I32 || blank.type == CELLS_I64;
-    memset(to, is_signed ? 0xFF : 0, (size_t)values * blank.stride);
-    for (int64_t k = 0; k < values && cells_is_real(blank.type); k++)
-        cells_store_real(&blank, k, NAN);
+    const cells_field fill = cells_packed(to, column->field.type, 1);
+    const bool is_signed = fill.type == CELLS_I32 || fill.type == CELLS_I64;
+    memset(to, is_signed ? 0xFF : 0, (size_t)values * fill.stride);
+    for (int64_t k = 0; k < values && cells_is_real(fill.type); k++)
+        cells_store_real(&fill, k, NAN);
 }

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_SUFFIX = 64 /* ".frames/" and the name of a segment */
+    LONGEST_SUFFIX = 64 /* This covers ".frames/" and the name of a segment. */
 };
 
 cells_status cells_disk_fail(const cells_disk *disk, const char *action, const char *path)
@@ -25,14 +25,14 @@ bool cells_disk_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-int64_t cells_disk_own_limit(void)
+int64_t cells_disk_size_limit(void)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur > INT64_MAX ? INT64_MAX
                                                                          : (int64_t)limit.rlim_cur;
 }
 
-/* Through any symbolic links, so that the file is replaced and not a link to it. */
+/* Symbolic links are followed, so that the file is replaced and not a link to it. */
 static bool resolve(const char *path, char resolved[PATH_MAX])
 {
     if (realpath(path, resolved))
@@ -77,7 +77,7 @@ static cells_status create(const cells_disk *disk, double bytes, int *descriptor
                     "cannot write %s: it needs a file of %.0f bytes, and the limit on file size "
                     "(ulimit -f) is %" PRId64,
                     disk->path, bytes, disk->limit);
-    cells_disk_discard(disk); /* what a crash left may be a second name of the finished file */
+    cells_disk_discard(disk); /* A crash may have left a second name of the finished file. */
     *descriptor = open(disk->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (*descriptor < 0)
         return cells_disk_fail(disk, "write", disk->path);
@@ -88,7 +88,8 @@ static cells_status create(const cells_disk *disk, double bytes, int *descriptor
     int error = 0;
     while (bytes > 0 && (error = posix_fallocate(*descriptor, 0, (off_t)bytes)) == EINTR)
         continue;
-    if (error == 0 || error == EOPNOTSUPP || error == EINVAL) /* or the file system cannot */
+    if (error == 0 || error == EOPNOTSUPP ||
+        error == EINVAL) /* Some file systems cannot reserve. */
         return CELLS_OK;
     close(*descriptor);
     cells_disk_discard(disk);

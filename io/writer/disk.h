@@ -1,5 +1,5 @@
-/* The file system, for a writer that must survive a crash: a file is made under a name of its own,
- * synced, and only then given the name that readers know. All of this works on one rank. */
+/* These functions let a writer survive a crash: a file is made under a temporary name, synced, and
+ * only then given the name that readers know. They all work on one rank. */
 #ifndef CELLS_IO_WRITER_DISK_H
 #define CELLS_IO_WRITER_DISK_H
 
@@ -9,16 +9,16 @@
 
 typedef struct cells_disk {
     cells_context *ctx;
-    int64_t limit;          /* the largest file that every rank may write */
-    char path[PATH_MAX];    /* absolute, and not a symbolic link */
-    char partial[PATH_MAX]; /* beside it: the file that is being made */
+    int64_t limit;          /* Every rank may write a file of this size. */
+    char path[PATH_MAX];    /* The path is absolute, and no symbolic link. */
+    char partial[PATH_MAX]; /* The file that is being made lies beside it. */
 } cells_disk;
 
 /* Sets the two names, and checks that a file could be stored under them. */
 cells_status cells_disk_open(cells_disk *disk, const char *path);
 
-/* This process's limit on the size of a file. Writing past it would raise SIGXFSZ. */
-int64_t cells_disk_own_limit(void);
+/* Returns this process's limit on the size of a file. A write past it would raise SIGXFSZ. */
+int64_t cells_disk_size_limit(void);
 
 /* Fails with the cause in errno. */
 cells_status cells_disk_fail(const cells_disk *disk, const char *action, const char *path);

@@ -1,6 +1,6 @@
 #include "io/writer/slot.h"
 #include "io/hdf5/scope.h"
-#include "io/writer/skeleton.h"
+#include "io/writer/metadata.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,7 +10,7 @@
 
 /* Compressed chunks move as they are written, so such a segment is copied for each new frame. It is
  * kept small enough for that to take no longer than the syncs. */
-#define MOST_COPIED_BYTES 16e6
+#define MAX_COPIED_BYTES 16e6
 
 static double slot_bytes(const cells_columns *columns, const cells_segment *segment)
 {
@@ -19,7 +19,8 @@ static double slot_bytes(const cells_columns *columns, const cells_segment *segm
 
 /* Enough for `slots` more frames. Deflate can make noise a little longer, and HDF5 takes the space
  * for small datasets in blocks. */
-static double room_for(const cells_columns *columns, const cells_segment *segment, int64_t slots)
+static double bytes_to_reserve(const cells_columns *columns, const cells_segment *segment,
+                               int64_t slots)
 {
     const double bytes = slot_bytes(columns, segment) * (double)slots;
     return segment->compression ? 1.01 * bytes + 2048.0 * (columns->count + 2) : bytes + 4096;
@@ -39,39 +40,39 @@ static bool can_write_in_place(const cells_disk *disk, const char *path)
     struct stat about;
     if (stat(path, &about) || about.st_size > disk->limit)
         return false;
-    cells_h5 h = cells_h5_begin(disk->ctx, path);
-    cells_h5_keep(&h, "", H5Fopen(path, H5F_ACC_RDWR, cells_h5_access(&h)));
-    return cells_h5_end(&h, CELLS_OK) == CELLS_OK;
+    cells_h5_scope scope = cells_h5_begin(disk->ctx, path);
+    cells_h5_keep(&scope, "", H5Fopen(path, H5F_ACC_RDWR, cells_h5_access(&scope)));
+    return cells_h5_end(&scope, CELLS_OK) == CELLS_OK;
 }
 
 static bool continue_segment(const cells_disk *disk, const cells_columns *columns,
-                             const cells_history *history, cells_slot *slot)
+                             const cells_segment_index *index, cells_slot *slot)
 {
-    const cells_segment *last = &history->segments[history->segment_count - 1];
-    cells_segment_path(disk, history->series, last->first, slot->path);
+    const cells_segment *last = &index->segments[index->segment_count - 1];
+    cells_segment_path(disk, index->series, last->first, slot->path);
     slot->segment = *last;
     slot->in_place = !last->compression;
     if (slot->in_place)
         return can_write_in_place(disk, slot->path);
-    return cells_disk_begin_copy(disk, slot->path, room_for(columns, last, 1)) == CELLS_OK;
+    return cells_disk_begin_copy(disk, slot->path, bytes_to_reserve(columns, last, 1)) == CELLS_OK;
 }
 
 /* Each segment lengthens the trajectory by an eighth, so 100,000 frames take about 90 files. Other
  * programs hold them all open at once. */
-static cells_segment next_segment(const cells_columns *columns, const cells_history *history,
+static cells_segment next_segment(const cells_columns *columns, const cells_segment_index *index,
                                   int compression)
 {
-    cells_segment next = {.first = history->whole.frames,
+    cells_segment next = {.first = index->whole.frames,
                           .slots = 1,
                           .particles = columns->rows[CELLS_PER_PARTICLE],
                           .ranks = columns->rows[CELLS_PER_RANK],
                           .compression = compression};
     if (next.first == 0)
         return next;
-    const cells_segment *last = &history->segments[history->segment_count - 1];
+    const cells_segment *last = &index->segments[index->segment_count - 1];
     double slots = fmin(1 + (double)next.first / 8, 2 * (double)last->frames);
     if (compression)
-        slots = fmin(slots, MOST_COPIED_BYTES / slot_bytes(columns, &next));
+        slots = fmin(slots, MAX_COPIED_BYTES / slot_bytes(columns, &next));
     next.slots = (int64_t)fmax(slots, 1);
     if (next.slots > 1 && next.particles != last->particles)
         next.particles += next.particles / 8 + 8;
@@ -86,15 +87,15 @@ static bool is_same_file(const char *one, const char *other)
 
 /* Makes a file that stood alone the first segment of a series. The folder may hold those of an
  * index that was renamed, and they are left as they are. */
-static cells_status start_series(const cells_disk *disk, cells_history *history)
+static cells_status start_series(const cells_disk *disk, cells_segment_index *index)
 {
     char path[PATH_MAX];
     cells_folder_path(disk, path);
     if (mkdir(path, 0777) && errno != EEXIST)
         return cells_disk_fail(disk, "make the folder", path);
     TRY(cells_disk_sync_name(disk, path));
-    for (history->series = 0;; history->series++) {
-        cells_segment_path(disk, history->series, 0, path);
+    for (index->series = 0;; index->series++) {
+        cells_segment_path(disk, index->series, 0, path);
         if (!cells_disk_exists(path))
             return cells_disk_duplicate(disk, path);
         if (is_same_file(path, disk->path)) /* from an attempt that failed */
@@ -102,43 +103,43 @@ static cells_status start_series(const cells_disk *disk, cells_history *history)
     }
 }
 
-/* If there is no room for the spare slots, there may still be for this frame. */
+/* If there is no capacity for the spare slots, there may still be for this frame. */
 static cells_status start_segment(const cells_disk *disk, const cells_columns *columns,
-                                  const cells_history *history, cells_segment *segment)
+                                  const cells_segment_index *index, cells_segment *segment)
 {
     for (;; segment->slots /= 2) {
-        const cells_status status = cells_begin_segment(disk, columns, history, segment,
-                                                        room_for(columns, segment, segment->slots));
+        const cells_status status = cells_begin_segment(
+            disk, columns, index, segment, bytes_to_reserve(columns, segment, segment->slots));
         if (status != CELLS_ERROR_FILE || segment->slots == 1)
             return status;
     }
 }
 
 cells_status cells_slot_reserve(const cells_disk *disk, const cells_columns *columns,
-                                cells_history *history, int compression, cells_slot *slot)
+                                cells_segment_index *index, int compression, cells_slot *slot)
 {
-    const bool later = history->whole.frames > 0;
-    if (later && history->series == CELLS_NO_SERIES)
-        TRY(start_series(disk, history));
-    if (!later || !fits(&history->segments[history->segment_count - 1], columns, compression) ||
-        !continue_segment(disk, columns, history, slot)) {
-        slot->segment = next_segment(columns, history, compression);
+    const bool later = index->whole.frames > 0;
+    if (later && index->series == CELLS_NO_SERIES)
+        TRY(start_series(disk, index));
+    if (!later || !fits(&index->segments[index->segment_count - 1], columns, compression) ||
+        !continue_segment(disk, columns, index, slot)) {
+        slot->segment = next_segment(columns, index, compression);
         slot->in_place = false;
-        TRY(start_segment(disk, columns, history, &slot->segment));
+        TRY(start_segment(disk, columns, index, &slot->segment));
     }
     if (!slot->in_place)
         snprintf(slot->path, sizeof slot->path, "%s", disk->partial);
     return CELLS_OK;
 }
 
-static void record_frame(const cells_columns *columns, cells_history *history,
+static void record_frame(const cells_columns *columns, cells_segment_index *index,
                          cells_segment segment)
 {
-    history->segment_count += segment.frames == 0;
+    index->segment_count += segment.frames == 0;
     segment.frames++;
-    history->segments[history->segment_count - 1] = segment;
+    index->segments[index->segment_count - 1] = segment;
 
-    cells_segment *whole = &history->whole;
+    cells_segment *whole = &index->whole;
     whole->slots = ++whole->frames;
     if (columns->rows[CELLS_PER_PARTICLE] > whole->particles)
         whole->particles = columns->rows[CELLS_PER_PARTICLE];
@@ -148,21 +149,21 @@ static void record_frame(const cells_columns *columns, cells_history *history,
 
 /* Moves the segment into the folder, and makes the partial file an index that has the frame. */
 static cells_status prepare_index(const cells_disk *disk, const cells_columns *columns,
-                                  cells_history *history, const cells_slot *slot)
+                                  cells_segment_index *index, const cells_slot *slot)
 {
     if (!slot->in_place) {
         char path[PATH_MAX];
-        cells_segment_path(disk, history->series, slot->segment.first, path);
+        cells_segment_path(disk, index->series, slot->segment.first, path);
         TRY(cells_disk_publish(disk, path, true));
         TRY(cells_disk_sync_name(disk, path));
     }
-    record_frame(columns, history, slot->segment);
-    TRY(cells_begin_index(disk, columns, history));
+    record_frame(columns, index, slot->segment);
+    TRY(cells_begin_index(disk, columns, index));
     return cells_disk_sync(disk, disk->partial);
 }
 
 /* Segments are named for their first frame, so one that a crash left is the last of them all. */
-static void remove_segments(const cells_disk *disk, const cells_history *old)
+static void remove_segments(const cells_disk *disk, const cells_segment_index *old)
 {
     char path[PATH_MAX];
     for (int64_t k = old->segment_count; k >= 0; k--) {
@@ -182,16 +183,16 @@ static cells_status publish(const cells_disk *disk, bool replace, bool *publishe
 }
 
 cells_status cells_slot_commit(const cells_disk *disk, const cells_columns *columns,
-                               cells_history *history, const cells_slot *slot, bool replace,
+                               cells_segment_index *index, const cells_slot *slot, bool replace,
                                bool *published)
 {
-    if (history->whole.frames > 0) {
-        TRY(prepare_index(disk, columns, history, slot));
+    if (index->whole.frames > 0) {
+        TRY(prepare_index(disk, columns, index, slot));
         return publish(disk, true, published);
     }
-    cells_history old = cells_history_empty("");
+    cells_segment_index old = cells_segment_index_empty("");
     const bool had_segments = replace && cells_disk_exists(disk->path) &&
-                              cells_history_read(disk, NULL, &old) == CELLS_OK &&
+                              cells_segment_index_read(disk, NULL, &old) == CELLS_OK &&
                               old.series != CELLS_NO_SERIES;
     const cells_status status = publish(disk, replace, published);
     if (status == CELLS_OK && had_segments)

@@ -1,7 +1,7 @@
 /* Each frame is a grid of vertices, whose arrays are hyperslabs of its segment's datasets. */
 #include "io/writer/xdmf.h"
-#include "io/hdf5/own.h"
-#include "io/writer/history.h"
+#include "io/hdf5/layout.h"
+#include "io/writer/segment_index.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -10,14 +10,14 @@
 #include <string.h>
 
 enum {
-    MOST_COMPONENTS = 9 /* wider fields are left out */
+    MAX_COMPONENTS = 9 /* Wider fields are left out. */
 };
 
 typedef struct grid {
     FILE *out;
-    cells_h5 *h;
+    cells_h5_scope *scope;
     hid_t file;
-    const char *source; /* the segment, as seen from the side file */
+    const char *source; /* This is the segment's path, relative to the XDMF file. */
     int64_t slot, count;
 } grid;
 
@@ -30,7 +30,7 @@ static void put_escaped(FILE *out, const char *text)
             fputc(*text, out);
 }
 
-/* Two numbers, or three for an array with components. */
+/* Prints two numbers, or three for an array with components. */
 static void put_numbers(const grid *g, const cells_h5_array *array, int64_t frames, int64_t rows,
                         int64_t components)
 {
@@ -39,7 +39,7 @@ static void put_numbers(const grid *g, const cells_h5_array *array, int64_t fram
         fprintf(g->out, " %" PRId64, components);
 }
 
-/* `width` components, from the `first`. */
+/* Prints a hyperslab of `width` components, from the `first`. */
 static void put_slab(const grid *g, const cells_h5_array *array, int64_t first, int64_t width)
 {
     static const char *const kinds[] = {
@@ -70,7 +70,7 @@ static void put_slab(const grid *g, const cells_h5_array *array, int64_t first, 
 static void put_field(const grid *g, const cells_h5_array *array, const char *name)
 {
     const int64_t components = cells_h5_entry_size(array, 2), width = components == 3 ? 3 : 1;
-    for (int64_t first = 0; first < components && components <= MOST_COMPONENTS; first += width) {
+    for (int64_t first = 0; first < components && components <= MAX_COMPONENTS; first += width) {
         fputs("<Attribute Center=\"Node\" Name=\"", g->out);
         put_escaped(g->out, name);
         if (width < components)
@@ -81,14 +81,14 @@ static void put_field(const grid *g, const cells_h5_array *array, const char *na
     }
 }
 
-static cells_status put_array(cells_h5 *h, const grid *g, const char *name)
+static cells_status put_array(cells_h5_scope *scope, const grid *g, const char *name)
 {
     char group[CELLS_H5_NAME_BYTES];
     snprintf(group, sizeof group, CELLS_H5_PARTICLES "/%s", name);
     cells_h5_array array;
-    TRY(cells_h5_open_array(h, g->file, group, "value", &array));
+    TRY(cells_h5_open_array(scope, g->file, group, "value", &array));
     if (!array.type || array.axes < 2 || array.axes > 3)
-        return cells_h5_wrong_shape(h, &array, "frames, particles and components");
+        return cells_h5_wrong_shape(scope, &array, "frames, particles and components");
     if (strcmp(name, "position") != 0) {
         put_field(g, &array, name);
         return CELLS_OK;
@@ -103,20 +103,20 @@ static herr_t put_member(hid_t group, const char *name, const H5L_info_t *link, 
 {
     (void)group, (void)link;
     const grid *g = state;
-    cells_h5 inner = cells_h5_begin(g->h->ctx, g->h->path);
-    g->h->status =
+    cells_h5_scope inner = cells_h5_begin(g->scope->ctx, g->scope->path);
+    g->scope->status =
         cells_h5_end(&inner, strcmp(name, "box") != 0 ? put_array(&inner, g, name) : CELLS_OK);
-    return g->h->status != CELLS_OK;
+    return g->scope->status != CELLS_OK;
 }
 
 static cells_status put_frame(grid *g)
 {
     double time = 0;
-    TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_OWN, "count", g->slot,
+    TRY(cells_h5_read_values(g->scope, g->file, CELLS_H5_PARAMETERS, "count", g->slot,
                              cells_packed(&g->count, CELLS_I64, 1)));
-    TRY(cells_h5_read_values(g->h, g->file, CELLS_H5_PARTICLES, "position/time", g->slot,
+    TRY(cells_h5_read_values(g->scope, g->file, CELLS_H5_PARTICLES, "position/time", g->slot,
                              cells_packed(&time, CELLS_F64, 1)));
-    if (g->count == 0) /* XDMF has no empty grid */
+    if (g->count == 0) /* XDMF has no empty grid. */
         return CELLS_OK;
     fprintf(
         g->out,
@@ -124,11 +124,11 @@ static cells_status put_frame(grid *g)
         "<Topology TopologyType=\"Polyvertex\" NodesPerElement=\"1\" NumberOfElements=\"%" PRId64
         "\"/>\n",
         time, g->count);
-    cells_h5_check(g->h, CELLS_H5_PARTICLES,
+    cells_h5_check(g->scope, CELLS_H5_PARTICLES,
                    H5Literate_by_name(g->file, CELLS_H5_PARTICLES, H5_INDEX_NAME, H5_ITER_INC, NULL,
                                       put_member, g, H5P_DEFAULT));
     fputs("</Grid>\n", g->out);
-    return g->h->status;
+    return g->scope->status;
 }
 
 static cells_status put_segment(FILE *out, const cells_disk *disk, int64_t series,
@@ -136,12 +136,12 @@ static cells_status put_segment(FILE *out, const cells_disk *disk, int64_t serie
 {
     char path[PATH_MAX];
     cells_segment_path(disk, series, segment->first, path);
-    cells_h5 h = cells_h5_begin(disk->ctx, series == CELLS_NO_SERIES ? disk->path : path);
-    grid g = {out, &h, cells_h5_keep(&h, "", cells_h5_open(&h)),
-              .source = cells_relative_path(disk, h.path)};
-    for (; g.slot < segment->frames && h.status == CELLS_OK; g.slot++)
-        h.status = put_frame(&g);
-    return cells_h5_end(&h, CELLS_OK);
+    cells_h5_scope scope = cells_h5_begin(disk->ctx, series == CELLS_NO_SERIES ? disk->path : path);
+    grid g = {out, &scope, cells_h5_keep(&scope, "", cells_h5_open(&scope)),
+              .source = cells_relative_path(disk, scope.path)};
+    for (; g.slot < segment->frames && scope.status == CELLS_OK; g.slot++)
+        scope.status = put_frame(&g);
+    return cells_h5_end(&scope, CELLS_OK);
 }
 
 static cells_status put_document(FILE *out, const cells_disk *disk)
@@ -149,16 +149,16 @@ static cells_status put_document(FILE *out, const cells_disk *disk)
     fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
           "<Grid Name=\"frames\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
           out);
-    cells_history history = cells_history_empty("");
-    cells_status status = cells_history_read(disk, NULL, &history);
-    for (int64_t k = 0; k < history.segment_count && status == CELLS_OK; k++)
-        status = put_segment(out, disk, history.series, &history.segments[k]);
-    cells_release(disk->ctx, &history.table);
+    cells_segment_index index = cells_segment_index_empty("");
+    cells_status status = cells_segment_index_read(disk, NULL, &index);
+    for (int64_t k = 0; k < index.segment_count && status == CELLS_OK; k++)
+        status = put_segment(out, disk, index.series, &index.segments[k]);
+    cells_release(disk->ctx, &index.table);
     fputs("</Grid>\n</Domain></Xdmf>\n", out);
     return status;
 }
 
-/* `*text` is for free, also after a failure. */
+/* The caller frees `*text`, also after a failure. */
 static cells_status compose(const cells_disk *disk, char **text, size_t *bytes)
 {
     const locale_t numbers = newlocale(LC_ALL_MASK, "C", (locale_t)0);

@@ -1,4 +1,4 @@
-/* The side file through which ParaView opens a trajectory. */
+/* ParaView opens a trajectory through an XDMF file beside it. */
 #ifndef CELLS_IO_WRITER_XDMF_H
 #define CELLS_IO_WRITER_XDMF_H
 

@@ -1,4 +1,5 @@
-/* Extended XYZ. Text has no index, so every rank scans the frame, and converts its own rows. */
+/* This format reads extended XYZ. Text has no index, so every rank scans the frame, and converts
+ * its own rows. */
 #include "io/format.h"
 #include "io/xyz/header.h"
 
@@ -6,14 +7,14 @@
 
 typedef struct bookmark {
     int64_t frame;
-    cells_text_place place;
+    cells_text_position position;
 } bookmark;
 
 typedef struct xyz {
     cells_text text;
-    bookmark start, recent; /* with `recent`, reading frame after frame takes linear time */
-    cells_text_place share; /* before this rank's first row */
-    cells_word properties;  /* in `kept` */
+    bookmark start, recent; /* The recent frame lets consecutive frames be read in linear time. */
+    cells_text_position share; /* This rank's first row starts here. */
+    cells_word properties;     /* The text lies in `kept`. */
     cells_buffer kept;
 } xyz;
 
@@ -34,9 +35,9 @@ static cells_status open_xyz(cells_reader *reader)
     xyz *x = reader->state;
     x->kept.space = CELLS_SPACE_HOST;
     TRY(cells_text_open(reader->ctx, reader->path, &x->text));
-    x->start = x->recent = (bookmark){0, x->text.place};
-    const cells_status status = cells_text_filled_line(&x->text);
-    if (status != CELLS_OK && x->text.place.lines > 0) /* not text */
+    x->start = x->recent = (bookmark){0, x->text.position};
+    const cells_status status = cells_text_nonblank_line(&x->text);
+    if (status != CELLS_OK && x->text.position.lines > 0) /* The file is not text. */
         return cells_reader_unknown_format(reader);
     TRY(status);
     if (!x->text.line)
@@ -56,7 +57,7 @@ static void close_xyz(cells_reader *reader)
 static cells_status read_count(cells_text *text, int64_t *count)
 {
     *count = -1;
-    TRY(cells_text_filled_line(text));
+    TRY(cells_text_nonblank_line(text));
     if (text->line && !parse_count(text, count))
         return FAIL_AT_LINE(text,
                             "expected the next frame's number of particles, found `%.*s`; are "
@@ -68,7 +69,7 @@ static cells_status read_count(cells_text *text, int64_t *count)
 /* Moves from the line with the count to the header line. */
 static cells_status reach_header(cells_text *text, int64_t count)
 {
-    const int64_t left = text->bytes - text->place.offset;
+    const int64_t left = text->bytes - text->position.offset;
     if (count > left / 2)
         return FAIL_AT_LINE(text,
                             "the frame claims %" PRId64 " particles, but only %" PRId64
@@ -80,7 +81,7 @@ static cells_status reach_header(cells_text *text, int64_t count)
 
 static cells_status read_row(cells_text *text, int64_t row, int64_t count)
 {
-    TRY(cells_text_filled_line(text));
+    TRY(cells_text_nonblank_line(text));
     if (!text->line)
         return FAIL_AT_LINE(text,
                             "the file ends after %" PRId64 " of the frame's %" PRId64 " particles",
@@ -93,14 +94,14 @@ static cells_status advance(xyz *x, int64_t frame)
 {
     if (frame < x->recent.frame)
         x->recent = x->start;
-    TRY(cells_text_go_to(&x->text, x->recent.place));
+    TRY(cells_text_seek(&x->text, x->recent.position));
     int64_t count;
     TRY(read_count(&x->text, &count));
     while (x->recent.frame < frame && count >= 0) {
         TRY(reach_header(&x->text, count));
         for (int64_t row = 0; row < count; row++)
             TRY(read_row(&x->text, row, count));
-        const bookmark next = {x->recent.frame + 1, x->text.place};
+        const bookmark next = {x->recent.frame + 1, x->text.position};
         TRY(read_count(&x->text, &count));
         if (count >= 0)
             x->recent = next;
@@ -161,17 +162,17 @@ static cells_status seek(cells_reader *reader, int64_t frame)
     reader->info.frame = frame;
 
     int64_t total;
-    TRY(cells_text_go_to(&x->text, x->recent.place));
+    TRY(cells_text_seek(&x->text, x->recent.position));
     TRY(read_count(&x->text, &total));
     TRY(reach_header(&x->text, total));
     TRY(read_header(reader));
     TRY(cells_reader_share(reader, total));
 
     const int64_t columns = count_columns(x->properties);
-    x->share = x->text.place;
+    x->share = x->text.position;
     for (int64_t row = 0; row < total; row++) {
         if (row == reader->info.first)
-            x->share = x->text.place;
+            x->share = x->text.position;
         TRY(read_row(&x->text, row, total));
         TRY(check_columns(x, columns));
     }
@@ -188,7 +189,7 @@ static bool find_property(const xyz *x, const char *name, cells_xyz_property *pr
     return false;
 }
 
-/* The property that the header's check has vouched for comes before any other "position". */
+/* The name "position" always means the property that the header's check has accepted. */
 static bool find_column(const xyz *x, const char *name, cells_xyz_property *property)
 {
     if (strcmp(name, "position") == 0)
@@ -252,7 +253,7 @@ static cells_status read_field(cells_reader *reader, const char *name, cells_fie
     xyz *x = reader->state;
     cells_xyz_property property;
     find_column(x, name, &property);
-    TRY(cells_text_go_to(&x->text, x->share));
+    TRY(cells_text_seek(&x->text, x->share));
     for (int64_t row = 0; row < reader->info.count; row++) {
         TRY(read_row(&x->text, reader->info.first + row, reader->info.total));
         cells_word rest = whole_line(&x->text);

@@ -15,10 +15,10 @@ enum key {
 static const char *const key_names[KEY_COUNT] = {"Lattice",    "Origin", "pbc",
                                                  "Properties", "step",   "time"};
 
-/* Between the items of "1 2 3", {1 2 3} and [[1, 2], [3, 4]]. */
+/* These characters separate the items of "1 2 3", {1 2 3} and [[1, 2], [3, 4]]. */
 #define ARRAY_SEPARATORS ",[]{}\"'"
 
-/* The closing mark of the quotes or brackets that open at `start`, or NULL. */
+/* Returns the closing mark of the quotes or brackets that open at `start`, or NULL. */
 static const char *find_closing(const char *start)
 {
     const char opening = *start;
@@ -37,7 +37,7 @@ static const char *find_closing(const char *start)
 
 typedef struct scanner {
     const char *at;
-    char openings[5]; /* the marks that may still find their closing one */
+    char openings[5]; /* These marks may still have a closing one later in the line. */
 } scanner;
 
 static void skip(scanner *s, const char *marks)
@@ -57,7 +57,7 @@ static cells_word take(scanner *s, const char *stops)
         s->at = closing + 1;
         return (cells_word){start + 1, (size_t)(closing - start - 1)};
     }
-    if (opening) /* searching again for each such mark would take quadratic time */
+    if (opening) /* Another search for each such mark would take quadratic time. */
         memmove(opening, opening + 1, strlen(opening));
     while (*s->at && !cells_is_blank(*s->at) && !strchr(stops, *s->at))
         s->at++;

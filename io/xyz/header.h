@@ -1,4 +1,4 @@
-/* The second line of an extended XYZ frame: `key=value` pairs, or free text. */
+/* The second line of an extended XYZ frame holds `key=value` pairs, or free text. */
 #ifndef CELLS_IO_XYZ_HEADER_H
 #define CELLS_IO_XYZ_HEADER_H
 
@@ -6,11 +6,11 @@
 
 #include <cells/io.h>
 
-/* One `name:kind:count` of the key Properties. */
+/* A property is one `name:kind:count` of the key Properties. */
 typedef struct cells_xyz_property {
     cells_word name;
-    char kind;            /* 'S'tring, 'R'eal, 'I'nteger or 'L'ogical */
-    int64_t first, count; /* of its columns */
+    char kind;            /* The kinds are 'S'tring, 'R'eal, 'I'nteger and 'L'ogical. */
+    int64_t first, count; /* These say which columns it has. */
 } cells_xyz_property;
 
 /* Reads the box, the step and the time from the last line read. Points `*properties` at the value
@@ -18,8 +18,8 @@ typedef struct cells_xyz_property {
 cells_status cells_xyz_read_header(const cells_text *text, cells_frame_info *info,
                                    cells_word *properties);
 
-/* Takes the next property from the front of `rest`. `*property` is the one before, or zero. False
- * at the end, and at a property that is not valid, whose name then has a length. */
+/* Takes the next property from the front of `rest`. `*property` is the one before, or zero. Returns
+ * false at the end, and at an invalid property, whose name then has a length. */
 bool cells_xyz_next_property(cells_word *rest, cells_xyz_property *property);
 
 #endif

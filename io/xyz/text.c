@@ -24,7 +24,7 @@ cells_status cells_text_open(cells_context *ctx, const char *path, cells_text *t
 
     char mark[3];
     const bool marked = fread(mark, 1, 3, text->file) == 3 && !memcmp(mark, "\xEF\xBB\xBF", 3);
-    return cells_text_go_to(text, (cells_text_place){.offset = marked ? 3 : 0});
+    return cells_text_seek(text, (cells_text_position){.offset = marked ? 3 : 0});
 }
 
 void cells_text_close(cells_text *text)
@@ -36,21 +36,21 @@ void cells_text_close(cells_text *text)
     cells_release(text->ctx, &text->buffer);
 }
 
-cells_status cells_text_go_to(cells_text *text, cells_text_place place)
+cells_status cells_text_seek(cells_text *text, cells_text_position position)
 {
-    text->place = place;
-    return fseeko(text->file, place.offset, SEEK_SET) ? fail_to_read(text) : CELLS_OK;
+    text->position = position;
+    return fseeko(text->file, position.offset, SEEK_SET) ? fail_to_read(text) : CELLS_OK;
 }
 
 /* Moves from a line's last byte and the byte `after` it to the start of the next line. */
 static void pass_line_end(cells_text *text, int after)
 {
-    text->place.offset += after != EOF;
+    text->position.offset += after != EOF;
     if (after != '\r')
         return;
     const int next = getc_unlocked(text->file);
     if (next == '\n')
-        text->place.offset++;
+        text->position.offset++;
     else
         ungetc(next, text->file);
 }
@@ -69,8 +69,8 @@ cells_status cells_text_line(cells_text *text)
         return fail_to_read(text);
     if (c == EOF && length == 0)
         return CELLS_OK;
-    text->place.lines++;
-    text->place.offset += (int64_t)length;
+    text->position.lines++;
+    text->position.offset += (int64_t)length;
     if (c == 0)
         return FAIL_AT_LINE(text, "%s",
                             "a zero byte: the file is damaged, compressed, binary or UTF-16, and "
@@ -81,7 +81,7 @@ cells_status cells_text_line(cells_text *text)
     return CELLS_OK;
 }
 
-cells_status cells_text_filled_line(cells_text *text)
+cells_status cells_text_nonblank_line(cells_text *text)
 {
     for (;;) {
         TRY(cells_text_line(text));
@@ -93,7 +93,7 @@ cells_status cells_text_filled_line(cells_text *text)
     }
 }
 
-static bool parts_words(char c, const char *separators)
+static bool is_separator(char c, const char *separators)
 {
     return cells_is_blank(c) || (*separators && strchr(separators, c));
 }
@@ -101,10 +101,10 @@ static bool parts_words(char c, const char *separators)
 cells_word cells_next_word(cells_word *rest, const char *separators)
 {
     const char *start = rest->start, *last = rest->start + rest->length;
-    while (start < last && parts_words(*start, separators))
+    while (start < last && is_separator(*start, separators))
         start++;
     const char *end = start;
-    while (end < last && !parts_words(*end, separators))
+    while (end < last && !is_separator(*end, separators))
         end++;
     *rest = (cells_word){end, (size_t)(last - end)};
     return (cells_word){start, (size_t)(end - start)};
@@ -131,7 +131,7 @@ bool cells_word_is(cells_word word, const char *text)
 
 bool cells_parse_real(const cells_text *text, cells_word word, double *value)
 {
-    char copy[400]; /* holds any double that was printed with %f */
+    char copy[400]; /* This size holds any double that was printed with %f. */
     if (word.length == 0 || word.length + 2 > sizeof copy)
         return false;
     size_t length = 0;
@@ -139,7 +139,7 @@ bool cells_parse_real(const cells_text *text, cells_word word, double *value)
         const int c = lower(word.start[k]);
         if (c == 'x')
             return false;
-        /* Fortran leaves out the letter to make room for an exponent of three digits. */
+        /* Fortran leaves out the letter to make capacity for an exponent of three digits. */
         if ((c == '+' || c == '-') && k + 4 == word.length && k > 0 &&
             is_digit(word.start[k - 1]) && memchr(word.start, '.', k))
             copy[length++] = 'e';

@@ -1,4 +1,4 @@
-add_library(test_io_support STATIC team.c sample.c)
+add_library(test_io_support STATIC ranks.c sample.c)
 cells_configure(test_io_support)
 target_link_libraries(test_io_support PUBLIC test_support cells::io)
 if(CELLS_MPI)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import harness
-from harness import arguments, run, team
+from harness import arguments, mpi_mode, run
 
 harness.need("h5py")
 from sample import checked_steps
@@ -14,7 +14,7 @@ from sample import checked_steps
 class Faults(harness.Case):
     def write(self, frames: int, compression: int, *fault: object) -> dict[str, int]:
         """Returns the last frame and checkpoint that the run reported as done."""
-        done = run("tests/io/write_run", team(), frames, compression, *fault)
+        done = run("tests/io/write_run", mpi_mode(), frames, compression, *fault)
         if not fault or "untouched" in done.stdout:
             self.assertEqual(done.returncode, 0, done.stderr)
         elif fault[0] == "full" and done.returncode:  # it can do without some calls

@@ -1,6 +1,6 @@
 /* dump_frame alone|ranks PATH FRAME NAME...: what the reader finds, for the Python tests. Each rank
  * writes its share to dump-RANK.json, or all print the error and exit with 1. */
-#include "tests/io/team.h"
+#include "tests/io/ranks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
 {
     if (argc < 4)
         return 2;
-    start_team(strcmp(argv[1], "ranks") == 0);
+    start_mpi(strcmp(argv[1], "ranks") == 0);
     char name[32];
     snprintf(name, sizeof name, "dump-%d.json", world.rank);
     cells_context *ctx;
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
     if (!out || cells_context_create(NULL, &ctx) != CELLS_OK)
         abort();
     cells_reader *reader;
-    cells_status status = cells_reader_open(ctx, argv[2], world.comm, &reader);
+    cells_status status = cells_reader_open(ctx, argv[2], world.address, &reader);
     if (status == CELLS_OK)
         status = dump(out, reader, strtoll(argv[3], NULL, 10), argv + 4);
     if (status != CELLS_OK)
@@ -67,6 +67,6 @@ int main(int argc, char **argv)
     fclose(out);
     cells_reader_close(reader);
     cells_context_destroy(ctx);
-    finish_team();
+    finish_mpi();
     return status != CELLS_OK;
 }

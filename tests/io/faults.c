@@ -11,13 +11,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static _Thread_local fault arranged;
+static _Thread_local fault scheduled;
 static _Thread_local int calls_left = -1;
 static _Thread_local bool happened;
 
-void arrange_fault(fault kind, int call)
+void schedule_fault(fault kind, int call)
 {
-    arranged = kind;
+    scheduled = kind;
     calls_left = call;
 }
 
@@ -29,16 +29,16 @@ bool cancel_fault(void)
 
 static bool is_due(bool needs_space)
 {
-    if (calls_left < 0 || (arranged == FAULT_FULL_DISK && !needs_space))
+    if (calls_left < 0 || (scheduled == FAULT_FULL_DISK && !needs_space))
         return false;
     const bool due = calls_left-- == 0;
     happened |= due;
     return due;
 }
 
-static int strike(void)
+static int inject(void)
 {
-    if (arranged == FAULT_KILL)
+    if (scheduled == FAULT_KILL)
         raise(SIGKILL);
     errno = ENOSPC;
     return -1;
@@ -58,7 +58,7 @@ ssize_t write(int descriptor, const void *data, size_t bytes)
 {
     const bool due = is_file(descriptor) && is_due(true);
     const ssize_t written = REAL(write)(descriptor, data, due ? bytes / 2 : bytes);
-    return due ? strike() : written;
+    return due ? inject() : written;
 }
 
 /* HDF5 and MPI write with these, into space that has been reserved. */
@@ -66,7 +66,7 @@ ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t at)
 {
     const bool due = is_due(false);
     const ssize_t written = REAL(pwrite)(descriptor, data, due ? bytes / 2 : bytes, at);
-    return due ? strike() : written;
+    return due ? inject() : written;
 }
 
 ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_t at)
@@ -76,12 +76,12 @@ ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_t at)
 
 ssize_t pwritev(int descriptor, const struct iovec *parts, int count, off_t at)
 {
-    return is_due(false) ? strike() : REAL(pwritev)(descriptor, parts, count, at);
+    return is_due(false) ? inject() : REAL(pwritev)(descriptor, parts, count, at);
 }
 
 int ftruncate(int descriptor, off_t bytes)
 {
-    return is_due(false) ? strike() : REAL(ftruncate)(descriptor, bytes);
+    return is_due(false) ? inject() : REAL(ftruncate)(descriptor, bytes);
 }
 
 int ftruncate64(int descriptor, off64_t bytes)
@@ -91,31 +91,31 @@ int ftruncate64(int descriptor, off64_t bytes)
 
 int posix_fallocate(int descriptor, off_t at, off_t bytes)
 {
-    return is_due(true) && strike() ? ENOSPC : REAL(posix_fallocate)(descriptor, at, bytes);
+    return is_due(true) && inject() ? ENOSPC : REAL(posix_fallocate)(descriptor, at, bytes);
 }
 
 int fsync(int descriptor)
 {
-    return is_due(true) ? strike() : REAL(fsync)(descriptor);
+    return is_due(true) ? inject() : REAL(fsync)(descriptor);
 }
 
 int rename(const char *from, const char *to)
 {
-    return is_due(true) ? strike() : REAL(rename)(from, to);
+    return is_due(true) ? inject() : REAL(rename)(from, to);
 }
 
 int link(const char *from, const char *to)
 {
-    return is_due(true) ? strike() : REAL(link)(from, to);
+    return is_due(true) ? inject() : REAL(link)(from, to);
 }
 
 int mkdir(const char *path, mode_t mode)
 {
-    return is_due(true) ? strike() : REAL(mkdir)(path, mode);
+    return is_due(true) ? inject() : REAL(mkdir)(path, mode);
 }
 
 int unlink(const char *path)
 {
-    return is_due(false) ? strike() : REAL(unlink)(path);
+    return is_due(false) ? inject() : REAL(unlink)(path);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

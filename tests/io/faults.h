@@ -1,16 +1,17 @@
-/* Makes one of this process's calls that change the disk go wrong, in cells, HDF5 or MPI alike. */
+/* Fault injection makes one of this process's calls that change the disk go wrong, in cells, HDF5
+ * or MPI alike. */
 #ifndef CELLS_TESTS_IO_FAULTS_H
 #define CELLS_TESTS_IO_FAULTS_H
 
 #include <stdbool.h>
 
 typedef enum fault {
-    FAULT_KILL,     /* SIGKILL; a write gets halfway */
-    FAULT_FULL_DISK /* ENOSPC, from a call that asks for new space or syncs */
+    FAULT_KILL,     /* The process gets SIGKILL, and a write gets halfway. */
+    FAULT_FULL_DISK /* A call that asks for new space, or syncs, fails with ENOSPC. */
 } fault;
 
 /* Calls count from 0. */
-void arrange_fault(fault kind, int call);
+void schedule_fault(fault kind, int call);
 
 /* Returns whether the fault has happened. */
 bool cancel_fault(void);

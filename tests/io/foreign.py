@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness import arguments, run, team
+from harness import arguments, mpi_mode, run
 
 harness.need("h5py")
 import h5py
@@ -19,12 +19,12 @@ Damage = tuple[Callable[[h5py.File], object], str]
 
 class Reading(harness.Case):
     def read(self, path: str, frame: int, *names: str) -> dict[str, Any]:
-        self.results("tests/io/dump_frame", team(), path, frame, *names)
+        self.results("tests/io/dump_frame", mpi_mode(), path, frame, *names)
         shares = [json.loads(Path(f"dump-{r}.json").read_text()) for r in range(arguments.ranks)]
         return dict(shares[0]) | {name: np.concatenate([s[name] for s in shares]) for name in names}
 
     def refused(self, path: str, words: str, name: str = "position") -> None:
-        self.assert_refused(run("tests/io/dump_frame", team(), path, 0, name), words)
+        self.assert_refused(run("tests/io/dump_frame", mpi_mode(), path, 0, name), words)
 
 
 def replace(file: h5py.File, name: str, data: object = None, **shape: object) -> None:
@@ -62,7 +62,7 @@ class H5md(Reading):
         assert_array_equal(found["position"], X[2].ravel())
         assert_array_equal(found["velocity"], -X[2].ravel())
         assert_array_equal(found["mass"], range(10))
-        done = run("tests/io/dump_frame", team(), "in.h5", 1, "velocity")
+        done = run("tests/io/dump_frame", mpi_mode(), "in.h5", 1, "velocity")
         self.assert_refused(done, 'frame 1 has no field "velocity"')
 
     def test_a_changing_box_in_2d_at_a_fixed_interval(self) -> None:

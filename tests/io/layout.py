@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import harness
-from harness import run, team
+from harness import mpi_mode, run
 
 harness.need("h5py")
 import h5py
@@ -37,7 +37,7 @@ particles/trajectory/velocity/value float32 ({frames}, 23, 3) unit='nm ps-1'
 
 class Layout(harness.Case):
     def write(self, frames: int = 14, compression: int = 0) -> None:
-        self.results("tests/io/write_run", team(), frames, compression)
+        self.results("tests/io/write_run", mpi_mode(), frames, compression)
 
     def outline(self, group: h5py.Group) -> set[str]:
         lines = set()
@@ -100,8 +100,8 @@ class Layout(harness.Case):
         self.write(1)
         with h5py.File("run.h5", "r+") as file:
             file["parameters/cells"].attrs["version"] = 2
-        self.assert_refused(run("tests/io/write_run", team(), 2, 0), "layout version 2")
-        self.assert_refused(run("tests/io/dump_frame", team(), "run.h5", 0), "layout version 2")
+        self.assert_refused(run("tests/io/write_run", mpi_mode(), 2, 0), "layout version 2")
+        self.assert_refused(run("tests/io/dump_frame", mpi_mode(), "run.h5", 0), "layout version 2")
 
     def test_the_xdmf_file_points_at_each_frames_positions(self) -> None:
         self.write()

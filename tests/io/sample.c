@@ -29,21 +29,21 @@ static cells_box box_at(int64_t step)
                        {true, false, true}};
 }
 
-static int owner(team t, int64_t number, int64_t step, int64_t total)
+static int owner(communicator comm, int64_t number, int64_t step, int64_t total)
 {
     uint64_t seed = (uint64_t)(number * 1000 + step);
     const int rank =
-        total == 4 ? (number == 1 ? t.ranks - 1 : 0) : (int)random_below(&seed, t.ranks);
-    return rank == 1 && t.ranks > 2 ? 0 : rank;
+        total == 4 ? (number == 1 ? comm.ranks - 1 : 0) : (int)random_below(&seed, comm.ranks);
+    return rank == 1 && comm.ranks > 2 ? 0 : rank;
 }
 
-void make_sample(cells_context *ctx, team t, int64_t step, int64_t total, sample *s)
+void make_sample(cells_context *ctx, communicator comm, int64_t step, int64_t total, sample *s)
 {
     particle *mine = zeroed((size_t)total, sizeof *mine);
     int64_t count = 0;
     uint64_t seed = (uint64_t)step;
     for (int64_t number = 0; number < total; number++)
-        if (owner(t, number, step, total) == t.rank) {
+        if (owner(comm, number, step, total) == comm.rank) {
             const int64_t place = random_below(&seed, count + 1);
             mine[count++] = mine[place];
             mine[place] = particle_at(number, step);
@@ -108,18 +108,18 @@ static void expect_rows(cells_context *ctx, cells_reader *reader, const cells_fr
     cells_free(ctx, p);
 }
 
-void expect_sample(cells_context *ctx, team t, const char *path, int64_t frame, int64_t step,
-                   int64_t total)
+void expect_sample(cells_context *ctx, communicator comm, const char *path, int64_t frame,
+                   int64_t step, int64_t total)
 {
     cells_reader *reader;
     cells_frame_info info = {.size = sizeof info};
-    assert_ok(ctx, cells_reader_open(ctx, path, t.comm, &reader));
+    assert_ok(ctx, cells_reader_open(ctx, path, comm.address, &reader));
     assert_ok(ctx, cells_reader_seek(reader, frame, &info));
     assert_int_equal(info.step, step);
     assert_true(info.time == (double)step / 4);
     assert_int_equal(info.total, total);
-    assert_int_equal(info.first, total * t.rank / t.ranks);
-    assert_int_equal(info.first + info.count, total * (t.rank + 1) / t.ranks);
+    assert_int_equal(info.first, total * comm.rank / comm.ranks);
+    assert_int_equal(info.first + info.count, total * (comm.rank + 1) / comm.ranks);
     const cells_box box = box_at(step);
     assert_memory_equal(&info.box, &box, offsetof(cells_box, periodic) + sizeof box.periodic);
     expect_rows(ctx, reader, &info);

@@ -1,4 +1,5 @@
-/* What is written comes back, on any number of ranks; what cannot be written loses nothing. */
+/* These tests show that frames come back on any number of ranks, and that a failed write loses
+ * nothing. */
 #include "tests/io/sample.h"
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 static cells_writer_options options_for(cells_write_mode mode)
 {
     return (cells_writer_options){
-        .size = sizeof(cells_writer_options), .comm = world.comm, .mode = mode};
+        .size = sizeof(cells_writer_options), .comm = world.address, .mode = mode};
 }
 
 static cells_writer *open_writer(cells_context *ctx, const char *path, cells_write_mode mode,
@@ -22,7 +23,7 @@ static cells_writer *open_writer(cells_context *ctx, const char *path, cells_wri
     return writer;
 }
 
-/* Frames of steps 0, 1, ... */
+/* Writes frames of steps 0, 1, ... */
 static void write_frames(cells_context *ctx, const char *path, cells_write_mode mode, int frames,
                          int64_t total)
 {
@@ -32,12 +33,12 @@ static void write_frames(cells_context *ctx, const char *path, cells_write_mode 
     assert_ok(ctx, cells_writer_close(writer));
 }
 
-static cells_reader *open_frame(cells_context *ctx, const char *path, team t,
+static cells_reader *open_frame(cells_context *ctx, const char *path, communicator comm,
                                 cells_frame_info *info)
 {
     cells_reader *reader;
     *info = (cells_frame_info){.size = sizeof *info};
-    assert_ok(ctx, cells_reader_open(ctx, path, t.comm, &reader));
+    assert_ok(ctx, cells_reader_open(ctx, path, comm.address, &reader));
     assert_ok(ctx, cells_reader_seek(reader, CELLS_LAST_FRAME, info));
     return reader;
 }
@@ -51,12 +52,12 @@ static void a_snapshot_comes_back_on_other_rank_counts(void **state)
         assert_ok(ctx, append_sample(ctx, writer, k, totals[k % 4]));
         assert_ok(ctx, cells_writer_close(writer));
         expect_sample(ctx, world, "one.h5", 0, k, totals[k % 4]);
-        expect_sample(ctx, split_team(), "one.h5", CELLS_LAST_FRAME, k, totals[k % 4]);
+        expect_sample(ctx, split_world(), "one.h5", CELLS_LAST_FRAME, k, totals[k % 4]);
         assert_int_equal(count_files("."), 1);
     }
 }
 
-/* Steady, then wavering, then empty, then growing fast. */
+/* The count is steady, then fluctuates, then is 0, and then grows fast. */
 static int64_t changing_total(int frame)
 {
     return frame < 12   ? 300
@@ -80,7 +81,7 @@ static void follow_a_changing_count(cells_context *ctx, int compression)
     }
     assert_in_range(count_files("50% done.h5.frames"), 2, FRAMES - 8);
     for (int frame = 0; frame < FRAMES; frame++)
-        expect_sample(ctx, split_team(), path, frame, 10 * frame, changing_total(frame));
+        expect_sample(ctx, split_world(), path, frame, 10 * frame, changing_total(frame));
 }
 
 static void restarted_runs_append_frames_of_any_count(void **state)
@@ -98,7 +99,7 @@ static void fewer_ranks_go_on_with_a_trajectory(void **state)
     cells_context *ctx = *state;
     for (int compression = 0; compression < 2; compression++) {
         cells_writer *writer = open_writer(ctx, "run.h5", CELLS_WRITE_REPLACE, compression);
-        for (int step = 0; step < 9; step++) /* the last leaves a slot free */
+        for (int step = 0; step < 9; step++) /* The last frame leaves a slot free. */
             assert_ok(ctx, append_sample(ctx, writer, step, 100));
         assert_ok(ctx, cells_writer_close(writer));
         if (world.rank == 0) {
@@ -123,7 +124,7 @@ static void rows_lie_as_asked(void **state)
     float *xy = to_backend(ctx, (float[]){(float)top, (float)top - 1, -0.0F, 5}, 4 * sizeof *xy);
     int32_t *ids = to_backend(ctx, (int32_t[]){top, top - 1}, 2 * sizeof *ids);
     float *x = to_backend(ctx, (float[4]){0}, 4 * sizeof *x);
-    for (int way = 0; way < 3; way++) { /* in ID order, unordered, without IDs */
+    for (int way = 0; way < 3; way++) { /* The ways are in ID order, unordered, and without IDs. */
         cells_writer_options options = options_for(CELLS_WRITE_REPLACE);
         options.unordered = way == 1;
         const cells_frame frame = {.size = sizeof frame,
@@ -205,7 +206,7 @@ static void lost_frames_are_an_error_and_not_zeros(void **state)
     expect_sample(ctx, world, "run.h5", 0, 0, 20);
     cells_reader *reader;
     cells_frame_info info = {.size = sizeof info};
-    assert_ok(ctx, cells_reader_open(ctx, "run.h5", world.comm, &reader));
+    assert_ok(ctx, cells_reader_open(ctx, "run.h5", world.address, &reader));
     assert_fails(ctx, cells_reader_seek(reader, 1, &info), CELLS_ERROR_FILE,
                  "folder run.h5.frames");
     assert_fails(ctx, cells_reader_seek(reader, 2, &info), CELLS_ERROR_FILE, "frame 2 is missing");
@@ -238,8 +239,9 @@ static void bad_paths_and_options_fail_on_every_rank(void **state)
     assert_int_equal(count_files("."), 1);
 }
 
-/* Spoils a frame in one way, and returns words of the message; NULL after the last. */
-static const char *spoil(cells_context *ctx, sample *s, int way)
+/* Corrupts a frame in one way. Returns words of the expected message, or NULL after the last way.
+ */
+static const char *corrupt(cells_context *ctx, sample *s, int way)
 {
     const bool last = world.rank == world.ranks - 1;
     cells_frame *f = &s->frame;
@@ -269,7 +271,7 @@ static const char *spoil(cells_context *ctx, sample *s, int way)
         memset(f->box.vectors[2], 0, sizeof f->box.vectors[2]);
         return "singular";
     case 8:
-    case 9: /* the ID of particle 0, on any rank */
+    case 9: /* The ID 7 belongs to particle 0, which may be on any rank. */
         if (last || (way == 9 && world.rank == 0))
             assert_ok(ctx, cells_upload(ctx, &s->particles[world.rank > 0].id,
                                         &(int64_t){way == 8 ? -3 : 7}, sizeof(int64_t)));
@@ -291,7 +293,7 @@ static void a_bad_frame_leaves_the_file_and_the_writer_good(void **state)
     for (int way = 0; words; way++) {
         sample s;
         make_sample(ctx, world, 1, 200, &s);
-        words = spoil(ctx, &s, way);
+        words = corrupt(ctx, &s, way);
         expect_status(ctx, cells_writer_append(writer, &s.frame),
                       words ? CELLS_ERROR_ARGUMENT : CELLS_OK, words ? words : "", __FILE__,
                       __LINE__);
@@ -309,7 +311,7 @@ static void one_ranks_file_size_limit_stops_them_all(void **state)
     getrlimit(RLIMIT_FSIZE, &before);
     cells_writer *writer = open_writer(ctx, "run.h5", CELLS_WRITE_NEW, 0);
     for (int step = 0; step < 10; step++) {
-        if (step % 8 < 2) { /* the first two frames, a new segment and a spare slot */
+        if (step % 8 < 2) { /* These steps cover new segments and a spare slot. */
             if (world.rank == world.ranks - 1)
                 setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, before.rlim_max});
             const cells_status status = append_sample(ctx, writer, step, 3000);
@@ -379,7 +381,7 @@ static void reading_converts_only_what_fits(void **state)
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
-    start_team(strcmp(argv[1], "ranks") == 0);
+    start_mpi(strcmp(argv[1], "ranks") == 0);
     if (strcmp(argv[argc - 1], "guarded") != 0)
         cmocka_set_skip_filter("any_allocation*");
     const struct CMUnitTest tests[] = {
@@ -398,6 +400,6 @@ int main(int argc, char **argv)
         folder_test(reading_converts_only_what_fits),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    finish_team();
+    finish_mpi();
     return failures;
 }

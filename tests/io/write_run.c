@@ -31,7 +31,7 @@ static int64_t total_at(int64_t step)
 static cells_status run(cells_context *ctx, int frames, int compression)
 {
     cells_writer_options options = {.size = sizeof options,
-                                    .comm = world.comm,
+                                    .comm = world.address,
                                     .mode = CELLS_WRITE_APPEND,
                                     .compression = compression,
                                     .xdmf = true,
@@ -58,18 +58,19 @@ int main(int argc, char **argv)
 {
     if (argc != 4 && argc != 7)
         return 2;
-    start_team(strcmp(argv[1], "ranks") == 0);
+    start_mpi(strcmp(argv[1], "ranks") == 0);
     cells_context *ctx;
     if (cells_context_create(NULL, &ctx) != CELLS_OK)
         abort();
     if (argc == 7 && world.rank == number(argv[5]))
-        arrange_fault(strcmp(argv[4], "kill") == 0 ? FAULT_KILL : FAULT_FULL_DISK, number(argv[6]));
+        schedule_fault(strcmp(argv[4], "kill") == 0 ? FAULT_KILL : FAULT_FULL_DISK,
+                       number(argv[6]));
     const cells_status status = run(ctx, number(argv[2]), number(argv[3]));
     if (status != CELLS_OK)
         fprintf(stderr, "rank %d: %s\n", world.rank, cells_error_message(ctx));
     if (!on_any_rank(cancel_fault()))
         note(CELLS_OK, "untouched", 0);
     cells_context_destroy(ctx);
-    finish_team();
+    finish_mpi();
     return status != CELLS_OK;
 }

@@ -1,6 +1,6 @@
-/* Extended XYZ as people save it, and as it gets damaged. */
+/* These tests read extended XYZ as people save it, and as it gets damaged. */
 #include "tests/io/fuzz_xyz.h"
-#include "tests/io/team.h"
+#include "tests/io/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static cells_reader *open_text(cells_context *ctx, const char *text)
 {
     cells_reader *reader;
     put_file("in.xyz", text);
-    assert_ok(ctx, cells_reader_open(ctx, "in.xyz", world.comm, &reader));
+    assert_ok(ctx, cells_reader_open(ctx, "in.xyz", world.address, &reader));
     return reader;
 }
 
@@ -103,7 +103,7 @@ static cells_status read_positions(cells_context *ctx, const char *path)
     cells_reader *reader;
     cells_frame_info info = {.size = sizeof info};
     void *to = to_backend(ctx, (double[9]){0}, sizeof(double[9]));
-    cells_status status = cells_reader_open(ctx, path, world.comm, &reader);
+    cells_status status = cells_reader_open(ctx, path, world.address, &reader);
     if (status == CELLS_OK)
         status = cells_reader_seek(reader, 0, &info);
     if (status == CELLS_OK)
@@ -160,7 +160,7 @@ static void mutated_files_are_read_or_refused(void **state)
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
-    start_team(strcmp(argv[1], "ranks") == 0);
+    start_mpi(strcmp(argv[1], "ranks") == 0);
     const struct CMUnitTest tests[] = {
         folder_test(other_spellings_read_like_a_clean_file),
         folder_test(frames_may_differ_in_size_and_columns),
@@ -168,6 +168,6 @@ int main(int argc, char **argv)
         folder_test(mutated_files_are_read_or_refused),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    finish_team();
+    finish_mpi();
     return failures;
 }

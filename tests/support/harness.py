@@ -46,7 +46,7 @@ def run(program: str, *words: object, ranks: int = 0) -> "subprocess.CompletedPr
     )
 
 
-def team() -> str:
+def mpi_mode() -> str:
     """Returns the first argument of the test programs of tests/io."""
     return "ranks" if arguments.ranks > 1 else "alone"
 

@@ -1,8 +1,8 @@
-#include "examples/pairs/tally.h"
+#include "examples/pairs/statistics.h"
 
 #include <inttypes.h>
 
-row_sums tally_begin(const program *p, const particle_system *s)
+row_sums statistics_begin(const program *p, const particle_system *s)
 {
     const int64_t count = s->owned + s->all.ghosts;
     const row_sums sums = {s->fields[NUMBERS].data, program_allocate(p, count, sizeof(int32_t)),
@@ -21,7 +21,7 @@ static void check_launch(const char *error)
 }
 #endif
 
-void tally_rows(const program *p, const cells_list *list, bool half, const row_sums *sums)
+void statistics_from_rows(const program *p, const cells_list *list, bool half, const row_sums *sums)
 {
     const cells_rows *rows;
     program_check(p, cells_list_view(list, &rows));
@@ -36,7 +36,7 @@ void tally_rows(const program *p, const cells_list *list, bool half, const row_s
         sum_stored(rows, half, t, sums);
 }
 
-void tally_cells(const program *p, const cells_list *list, const row_sums *sums)
+void statistics_from_iterator(const program *p, const cells_list *list, const row_sums *sums)
 {
     const cells_grid *grid;
     program_check(p, cells_list_grid(list, &grid));
@@ -53,7 +53,7 @@ void tally_cells(const program *p, const cells_list *list, const row_sums *sums)
 
 typedef struct totals {
     uint64_t neighbours, checksum;
-    int32_t most;
+    int32_t max_neighbours;
     long double distance;
 } totals;
 
@@ -76,7 +76,7 @@ static totals add_particles(const program *p, const row_sums *sums, int64_t coun
             p, cells_download(p->ctx, distances, sums->distances + first, n * sizeof *distances));
         for (size_t k = 0; k < n; k++) {
             t.neighbours += (uint64_t)neighbours[k];
-            t.most = neighbours[k] > t.most ? neighbours[k] : t.most;
+            t.max_neighbours = neighbours[k] > t.max_neighbours ? neighbours[k] : t.max_neighbours;
             t.checksum += checksums[k];
             t.distance += distances[k];
         }
@@ -84,7 +84,7 @@ static totals add_particles(const program *p, const row_sums *sums, int64_t coun
     return t;
 }
 
-void tally_report(const program *p, const particle_system *s, const row_sums *sums)
+void statistics_report(const program *p, const particle_system *s, const row_sums *sums)
 {
     system_gather_counts(p, s, sums->neighbours);
     const totals mine = add_particles(p, sums, s->owned);
@@ -92,7 +92,7 @@ void tally_report(const program *p, const particle_system *s, const row_sums *su
     const double distance = program_sum((double)mine.distance);
     program_report(p, "particles", "%" PRId64, s->total);
     program_report(p, "pairs", "%" PRIu64, pairs);
-    program_report(p, "max_neighbours", "%.0f", program_greatest(mine.most));
+    program_report(p, "max_neighbours", "%.0f", program_greatest(mine.max_neighbours));
     program_report(p, "mean_distance", "%.12g", pairs ? distance / (double)pairs : 0);
     program_report(p, "checksum", "%" PRIu64, program_sum_integers(mine.checksum));
     cells_free(p->ctx, sums->neighbours);

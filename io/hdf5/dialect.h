@@ -1,16 +1,17 @@
-/* The formats that are stored in HDF5. Each works inside a scope that format.c begins for it. */
-#ifndef CELLS_IO_HDF5_FORMATS_H
-#define CELLS_IO_HDF5_FORMATS_H
+/* A dialect is a format that is stored in HDF5. It works inside a scope that format.c begins for
+ * it. */
+#ifndef CELLS_IO_HDF5_DIALECT_H
+#define CELLS_IO_HDF5_DIALECT_H
 
 #include "io/format.h"
 #include "io/hdf5/array.h"
 
-/* One call of a cells_format. */
+/* A dialect gets these arguments in each call. */
 typedef struct cells_h5_call {
-    cells_h5 h;
+    cells_h5_scope scope;
     cells_reader *reader;
     hid_t file;
-    void *state; /* the dialect's own, which starts as zeros */
+    void *state; /* The dialect's state starts as zeros. */
 } cells_h5_call;
 
 /* The members are those of cells_format. */

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for nftw */
-#include "tests/io/team.h"
+#include "tests/io/ranks.h"
 
 #include <dirent.h>
 #include <ftw.h>
@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-team world = {.ranks = 1};
-const team alone = {.ranks = 1};
+communicator world = {.ranks = 1};
+const communicator alone = {.ranks = 1};
 static char scratch[32];
 
 #ifdef CELLS_WITH_MPI
@@ -16,23 +16,23 @@ static char scratch[32];
 
 static MPI_Comm all, part;
 
-void start_team(bool with_mpi)
+void start_mpi(bool with_mpi)
 {
     if (!with_mpi)
         return;
     MPI_Init(NULL, NULL);
     all = MPI_COMM_WORLD;
-    world.comm = &all;
+    world.address = &all;
     MPI_Comm_rank(all, &world.rank);
     MPI_Comm_size(all, &world.ranks);
     MPI_Comm_split(all, world.rank == world.ranks - 1, 0, &part);
-    if (world.ranks > 1) /* a rank that merely left its test would hang the others */
+    if (world.ranks > 1) /* A rank that merely left its test would hang the others. */
         setenv("CMOCKA_TEST_ABORT", "1", 1);
 }
 
-void finish_team(void)
+void finish_mpi(void)
 {
-    if (world.comm) {
+    if (world.address) {
         MPI_Comm_free(&part);
         MPI_Finalize();
     }
@@ -40,34 +40,34 @@ void finish_team(void)
 
 static int greatest(int value)
 {
-    if (world.comm)
+    if (world.address)
         MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, all);
     return value;
 }
 
-team split_team(void)
+communicator split_world(void)
 {
-    if (!world.comm)
+    if (!world.address)
         return alone;
-    team made = {.comm = &part};
+    communicator made = {.address = &part};
     MPI_Comm_rank(part, &made.rank);
     MPI_Comm_size(part, &made.ranks);
     return made;
 }
 #else
-void start_team(bool with_mpi)
+void start_mpi(bool with_mpi)
 {
     (void)with_mpi;
 }
 
-void finish_team(void) {}
+void finish_mpi(void) {}
 
 static int greatest(int value)
 {
     return value;
 }
 
-team split_team(void)
+communicator split_world(void)
 {
     return alone;
 }
