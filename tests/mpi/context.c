@@ -1,4 +1,4 @@
-/* These tests make contexts on a communicator, whose ranks are all on one node. */
+/* These tests make contexts on a communicator. */
 #include "mpi/comm/node.h"
 #include "tests/mpi/world.h"
 
@@ -24,7 +24,10 @@ static void ranks_share_the_cores_unless_told_otherwise(void **state)
     const char *setting = getenv("OMP_NUM_THREADS");
     char *kept = setting ? strdup(setting) : NULL;
     int ranks;
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Comm node;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
     omp_set_num_threads(cores);
     setenv("OMP_NUM_THREADS", "any", 1); /* OpenMP has read it long ago. */
     assert_int_equal(threads_given(MPI_COMM_WORLD, 0), cores);
