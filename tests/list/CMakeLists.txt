@@ -10,7 +10,7 @@ foreach(name properties huge ${behaviours})
   cells_add_test_program(test_list_${name} ${name}.c)
   target_link_libraries(test_list_${name} PRIVATE test_systems)
 endforeach()
-cells_add_test(list_properties BACKENDS portable avx2 avx512 guarded cuda
+cells_add_test(list_properties BACKENDS portable avx2 avx512 neon guarded cuda
                COMMAND test_list_properties)
 foreach(name IN LISTS behaviours)
   cells_add_test(list_${name} BACKENDS cpu guarded cuda COMMAND test_list_${name})

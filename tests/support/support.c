@@ -15,6 +15,7 @@ static const struct choice {
     {"portable", CELLS_BACKEND_CPU, CELLS_ISA_PORTABLE, false},
     {"avx2", CELLS_BACKEND_CPU, CELLS_ISA_AVX2, false},
     {"avx512", CELLS_BACKEND_CPU, CELLS_ISA_AVX512, false},
+    {"neon", CELLS_BACKEND_CPU, CELLS_ISA_NEON, false},
     {"guarded", CELLS_BACKEND_CPU, CELLS_ISA_BEST, true},
     {"cuda", CELLS_BACKEND_CUDA, CELLS_ISA_BEST, false},
 };
@@ -35,7 +36,7 @@ void choose_backend(int argc, char **argv)
         if (strcmp(argv[argc - 1], choices[k].name) == 0)
             chosen = &choices[k];
     if (!chosen) {
-        fprintf(stderr, "usage: %s cpu|portable|avx2|avx512|guarded|cuda\n", argv[0]);
+        fprintf(stderr, "usage: %s cpu|portable|avx2|avx512|neon|guarded|cuda\n", argv[0]);
         exit(2);
     }
     cells_context *ctx;
