@@ -1,7 +1,7 @@
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS cpu/*.c)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cpu/*_simd.c)
 list(REMOVE_ITEM cpu_sources ${simd_sources})
-target_sources(cells PRIVATE ${cpu_sources})
+target_sources(cells PRIVATE ${cpu_sources} reference/build_index.c)
 
 # A file named *_simd.c is compiled once for each instruction set; the context picks one at run time.
 set(flags_portable "")
@@ -10,8 +10,6 @@ set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 set(instruction_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(APPEND instruction_sets neon)
 endif()
 foreach(isa IN LISTS instruction_sets)
   add_library(cells_${isa} OBJECT ${simd_sources})

@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "kernels/ops/exchange.h"
+#include "kernels/ops/index.h"
 #include "kernels/ops/particles.h"
 #include "kernels/ops/search.h"
 #include "kernels/ops/toolbox.h"
@@ -23,6 +24,7 @@ extern "C" {
 #define CELLS_OPS(X)       \
     CELLS_TOOLBOX_OPS(X)   \
     CELLS_PARTICLES_OPS(X) \
+    CELLS_INDEX_OPS(X)     \
     CELLS_SEARCH_OPS(X)    \
     CELLS_EXCHANGE_OPS(X)
 
@@ -35,11 +37,14 @@ extern "C" {
 
 typedef struct cells_backend_table {
     CELLS_OPS(CELLS_OP_SLOT)
-    CELLS_OP_SLOT(count_cells, cells_count_cells_job)
 } cells_backend_table;
 
+/* A back end defines only those of these that it overrides. */
 CELLS_OPS(CELLS_OP_PROTOTYPES)
-cells_status cells_cuda_count_cells(cells_context *ctx, const cells_count_cells_job *job);
+
+/* Each fills a table with the reference operations, as compiled for that back end. */
+void cells_cpu_use_reference(cells_backend_table *table);
+void cells_cuda_use_reference(cells_backend_table *table);
 
 /* Each sets the context's runtime, its table and its description of the machine. After a failure
  * the context is as it was, but for its message. */

@@ -91,35 +91,29 @@ CELLS_INLINE bool cells_around_point(cells_iterator *it, const cells_grid *grid,
     return cells_around_centre(it, grid);
 }
 
-/* Of two owned particles the lower index has the pair, and of two opposite images one. */
-CELLS_INLINE bool cells_in_this_half(const cells_pair *pair, int32_t i)
-{
-    const int32_t *s = pair->shift;
-    return pair->j != i ? pair->j > i : (s[2] ? s[2] : s[1] ? s[1] : s[0]) > 0;
-}
-
 /** Puts the next neighbour into `it->pair`, or returns false if there is none left. */
 CELLS_INLINE bool cells_next(cells_iterator *it)
 {
     const cells_grid *grid = it->grid;
     const int32_t i = it->centre.particle;
     const cells_search_box *search_box = &it->walk.search_box;
-    cells_run *run = &it->walk.run;
+    cells_range *range = &it->walk.range;
     for (;;) {
-        while (run->begin >= run->end)
-            if (!cells_next_run(grid, &it->walk))
+        while (range->begin >= range->end)
+            if (!cells_next_range(grid, &it->walk))
                 return false;
-        const int32_t t = run->begin++;
+        const int32_t t = range->begin++;
         const cells_point point = grid->points[t];
-        const float seen[3] = {(float)(point.at[0] + run->offset[0] - search_box->low[0]),
-                               (float)(point.at[1] + run->offset[1] - search_box->low[1]),
-                               (float)(point.at[2] + run->offset[2] - search_box->low[2])};
-        const float beyond = cells_beyond(
+        const float approx[3] = {(float)(point.at[0] + range->offset[0] - search_box->low[0]),
+                                 (float)(point.at[1] + range->offset[1] - search_box->low[1]),
+                                 (float)(point.at[2] + range->offset[2] - search_box->low[2])};
+        const float beyond = cells_reach_with_error(
             &grid->frame, cells_reach(grid, search_box->radius, grid->radii ? grid->radii[t] : 0));
-        if (seen[0] * seen[0] + seen[1] * seen[1] + seen[2] * seen[2] >= beyond * beyond ||
-            (grid->half && point.index < i) || (i >= 0 && cells_omits(grid, i, point.index)))
+        if (approx[0] * approx[0] + approx[1] * approx[1] + approx[2] * approx[2] >=
+                beyond * beyond ||
+            (grid->half && point.index < i) || (i >= 0 && cells_is_excluded(grid, i, point.index)))
             continue;
-        if (cells_exact_test(grid, &it->centre, point.index, seen, &it->pair) &&
+        if (cells_exact_test(grid, &it->centre, point.index, approx, &it->pair) &&
             (!grid->half || cells_in_this_half(&it->pair, i)))
             return true;
     }

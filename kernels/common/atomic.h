@@ -21,6 +21,27 @@ CELLS_INLINE void cells_atomic_max(uint64_t *word, uint64_t value)
 #endif
 }
 
+CELLS_INLINE void cells_atomic_max_32(uint32_t *word, uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    atomicMax(word, value);
+#else
+    uint32_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+    while (value > seen && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED)) {
+    }
+#endif
+}
+
+CELLS_INLINE void cells_atomic_add(uint64_t *word, uint64_t amount)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd((unsigned long long *)word, (unsigned long long)amount);
+#else
+    __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+#endif
+}
+
 /* Sets to 1 a word that other threads may be setting too. */
 CELLS_INLINE void cells_raise_flag(int32_t *flag)
 {
@@ -53,7 +74,7 @@ CELLS_INLINE void cells_note_index(uint64_t *word, int64_t index)
     cells_atomic_max(word, (uint64_t)(INT64_MAX - index));
 }
 
-/* The lowest index noted in `word`, which is not 0. */
+/* Returns the lowest index noted in `word`, which is not 0. */
 CELLS_INLINE int64_t cells_noted_index(uint64_t word)
 {
     return INT64_MAX - (int64_t)word;

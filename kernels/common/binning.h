@@ -1,4 +1,4 @@
-/* One particle's or node's share of binning. */
+/* The work of building an index for one point or one node, which all back ends share. */
 #ifndef CELLS_COMMON_BINNING_H
 #define CELLS_COMMON_BINNING_H
 
@@ -9,14 +9,14 @@
 #include <cells/detail/pair.h>
 
 /* Squares of coordinates and radii below this do not overflow. */
-#define CELLS_HUGE 1e120
+#define CELLS_LARGEST_SIZE 1e120
 
 CELLS_INLINE double cells_larger(double a, double b)
 {
     return a > b ? a : b;
 }
 
-/* The usual case, for which each back end has a shorter way. */
+/* This is the usual case, for which each back end has a faster way. */
 CELLS_INLINE bool cells_has_positions_alone(const cells_point_set *point_set)
 {
     return !point_set->active && !point_set->images && !point_set->radii.data &&
@@ -29,8 +29,8 @@ CELLS_INLINE void cells_note_fault(const cells_make_keys_job *job, int fault, in
     cells_raise_flag(&job->counters->halted);
 }
 
-/* Notes what is wrong with subject k, if anything. Otherwise sets where it is, and raises the
- * bounds on size and radius. */
+/* Sets where point k is, relative to the origin, and raises the bounds on size and radius. If the
+ * point is not valid, it notes the fault and returns false. */
 CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, double from_origin[3],
                                    double bounds[CELLS_BOUNDS])
 {
@@ -40,9 +40,9 @@ CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, do
         const cells_centre centre = cells_centre_of(&job->point_set, (int32_t)k);
         const double size = cells_from_origin(&job->frame, &centre, from_origin);
         const double radius = centre.radius;
-        if (!(size < CELLS_HUGE)) {
+        if (!(size < CELLS_LARGEST_SIZE)) {
             fault = CELLS_FAULT_POSITION;
-        } else if (!(radius >= 0 && radius < CELLS_HUGE)) {
+        } else if (!(radius >= 0 && radius < CELLS_LARGEST_SIZE)) {
             fault = CELLS_FAULT_RADIUS;
         } else if (job->type_count && (centre.type < 0 || centre.type >= job->type_count)) {
             fault = CELLS_FAULT_TYPE;
@@ -59,10 +59,11 @@ CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, do
     return false;
 }
 
-/* Halts the rebuild if a bound is past what its plan admits, and gives the bound's word. */
+/* Halts the rebuild if a bound is past what its plan allows, and returns its word for the counters.
+ */
 CELLS_INLINE uint32_t cells_bound_word(const cells_make_keys_job *job, int which, double bound)
 {
-    if (bound > job->admitted[which])
+    if (bound > job->allowed[which])
         cells_raise_flag(&job->counters->halted);
     return (uint32_t)(cells_ordered_bits(bound + 0.0) >> 32);
 }
@@ -70,13 +71,13 @@ CELLS_INLINE uint32_t cells_bound_word(const cells_make_keys_job *job, int which
 CELLS_INLINE uint64_t cells_cell_key(const cells_grid_frame *frame, int32_t layer, int32_t x,
                                      int32_t y, int32_t z)
 {
-    return cells_key(frame, layer, cells_cell(frame, cells_inside(frame, x, 0), 0),
-                     cells_cell(frame, cells_inside(frame, y, 1), 1),
-                     cells_cell(frame, cells_inside(frame, z, 2), 2));
+    return cells_key(frame, layer, cells_cell(frame, cells_clamp(frame, x, 0), 0),
+                     cells_cell(frame, cells_clamp(frame, y, 1), 1),
+                     cells_cell(frame, cells_clamp(frame, z, 2), 2));
 }
 
 /* Reflects the low bits of x if `other` has the next bit, and exchanges them with its if not. */
-CELLS_INLINE void cells_turn(uint32_t *x, uint32_t *other, int bit)
+CELLS_INLINE void cells_hilbert_exchange(uint32_t *x, uint32_t *other, int bit)
 {
     const uint32_t low = (1U << bit) - 1, reflect = 0U - (*other >> bit & 1);
     const uint32_t differ = (*x ^ *other) & low & ~reflect;
@@ -85,7 +86,7 @@ CELLS_INLINE void cells_turn(uint32_t *x, uint32_t *other, int bit)
 }
 
 /* Puts two zeros between each of 21 bits. */
-CELLS_INLINE uint64_t cells_spread(uint64_t bits)
+CELLS_INLINE uint64_t cells_spread_bits(uint64_t bits)
 {
     bits = (bits | bits << 32) & 0x001F00000000FFFF;
     bits = (bits | bits << 16) & 0x001F0000FF0000FF;
@@ -94,27 +95,57 @@ CELLS_INLINE uint64_t cells_spread(uint64_t bits)
     return (bits | bits << 2) & 0x1249249249249249;
 }
 
-/* The place on a Hilbert curve, by Skilling's method: take a point's cell, undo the turn of each
- * bit from the highest down to bit 1, interleave, and read the result as a Gray code. Unlike a
+/* The next three functions give a point's position on a Hilbert curve, by Skilling's method: take
+ * its cell, undo the curve's turn at each bit from the highest down to bit 1, interleave the bits,
+ * and read the result as a Gray code. Unlike a
  * Morton curve it never jumps, so any 32 consecutive points lie close together. */
 CELLS_INLINE uint32_t cells_curve_cell(const cells_make_keys_job *job, int32_t at, int axis)
 {
-    return (uint32_t)cells_inside(&job->frame, at, axis) >> job->curve_shift;
+    return (uint32_t)cells_clamp(&job->frame, at, axis) >> job->curve_shift;
 }
 
-CELLS_INLINE void cells_undo_turn(uint32_t *x, uint32_t *y, uint32_t *z, int bit)
+CELLS_INLINE void cells_hilbert_step(uint32_t *x, uint32_t *y, uint32_t *z, int bit)
 {
     *x ^= ((1U << bit) - 1) & (0U - (*x >> bit & 1));
-    cells_turn(x, y, bit);
-    cells_turn(x, z, bit);
+    cells_hilbert_exchange(x, y, bit);
+    cells_hilbert_exchange(x, z, bit);
 }
 
 CELLS_INLINE uint64_t cells_curve_key(int bits, int32_t layer, uint32_t x, uint32_t y, uint32_t z)
 {
-    uint64_t key = cells_spread(x) << 2 | cells_spread(y) << 1 | cells_spread(z);
+    uint64_t key = cells_spread_bits(x) << 2 | cells_spread_bits(y) << 1 | cells_spread_bits(z);
     for (int step = 0; step < 6; step++)
         key ^= key >> (1 << step);
     return key | (uint64_t)layer << 3 * bits;
+}
+
+CELLS_INLINE uint64_t cells_point_key(const cells_make_keys_job *job, int32_t k,
+                                      const cells_point *point)
+{
+    const int32_t layer = k >= job->owned, *at = point->at;
+    if (!job->curve_bits)
+        return cells_cell_key(&job->frame, layer, at[0], at[1], at[2]);
+    uint32_t cell[3];
+    for (int a = 0; a < 3; a++)
+        cell[a] = cells_curve_cell(job, at[a], a);
+    for (int bit = job->curve_bits - 1; bit > 0; bit--)
+        cells_hilbert_step(&cell[0], &cell[1], &cell[2], bit);
+    return cells_curve_key(job->curve_bits, layer, cell[0], cell[1], cell[2]);
+}
+
+/* Locates a position that is relative to the origin, and raises the `bounds` unless that is NULL.
+ */
+CELLS_INLINE cells_point cells_locate_and_bound(const cells_grid_frame *frame, const double x[3],
+                                                double *bounds)
+{
+    double along[3];
+    for (int a = 0; a < 3; a++)
+        along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
+    for (int a = 0; a < 3 && bounds; a++) {
+        bounds[CELLS_BOUND_HIGH + a] = cells_larger(along[a], bounds[CELLS_BOUND_HIGH + a]);
+        bounds[CELLS_BOUND_LOW + a] = cells_larger(-along[a], bounds[CELLS_BOUND_LOW + a]);
+    }
+    return cells_locate(frame, along[0], along[1], along[2]);
 }
 
 CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)
@@ -133,8 +164,8 @@ CELLS_INLINE cells_point cells_load_point(const cells_point *points, int64_t t)
 #endif
 }
 
-/* Subject k's radius in units, or 0 if it is not valid. */
-CELLS_INLINE float cells_radius_in_units(const cells_make_keys_job *job, int32_t k)
+/* Returns point k's radius in fixed point, or 0 if it is not valid. */
+CELLS_INLINE float cells_fixed_point_radius(const cells_make_keys_job *job, int32_t k)
 {
     const cells_point_set *point_set = &job->point_set;
     const bool picked = point_set->active && !point_set->radii_by_entry;
@@ -144,16 +175,18 @@ CELLS_INLINE float cells_radius_in_units(const cells_make_keys_job *job, int32_t
     return radius > 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
 }
 
-/* The dense table's cells that start where run u of the compact one does: from `*first` up to the
- * result. The run after the last stands for the end of the points. */
-CELLS_INLINE int64_t cells_cells_before_run(const cells_arrange_job *job, int64_t u, int32_t runs,
-                                            int64_t *first)
+/* Some cells of the dense table start where entry u of the compact one does: its own, and the empty
+ * ones before it. Sets `*first` to the first of them, and returns their end. The entry after the
+ * `occupied` ones stands for the end of the points. */
+CELLS_INLINE int64_t cells_dense_cells_of(const cells_cell_table *table, int64_t u,
+                                          int32_t occupied, int64_t *first)
 {
-    *first = u > 0 ? (int64_t)job->keys[u - 1] + 1 : 0;
-    return (u < runs ? (int64_t)job->keys[u] : job->cells) + 1;
+    const uint32_t *keys = (const uint32_t *)table->keys;
+    *first = u > 0 ? (int64_t)keys[u - 1] + 1 : 0;
+    return (u < occupied ? (int64_t)keys[u] : table->dense_cells) + 1;
 }
 
-/* The bounds of point or child k; empty ones if it is hidden, or past the end. */
+/* Returns the bounds of point or child k, which are empty if it is hidden or past the end. */
 CELLS_INLINE cells_node cells_child_bounds(const cells_bound_nodes_job *job, int64_t k)
 {
     const int32_t far = -CELLS_NOWHERE;
@@ -166,6 +199,20 @@ CELLS_INLINE cells_node cells_child_bounds(const cells_bound_nodes_job *job, int
     const int32_t *at = point.at;
     const cells_node own = {{at[0], at[1], at[2]}, job->radii[k], {at[0], at[1], at[2]}, 0};
     return at[0] == CELLS_NOWHERE ? none : own;
+}
+
+CELLS_INLINE void cells_bound_nodes_item(const cells_bound_nodes_job *job, int64_t n)
+{
+    cells_node all = cells_child_bounds(job, n * CELLS_FAN_OUT);
+    for (int child = 1; child < CELLS_FAN_OUT; child++) {
+        const cells_node part = cells_child_bounds(job, n * CELLS_FAN_OUT + child);
+        all.radius = part.radius > all.radius ? part.radius : all.radius;
+        for (int a = 0; a < 3; a++) {
+            all.low[a] = cells_min(all.low[a], part.low[a]);
+            all.high[a] = cells_max(all.high[a], part.high[a]);
+        }
+    }
+    job->nodes[n] = all;
 }
 
 #endif

@@ -4,18 +4,19 @@
 
 #include <cells/detail/exact.h>
 
-/* How many boxes from the origin a position may lie: differences of shifts must fit 32 bits. */
+/* A position may lie so many boxes from the origin, since differences of shifts must fit 32 bits.
+ */
 #define CELLS_MAX_BOXES_AWAY 268435456.0
 
-/* A checked box. Its open axes have been given unit vectors normal to the others, so it is always
- * invertible, and along them a "fraction" is a plain distance from the origin. */
+/* A lattice is a checked box. Its open axes have been given unit vectors normal to the others, so
+ * it is always invertible, and along them a "fraction" is a plain distance from the origin. */
 typedef struct cells_lattice {
     cells_box box;
-    double normals[3][3]; /* fraction a is (x - origin) . normals[a] */
-    double thickness[3];  /* the distance between opposite faces: 1 / |normals[a]| */
+    double normals[3][3]; /* Fraction a is (x - origin) . normals[a]. */
+    double thickness[3];  /* Opposite faces are 1 / |normals[a]| apart. */
 } cells_lattice;
 
-/* The same bits on both back ends. */
+/* The result has the same bits on both back ends. */
 CELLS_INLINE double cells_fraction(const cells_lattice *lattice, const double x[3], int axis)
 {
     const double *normal = lattice->normals[axis], *origin = lattice->box.origin;

@@ -35,8 +35,8 @@ CELLS_INLINE void cells_copy_field_item(const cells_copy_field_job *job, int64_t
                              cells_address(&job->from, from, c, size), size);
 }
 
-/* The nearest float. Without `volatile`, GCC 12 drops such a conversion there and back when it
- * vectorises two of them. */
+/* Returns the nearest float. Without `volatile`, GCC 12 drops such a conversion there and back when
+ * it vectorises two of them. */
 CELLS_INLINE double cells_as_float(double value)
 {
     const volatile float rounded = (float)value;
@@ -108,7 +108,7 @@ CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
 
 CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t i)
 {
-    double x[3], old[3], squared = 0, room = job->limit;
+    double x[3], old[3], squared = 0, allowance = job->limit;
     cells_position_at(&job->positions, i, x);
     cells_position_at(&job->old_positions, i, old);
     for (int c = 0; c < 3; c++) {
@@ -117,7 +117,8 @@ CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t
             moved = x[c] - job->origin[c];
             for (int k = 0; k < 3; k++)
                 moved -= cells_product(old[k] - job->old_origin[k], job->deformation[k][c]);
-            room -= cells_product(0x1p-44, fabs(x[c]) + fabs(job->origin[c])); /* for rounding */
+            allowance -= cells_product(
+                0x1p-44, fabs(x[c]) + fabs(job->origin[c])); /* This allows for rounding. */
         }
         squared += cells_product(moved, moved);
     }
@@ -125,9 +126,9 @@ CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t
         const double growth =
             cells_real_at(&job->radii, i, 0) -
             cells_product(job->radius_scale, cells_real_at(&job->old_radii, i, 0));
-        room -= growth < 0 ? 0 : growth;
+        allowance -= growth < 0 ? 0 : growth;
     }
-    if (!(room >= 0 && squared <= room * room))
+    if (!(allowance >= 0 && squared <= allowance * allowance))
         cells_raise_flag(job->exceeded);
 }
 

@@ -4,20 +4,22 @@
 
 #include "kernels/backend.h"
 
-CELLS_INLINE int64_t cells_id_of(const cells_sort_rows_job *job, int32_t i)
+CELLS_INLINE int64_t cells_id_of(const cells_search_job *job, int32_t i)
 {
-    return job->ids.data ? cells_integer_at(&job->ids, i, 0) : i;
+    const cells_field *ids = &job->grid.particles.ids;
+    return ids->data ? cells_integer_at(ids, i, 0) : i;
 }
 
-CELLS_INLINE bool cells_slot_precedes(const cells_sort_rows_job *job, int64_t a, int64_t b)
+CELLS_INLINE bool cells_slot_precedes(const cells_search_job *job, int64_t a, int64_t b)
 {
     const int32_t i = job->rows.neighbours[a], j = job->rows.neighbours[b];
+    const cells_image *images = job->grid.particles.images;
     const int64_t id_i = cells_id_of(job, i), id_j = cells_id_of(job, j);
     if (id_i != id_j)
         return id_i < id_j;
-    for (int c = 0; c < 3 && (job->images || job->rows.shifts); c++) {
-        const int32_t one = job->images ? job->images[i].shift[c] : job->rows.shifts[a][c];
-        const int32_t other = job->images ? job->images[j].shift[c] : job->rows.shifts[b][c];
+    for (int c = 0; c < 3 && (images || job->rows.shifts); c++) {
+        const int32_t one = images ? images[i].shift[c] : job->rows.shifts[a][c];
+        const int32_t other = images ? images[j].shift[c] : job->rows.shifts[b][c];
         if (one != other)
             return one < other;
     }
@@ -47,7 +49,7 @@ CELLS_INLINE void cells_swap_slots(const cells_row_arrays *rows, int64_t a, int6
         cells_swap_reals(&rows->vectors[a][c], &rows->vectors[b][c]);
 }
 
-CELLS_INLINE void cells_sift_down(const cells_sort_rows_job *job, int64_t first, int64_t k,
+CELLS_INLINE void cells_sift_down(const cells_search_job *job, int64_t first, int64_t k,
                                   int64_t count)
 {
     const int64_t stride = job->rows.stride;
@@ -60,16 +62,22 @@ CELLS_INLINE void cells_sift_down(const cells_sort_rows_job *job, int64_t first,
     }
 }
 
-CELLS_INLINE void cells_sort_rows_item(const cells_sort_rows_job *job, int64_t t)
+/* Sorts the `count` entries of a row from slot `first` on. */
+CELLS_INLINE void cells_sort_entries(const cells_search_job *job, int64_t first, int64_t count)
 {
-    const int32_t row = job->order[t];
-    const int64_t first = job->rows.offsets[row], count = job->rows.counts[row];
     for (int64_t k = count / 2 - 1; k >= 0; k--)
         cells_sift_down(job, first, k, count);
     for (int64_t last = count - 1; last > 0; last--) {
         cells_swap_slots(&job->rows, first, first + last * job->rows.stride);
         cells_sift_down(job, first, 0, last);
     }
+}
+
+/* Sorts the row of the job's point t. */
+CELLS_INLINE void cells_sort_rows_item(const cells_search_job *job, int64_t t)
+{
+    const int32_t row = job->points[t].index;
+    cells_sort_entries(job, job->rows.offsets[row], job->rows.counts[row]);
 }
 
 #endif

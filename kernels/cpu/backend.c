@@ -17,9 +17,6 @@ static bool has_isa(cells_isa isa)
     if (isa == CELLS_ISA_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-#elif defined(__aarch64__)
-    if (isa == CELLS_ISA_NEON)
-        return true;
 #endif
     return isa == CELLS_ISA_PORTABLE;
 }
@@ -74,23 +71,41 @@ const cells_runtime cells_cpu_runtime = {.kind = CELLS_BACKEND_CPU,
                                          .fill = fill,
                                          .synchronize = synchronize};
 
-#define OVERRIDE(name, job_type) ctx->backend->name = cells_cpu_##name;
+#define OVERRIDE(name, job_type) table->name = cells_cpu_##name;
+
+static void override_reference(cells_backend_table *table)
+{
+    table->histogram = cells_cpu_histogram;
+    table->histogram_channels = cells_cpu_histogram_channels;
+    table->scan = cells_cpu_scan;
+    table->sort = cells_cpu_sort;
+    table->find_buffer_offsets = cells_cpu_find_buffer_offsets;
+    table->construct_index_unique = cells_cpu_construct_index_unique;
+
+    table->copy_field = cells_cpu_copy_field;
+    table->wrap = cells_cpu_wrap;
+    table->check_skin = cells_cpu_check_skin;
+
+    table->make_keys = cells_cpu_make_keys;
+    table->arrange = cells_cpu_arrange;
+    table->search = cells_cpu_search;
+
+    CELLS_EXCHANGE_OPS(OVERRIDE)
+}
 
 cells_status cells_cpu_open(cells_context *ctx, const cells_context_options *options)
 {
     if (options->isa != CELLS_ISA_BEST && !has_isa(options->isa))
         return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "this processor lacks %s",
-                    options->isa == CELLS_ISA_AVX2     ? "AVX2"
-                    : options->isa == CELLS_ISA_AVX512 ? "AVX-512"
-                                                       : "NEON");
+                    options->isa == CELLS_ISA_AVX2 ? "AVX2" : "AVX-512");
     ctx->isa = options->isa != CELLS_ISA_BEST ? options->isa
                : has_isa(CELLS_ISA_AVX512)    ? CELLS_ISA_AVX512
                : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
-               : has_isa(CELLS_ISA_NEON)      ? CELLS_ISA_NEON
                                               : CELLS_ISA_PORTABLE;
     ctx->threads = options->threads ? options->threads : omp_get_max_threads();
     ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     ctx->runtime = &cells_cpu_runtime;
-    CELLS_OPS(OVERRIDE)
+    cells_cpu_use_reference(ctx->backend);
+    override_reference(ctx->backend);
     return CELLS_OK;
 }

@@ -31,8 +31,8 @@ typedef struct cells_simd {
      * buffer or, with `in_place`, writes them at their offsets. */
     void (*search)(const cells_search_job *job, cells_searcher *searcher, int32_t begin,
                    int32_t end, bool in_place);
-    /* Does row `order[t]` of a job. */
-    void (*sort_row)(const cells_sort_rows_job *job, int64_t t);
+    /* Does row t of a job. */
+    void (*sort_row)(const cells_search_job *job, int64_t t);
 } cells_simd;
 
 #define CELLS_DECLARE_SIMD(isa)                                                                   \
@@ -40,11 +40,10 @@ typedef struct cells_simd {
                                double *bounds);                                                   \
     void cells_search_##isa(const cells_search_job *job, cells_searcher *searcher, int32_t begin, \
                             int32_t end, bool in_place);                                          \
-    void cells_sort_row_##isa(const cells_sort_rows_job *job, int64_t t);
+    void cells_sort_row_##isa(const cells_search_job *job, int64_t t);
 CELLS_DECLARE_SIMD(portable)
 CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)
-CELLS_DECLARE_SIMD(neon)
 
 /* Within kernels/cpu/simd/: a function's name in the instruction set being compiled. */
 #define CELLS_JOIN(name, isa) name##_##isa
@@ -58,9 +57,6 @@ static inline cells_simd cells_simd_of(const cells_context *ctx)
         return (cells_simd){cells_make_keys_avx512, cells_search_avx512, cells_sort_row_avx512};
     if (ctx->isa == CELLS_ISA_AVX2)
         return (cells_simd){cells_make_keys_avx2, cells_search_avx2, cells_sort_row_avx2};
-#elif defined(__aarch64__)
-    if (ctx->isa == CELLS_ISA_NEON)
-        return (cells_simd){cells_make_keys_neon, cells_search_neon, cells_sort_row_neon};
 #endif
     (void)ctx;
     return (cells_simd){cells_make_keys_portable, cells_search_portable, cells_sort_row_portable};

@@ -138,7 +138,25 @@ static cells_status describe_device(cells_context *ctx, cuda_device *device)
     return CELLS_OK;
 }
 
-#define OVERRIDE(name, job_type) ctx->backend->name = cells_cuda_##name;
+static void override_reference(cells_backend_table *table)
+{
+    table->histogram = cells_cuda_histogram;
+    table->histogram_channels = cells_cuda_histogram_channels;
+    table->scan = cells_cuda_scan;
+    table->sort = cells_cuda_sort;
+    table->find_buffer_offsets = cells_cuda_find_buffer_offsets;
+    table->construct_index_unique = cells_cuda_construct_index_unique;
+
+    table->make_keys = cells_cuda_make_keys;
+    table->arrange = cells_cuda_arrange;
+    table->bound_nodes = cells_cuda_bound_nodes;
+    table->build_index = cells_cuda_build_index;
+    table->search = cells_cuda_search;
+    table->end_build = cells_cuda_end_build;
+
+    table->bound_owned = cells_cuda_bound_owned;
+    table->copy_owned = cells_cuda_copy_owned;
+}
 
 cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *options)
 {
@@ -161,7 +179,7 @@ cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *op
     ctx->memory_limit = total_bytes;
     ctx->stream = options->stream;
     ctx->runtime = &runtime;
-    CELLS_OPS(OVERRIDE)
-    OVERRIDE(count_cells, )
+    cells_cuda_use_reference(ctx->backend);
+    override_reference(ctx->backend);
     return CELLS_OK;
 }

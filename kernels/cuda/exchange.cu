@@ -48,15 +48,5 @@ static __global__ void maxima_kernel(const __grid_constant__ Job job)
     }
 
 MAXIMA(bound_owned, cells_bound_owned_job, CELLS_OWNED_MAXIMA)
-CELLS_CUDA_FOR_EACH(find_owners, cells_find_owners_job)
-CELLS_CUDA_FOR_EACH(bin_loads, cells_bin_loads_job)
 
 MAXIMA(copy_owned, cells_copy_owned_job, CELLS_EXTENT_MAXIMA)
-CELLS_CUDA_FOR_EACH(count_ghosts, cells_find_ghosts_job)
-CELLS_CUDA_FOR_EACH(list_ghosts, cells_find_ghosts_job)
-CELLS_CUDA_FOR_EACH(assign_slots, cells_assign_slots_job)
-
-CELLS_CUDA_FOR_EACH(shift_ghosts, cells_shift_ghosts_job)
-CELLS_CUDA_FOR_EACH(add_ghosts, cells_add_ghosts_job)
-CELLS_CUDA_FOR_EACH(mark_boundary, cells_mark_boundary_job)
-CELLS_CUDA_FOR_EACH(sum_exactly, cells_sum_exactly_job)

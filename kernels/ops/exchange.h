@@ -224,11 +224,10 @@ typedef struct cells_sum_exactly_job {
     int64_t *words;
 } cells_sum_exactly_job;
 
-#define CELLS_EXCHANGE_OPS(X)                 \
-    X(bound_owned, cells_bound_owned_job)     \
+/* Each of these is the function cells_name_item of kernels/common/, for each k below `count`. */
+#define CELLS_EXCHANGE_ITEM_OPS(X)            \
     X(find_owners, cells_find_owners_job)     \
     X(bin_loads, cells_bin_loads_job)         \
-    X(copy_owned, cells_copy_owned_job)       \
     X(count_ghosts, cells_find_ghosts_job)    \
     X(list_ghosts, cells_find_ghosts_job)     \
     X(assign_slots, cells_assign_slots_job)   \
@@ -236,5 +235,10 @@ typedef struct cells_sum_exactly_job {
     X(add_ghosts, cells_add_ghosts_job)       \
     X(mark_boundary, cells_mark_boundary_job) \
     X(sum_exactly, cells_sum_exactly_job)
+
+#define CELLS_EXCHANGE_OPS(X)             \
+    X(bound_owned, cells_bound_owned_job) \
+    X(copy_owned, cells_copy_owned_job)   \
+    CELLS_EXCHANGE_ITEM_OPS(X)
 
 #endif

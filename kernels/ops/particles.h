@@ -25,9 +25,9 @@ typedef struct cells_wrap_job {
  * growth of its radius is not at most `limit`. src/geometry/skin.c derives the terms. */
 typedef struct cells_check_skin_job {
     cells_field positions, old_positions;
-    cells_field radii, old_radii; /* all zero without radii */
-    double radius_scale;          /* a radius grows by what it exceeds this times the old one */
-    bool deformed;                /* if not, the next three are unused */
+    cells_field radii, old_radii; /* Both are all zero without radii. */
+    double radius_scale;          /* Growth is measured from this times the old radius. */
+    bool deformed;                /* If not, the next three are unused. */
     double origin[3], old_origin[3], deformation[3][3];
     double limit;
     int64_t count;
@@ -51,6 +51,7 @@ typedef struct cells_look_up_ids_job {
     int32_t *indices;
 } cells_look_up_ids_job;
 
+/* Each of these is the function cells_name_item of kernels/common/, for each k below `count`. */
 #define CELLS_PARTICLES_OPS(X)          \
     X(copy_field, cells_copy_field_job) \
     X(wrap, cells_wrap_job)             \

@@ -15,7 +15,7 @@ void cells_migration_init(cells_partition *partition, cells_messages *messages, 
 
 void cells_migration_free(cells_migration *m)
 {
-    cells_list_destroy(m->order);
+    cells_index_free(m->comm->ctx, &m->index);
     RELEASE_BUFFERS(m->comm->ctx, BUFFERS(m));
 }
 
@@ -125,20 +125,18 @@ static cells_status merge(cells_migration *m, int f)
  * the limits of a list can migrate all the same, in no such order. */
 static cells_status find_order(cells_migration *m, int f, const int32_t **order)
 {
-    if (!m->order || m->order_size != m->cell_size) {
-        const cells_list_options options = {
-            .size = sizeof options, .cutoff = m->cell_size, .layout = CELLS_ROWS_COUNTS};
-        cells_list_destroy(m->order);
-        m->order_size = m->cell_size;
-        TRY(cells_list_create(m->comm->ctx, &options, &m->order));
-    }
+    cells_context *ctx = m->comm->ctx;
     TRY(merge(m, f));
-    const cells_particles merged = {
-        .size = sizeof merged,
-        .owned = cells_count_after(m),
-        .box = m->partition->box,
+    cells_problem problem = {.cutoff = m->cell_size, .owned = cells_count_after(m)};
+    const cells_point_set merged = {
         .positions = merged_view(m, cells_column_field(&m->messages->record, f))};
-    const cells_status status = cells_list_order(m->order, &merged, order);
+    cells_lattice lattice;
+    TRY(cells_lattice_of(ctx, &m->partition->box, merged.positions.components, &lattice));
+    cells_orient(&lattice, &m->partition->box, false, &problem.orientation);
+    TRY(cells_index_set_input(ctx, &m->index, &problem, &merged));
+    const cells_status status = cells_index_order(ctx, &m->index, &m->cached_bounds);
+    if (status == CELLS_OK)
+        *order = m->index.particles.order;
     return status == CELLS_ERROR_LIMIT ? CELLS_OK : status;
 }
 

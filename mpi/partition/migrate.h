@@ -6,6 +6,7 @@
 
 #include "mpi/comm/messages.h"
 #include "mpi/partition/cuts.h"
+#include "src/index/index.h"
 
 typedef struct cells_migration {
     cells_comm *comm;
@@ -18,9 +19,9 @@ typedef struct cells_migration {
     cells_buffer routes; /* It lists those that stay, then those for each peer, unless all stay. */
     cells_buffer merged; /* It holds one field of the particles that this rank will have. */
 
-    double cell_size;  /* The cell order uses it; 0 asks for no such order. */
-    cells_list *order; /* gives that order; made for `order_size` */
-    double order_size;
+    double cell_size; /* The cell order uses it; 0 asks for no such order. */
+    cells_index index;
+    cells_cached_bounds cached_bounds;
 
     int64_t migrated; /* This counts the particles sent so far. */
 } cells_migration;

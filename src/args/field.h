@@ -9,13 +9,13 @@ static inline bool cells_is_real(cells_type type)
     return type == CELLS_F32 || type == CELLS_F64;
 }
 
-/* The bytes of one entry, without the gap to the next. */
+/* Returns the bytes of one entry, without the gap to the next. */
 static inline size_t cells_entry_bytes(const cells_field *field)
 {
     return (size_t)field->components * cells_type_size(field->type);
 }
 
-/* The view of a field from entry `first` on. */
+/* Returns the view of a field from entry `first` on. */
 static inline cells_field cells_entries_from(cells_field field, int64_t first)
 {
     const size_t skipped = (size_t)first * field.stride;

@@ -1,6 +1,6 @@
 #include "src/args/overlap.h"
 
-/* The bytes that the first entries of two fields have in common. */
+/* Returns the bytes that the first entries of two fields have in common. */
 static size_t shared_bytes(const cells_field *a, const cells_field *b)
 {
     const uintptr_t of_a[] = {(uintptr_t)a->data, (uintptr_t)a->y, (uintptr_t)a->z};

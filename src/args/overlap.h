@@ -5,11 +5,11 @@
 
 #include "src/args/check.h"
 
-/* Whether field f is a part of a wider one of the others, and so moves with that. */
+/* Tells whether field f is a part of a wider one of the others, and so moves with that. */
 bool cells_is_member(const cells_field *fields, int field_count, int f);
 
-/* As cells_check_fields, for fields that are written: two overlap only if one is a member of the
- * other. */
+/* Does as cells_check_fields, for fields that are written: two may overlap only if one is a member
+ * of the other. */
 cells_status cells_check_moved(cells_context *ctx, const cells_field *fields, int field_count,
                                int64_t count);
 

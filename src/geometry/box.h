@@ -14,6 +14,14 @@ static inline double cells_dot(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+static inline bool cells_same_vectors(const cells_box *a, const cells_box *b)
+{
+    bool same = true;
+    for (int k = 0; k < 9; k++)
+        same &= a->vectors[k / 3][k % 3] == b->vectors[k / 3][k % 3];
+    return same;
+}
+
 /* Appends to the first `count` rows of `axes`, which are orthonormal, the unit vector along what
  * is left of `vector` outside their span. Returns the length of that remainder. */
 double cells_append_axis(double axes[3][3], int count, const double vector[3]);

@@ -1,14 +1,15 @@
-/* The part of the search's frame that follows from the box alone. */
+/* The part of the grid frame that follows from the box alone: its rotation and its reduced basis.
+ */
 #ifndef CELLS_SRC_GEOMETRY_FRAME_H
 #define CELLS_SRC_GEOMETRY_FRAME_H
 
 #include "src/geometry/box.h"
 
 typedef struct cells_orientation {
-    cells_grid_frame frame; /* up to `per_period` */
-    int periods;            /* periodic axes, which come first */
-    double thinnest;        /* the least thickness of the caller's box; infinite if it is open */
-    double skew;            /* by how much the caller's vectors magnify rounding; 3 for a cube */
+    cells_grid_frame frame; /* Its members are set as far as `per_period`. */
+    int periods;            /* So many axes are periodic, and they come first. */
+    double thinnest; /* This is the box's least thickness, which is infinite if it is open. */
+    double skew;     /* The box's vectors magnify rounding by this factor; it is 3 for a cube. */
 } cells_orientation;
 
 /* With `ghosts_are_images`, the frame is that of open space. */

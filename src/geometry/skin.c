@@ -9,15 +9,7 @@
 
 #include <math.h>
 
-static bool same_box(const cells_box *a, const cells_box *b)
-{
-    bool same = true;
-    for (int k = 0; k < 9; k++)
-        same &= a->vectors[k / 3][k % 3] == b->vectors[k / 3][k % 3];
-    return same;
-}
-
-/* A lower bound on the smallest singular value of F: Gershgorin's, on F F^T. */
+/* Returns a lower bound on the smallest singular value of F, by Gershgorin's theorem on F F^T. */
 static double least_stretch(double f[3][3])
 {
     double least = 1;
@@ -36,7 +28,7 @@ cells_status cells_check_skin(cells_context *ctx, const cells_skin_reference *re
     TRY(cells_lattice_of(ctx, &now->box, now->positions.components, &lattice));
     cells_check_skin_job job = {.positions = now->positions,
                                 .old_positions = reference->positions,
-                                .deformed = !same_box(&old->box, &lattice.box),
+                                .deformed = !cells_same_vectors(&old->box, &lattice.box),
                                 .count = reference->count,
                                 .exceeded = exceeded};
     if (reference->radii.type) {

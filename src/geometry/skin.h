@@ -1,17 +1,17 @@
-/* The rebuild check, for lists and for halos. */
+/* The skin check, which tells whether a list or a halo still holds every pair that is in reach. */
 #ifndef CELLS_SRC_GEOMETRY_SKIN_H
 #define CELLS_SRC_GEOMETRY_SKIN_H
 
 #include "src/geometry/box.h"
 
-/* What a list or a halo was made from. It holds each pair within
+/* This is what a list or a halo was made from. That holds each pair within
  * max(cutoff, the rule's distance for `radius_scale` times the radii) + skin. */
 typedef struct cells_skin_reference {
     cells_lattice lattice;
-    cells_field positions, radii; /* copies; `radii` is all zero if there are none */
+    cells_field positions, radii; /* Both are copies; `radii` is all zero if there are none. */
     int64_t count;
     double cutoff, skin;
-    double radius_scale; /* 1, or more for a halo with a margin */
+    double radius_scale; /* It is 1, or more for a halo with a margin. */
 } cells_skin_reference;
 
 /* Checks the box, positions and radii of `now`, which has the reference's count. Then enqueues a

@@ -1,14 +1,15 @@
 #include "src/index/plan.h"
+#include "src/geometry/rules.h"
 
 #include <float.h>
 
-/* ---- The stated limits; docs/contracts.md repeats them. */
-#define MOST_IMAGES 100.0        /* box thicknesses in a reach */
-#define MOST_REACHES_AWAY 0x1p39 /* times the skew; beyond it doubles blur a cutoff */
+/* ---- These limits are stated in docs/contracts.md. */
+#define MOST_IMAGES 100.0        /* A reach spans at most so many thicknesses of the box. */
+#define MOST_REACHES_AWAY 0x1p39 /* Farther out, in an unskewed box, doubles blur a cutoff. */
 #define SHORTEST_REACH 1e-100
 
-/* ---- The grid's tuning. */
-/* Pencils are as wide as a cube that holds about a tile of rows, since a round group has the fewest
+/* ---- These constants tune the grid. */
+/* Pencils are as wide as a cube that holds about a tile of rows, since a round tile has the fewest
  * candidates; but no thinner than the reach, and not so wide that a dense clump in a dilute system
  * would pay much for it. */
 #define CUBE_PARTICLES 22.0
@@ -19,12 +20,15 @@
 /* A dense table finds a cell in one read. It is used while it costs at most this much. */
 #define DENSE_CELLS_PER_PARTICLE 4
 #define DENSE_CELLS_FREE 4096
-/* An axis longer than this many reaches is folded, which leaves a reach at least 512 units. */
+/* An axis longer than this many reaches is folded, which leaves a reach at least 512 in fixed
+ * point. */
 #define LONGEST_AXIS 0x1p19
-/* Room in a grid that serves queries, as cells/iterator.h promises. */
-#define QUERY_RADIUS_ROOM 4.0
-#define QUERY_DISTANCE_ROOM 16.0
+/* A grid that serves queries takes radii and distances so many times those of its particles, as
+ * cells/iterator.h promises. */
+#define QUERY_RADIUS_FACTOR 4.0
+#define QUERY_DISTANCE_FACTOR 16.0
 
+/* Returns the least power of two above `value`, or 0 for a value too small to be a length. */
 static double power_of_two_from(double value)
 {
     int exponent;
@@ -41,10 +45,7 @@ static double shortest_period(const cells_orientation *orientation)
 
 static double reach_of(const cells_problem *problem, double own, double other, double size)
 {
-    const double reach = problem->rule == CELLS_WITHIN_CUTOFF          ? problem->cutoff
-                         : problem->rule == CELLS_WITHIN_OWN_RADIUS    ? own
-                         : problem->rule == CELLS_WITHIN_LARGER_RADIUS ? fmax(own, other)
-                                                                       : own + other;
+    const double reach = cells_rule_distance(problem->rule, problem->cutoff, own, other);
     if (reach + problem->skin >= SHORTEST_REACH)
         return reach + problem->skin;
     /* If every radius is 0 there are no pairs, and any grid will do. */
@@ -69,7 +70,8 @@ static double bound_axes(const cells_problem *problem, const double bounds[CELLS
     double *high = limits->bounds + CELLS_BOUND_HIGH, *low = limits->bounds + CELLS_BOUND_LOW;
     double wrapped = 0;
     for (int a = 2; a >= 0; a--) {
-        /* The odd factors keep the round numbers of a crystal off the steps. */
+        /* The bounds are rounded outwards, in steps of about a thirtieth of the width. The odd
+         * constants keep the round coordinates of a crystal away from the edges of those steps. */
         const double width = bounds[CELLS_BOUND_HIGH + a] + bounds[CELLS_BOUND_LOW + a];
         const double step = power_of_two_from(1.13 * fmax(width, reach)) / 32;
         high[a] = (ceil(bounds[CELLS_BOUND_HIGH + a] / step + 0.87) - 0.37) * step;
@@ -120,10 +122,10 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
     if (own > DBL_MIN && own < SHORTEST_REACH)
         return FAIL(ctx, CELLS_ERROR_LIMIT, "the largest radius is %.3g; it must be 0, or from %g",
                     own, SHORTEST_REACH);
-    const double room = problem->queries ? QUERY_RADIUS_ROOM : 1;
+    const double factor = problem->queries ? QUERY_RADIUS_FACTOR : 1;
     double *rounded = limits->bounds;
     rounded[CELLS_BOUND_RADIUS] = fmax(power_of_two_from(radius), SHORTEST_REACH / 64);
-    limits->own_radius = fmax(room * rounded[CELLS_BOUND_RADIUS], power_of_two_from(own));
+    limits->own_radius = fmax(factor * rounded[CELLS_BOUND_RADIUS], power_of_two_from(own));
     /* Radii that shrink a little only make the curve a little coarse for them. */
     rounded[CELLS_BOUND_SMALL_RADIUS] =
         -power_of_two_from(fmin(-bounds[CELLS_BOUND_SMALL_RADIUS], radius)) / 256;
@@ -134,7 +136,7 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
     TRY(check_range(ctx, orientation, reach, size, wrapped));
     const double usual = power_of_two_from(2.3 * fmax(bounds[CELLS_BOUND_SIZE], wrapped + reach));
     rounded[CELLS_BOUND_SIZE] = fmin(
-        fmax(problem->queries ? QUERY_DISTANCE_ROOM * usual : usual, rounded[CELLS_BOUND_SIZE]),
+        fmax(problem->queries ? QUERY_DISTANCE_FACTOR * usual : usual, rounded[CELLS_BOUND_SIZE]),
         2 * CELLS_MAX_BOXES_AWAY * orientation->thinnest);
     return CELLS_OK;
 }
@@ -147,7 +149,7 @@ bool cells_same_limits(const cells_limits *a, const cells_limits *b)
     return same;
 }
 
-/* Sets how each axis is wrapped, and the brick's sides in the caller's units. */
+/* Sets how each axis is wrapped, and the unit cell's sides in the caller's units. */
 static void choose_wraps(const cells_limits *limits, double longest, cells_grid_frame *frame,
                          double sides[3])
 {
@@ -162,13 +164,13 @@ static void choose_wraps(const cells_limits *limits, double longest, cells_grid_
         if (!periodic && folds == 1)
             continue;
         for (int c = 0; c < a && periodic; c++)
-            frame->wraps[a][c] = frame->lattice[a][c] / folds;
-        frame->wraps[a][a] = sides[a];
+            frame->wrap_vectors[a][c] = frame->lattice[a][c] / folds;
+        frame->wrap_vectors[a][a] = sides[a];
         frame->per_wrap[a] = 1 / sides[a];
     }
 }
 
-static void choose_units(const cells_problem *problem, const cells_limits *limits, double reach,
+static void choose_scale(const cells_problem *problem, const cells_limits *limits, double reach,
                          cells_grid_frame *frame)
 {
     const double period = shortest_period(&problem->orientation);
@@ -180,23 +182,25 @@ static void choose_units(const cells_problem *problem, const cells_limits *limit
     for (int a = 0; a < 3; a++) {
         frame->sides[a] = (int32_t)fmax(2, rint(sides[a] * frame->scale));
         for (int c = 0; c <= a; c++)
-            frame->steps[a][c] = (int32_t)rint(frame->wraps[a][c] * frame->scale);
+            frame->steps[a][c] = (int32_t)rint(frame->wrap_vectors[a][c] * frame->scale);
         /* A query may lie outside an open side. Clamped this far out, it is still out of reach. */
         const int32_t outside = frame->steps[a][a] ? 0 : CELLS_LONGEST_SIDE / 2;
-        frame->least_at[a] = -outside;
-        frame->most_at[a] = frame->sides[a] - 1 + outside;
+        frame->min_at[a] = -outside;
+        frame->max_at[a] = frame->sides[a] - 1 + outside;
     }
     frame->farthest = limits->bounds[CELLS_BOUND_SIZE];
-    frame->largest_radius = problem->rule == CELLS_WITHIN_CUTOFF ? 0 : limits->own_radius;
+    frame->largest_radius = cells_uses_radii(problem->rule) ? limits->own_radius : 0;
 
     /* Truncating and clamping two points, and rounding the steps between their images, err by less
-     * than 8 units and 3 more for each image. The doubles before that, and those of the exact test,
-     * err by a few roundings of the largest number in them. */
+     * than 8 in fixed point, and 3 more for each image. The doubles before that, and those of the
+     * exact test, err by a few roundings of the largest number in them. */
     const double rounding = 0x1p-49 * frame->farthest * (1 + problem->orientation.skew);
-    frame->slack = (float)(10 + rounding * frame->scale);
-    frame->tolerance = (float)(0x1p-20 + 6 / (period * frame->scale));
+    frame->absolute_error = (float)(10 + rounding * frame->scale);
+    frame->relative_error = (float)(0x1p-20 + 6 / (period * frame->scale));
 }
 
+/* Widens the pencils in sixteenths of the reach until a cube of that width holds enough particles.
+ */
 static double pencil_width(const cells_grid_frame *frame, double reach, double count)
 {
     for (int step = 0;; step++) {
@@ -216,7 +220,7 @@ static int bits_for(double values)
     return exponent;
 }
 
-/* `reach` is in units. */
+/* The reach is in fixed point. */
 static void choose_cells(cells_plan *plan, double reach, int64_t count)
 {
     cells_grid_frame *frame = &plan->frame;
@@ -229,8 +233,10 @@ static void choose_cells(cells_plan *plan, double reach, int64_t count)
     frame->cells[0] = (int32_t)fmax(1, fmin(along, frame->sides[0] / 4.0));
     const double cells = pencils * frame->cells[0], keys = plan->layers * cells;
     plan->key_bits = bits_for(keys);
-    if (cells <= (double)(DENSE_CELLS_PER_PARTICLE * count + DENSE_CELLS_FREE) && keys < INT32_MAX)
-        plan->dense_cells = (int64_t)keys;
+    const bool dense =
+        cells <= (double)(DENSE_CELLS_PER_PARTICLE * count + DENSE_CELLS_FREE) && keys < INT32_MAX;
+    plan->kind = dense ? CELLS_DENSE_TABLE : CELLS_COMPACT_TABLE;
+    plan->dense_cells = dense ? (int64_t)keys : 0;
 }
 
 /* The curve's cells are no wider than the smallest reach, nor than the mean spacing. */
@@ -247,6 +253,16 @@ static void choose_curve(cells_plan *plan, const cells_problem *problem, int64_t
     frame->cells[0] = frame->cells[1] = frame->cells[2] = 1;
 }
 
+static void choose_levels(cells_plan *plan, int64_t count)
+{
+    plan->kind = CELLS_TREE;
+    do {
+        count = count > CELLS_FAN_OUT ? (count + CELLS_FAN_OUT - 1) / CELLS_FAN_OUT : 1;
+        plan->level_starts[plan->levels + 1] = plan->level_starts[plan->levels] + (int32_t)count;
+        plan->levels++;
+    } while (count > 1);
+}
+
 void cells_make_plan(const cells_problem *problem, const cells_limits *limits, cells_plan *plan)
 {
     *plan = (cells_plan){.limits = *limits,
@@ -254,11 +270,14 @@ void cells_make_plan(const cells_problem *problem, const cells_limits *limits, c
                          .layers = problem->ghosts > 0 ? 2 : 1};
     cells_grid_frame *frame = &plan->frame;
     const double reach = planned_reach(problem, limits);
-    choose_units(problem, limits, reach, frame);
-    if (problem->rule == CELLS_WITHIN_CUTOFF)
-        choose_cells(plan, reach * frame->scale, problem->owned + problem->ghosts);
-    else
-        choose_curve(plan, problem, problem->owned + problem->ghosts);
+    choose_scale(problem, limits, reach, frame);
+    const int64_t count = problem->owned + problem->ghosts;
+    if (cells_uses_radii(problem->rule)) {
+        choose_curve(plan, problem, count);
+        choose_levels(plan, count);
+    } else {
+        choose_cells(plan, reach * frame->scale, count);
+    }
     plan->key_bytes = plan->key_bits > 32 ? 8 : 4;
     for (int a = 0; a < 3; a++)
         frame->cells_per_unit[a] =

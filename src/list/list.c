@@ -1,97 +1,22 @@
-/* The list handle: its options, its life, and what can be asked of it between builds. */
+/* The list handle: its life, and what can be asked of it between builds. */
 #include "src/list/list.h"
+#include "src/args/check.h"
 #include "src/list/stamp.h"
 
 #include <cells/iterator.h>
 
-#define MOST_TYPES 16384
-
-static bool is_length(double value)
-{
-    return value >= 1e-100 && value <= 1e100;
-}
-
-/* Sets `options->cutoff` to the largest in the matrix. */
-static cells_status read_type_cutoffs(cells_context *ctx, cells_list_options *options)
-{
-    const int types = options->type_count;
-    const double *matrix = options->type_cutoffs;
-    if (types < 1 || types > MOST_TYPES || !matrix || options->rule != CELLS_WITHIN_CUTOFF)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                    "cutoffs by type need a type_count from 1 to %d, type_cutoffs, and no radii",
-                    MOST_TYPES);
-    options->cutoff = 0;
-    for (int a = 0; a < types; a++)
-        for (int b = 0; b < types; b++) {
-            const double cutoff = matrix[a * types + b], mirrored = matrix[b * types + a];
-            if ((cutoff != 0 && !is_length(cutoff)) || cutoff != mirrored)
-                return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                            "the cutoffs of types %d and %d are %g and %g; they must be equal, "
-                            "finite and not negative",
-                            a, b, cutoff, mirrored);
-            options->cutoff = fmax(options->cutoff, cutoff);
-        }
-    return CELLS_OK;
-}
-
-static cells_status read_options(cells_context *ctx, const cells_list_options *given,
-                                 cells_list_options *options)
-{
-    TRY(cells_read_sized(ctx, "cells_list_options", given, options, sizeof *options));
-    TRY(cells_check_layout(ctx, options->layout));
-    if ((unsigned)options->rule > CELLS_WITHIN_SUM_OF_RADII)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_rule", (int)options->rule);
-    if (options->type_count || options->type_cutoffs)
-        TRY(read_type_cutoffs(ctx, options));
-    if (options->rule != CELLS_WITHIN_CUTOFF)
-        options->cutoff = 0;
-    else if (!is_length(options->cutoff))
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                    "the cutoff is %g; it must be positive, from 1e-100 to 1e100", options->cutoff);
-    if (options->skin != 0 && !is_length(options->skin))
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the skin is %g; it must be finite and not negative",
-                    options->skin);
-    if (options->half && options->rule == CELLS_WITHIN_OWN_RADIUS)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
-                    "CELLS_WITHIN_OWN_RADIUS is not symmetric, so its list cannot be half");
-    if (options->half && options->ghost_rows)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "only a full list can have ghost rows");
-    options->queries |= options->layout == CELLS_ROWS_NONE;
-    return CELLS_OK;
-}
-
-static cells_status furnish(cells_list *list)
-{
-    cells_context *ctx = list->ctx;
-    const size_t types = (size_t)list->options.type_count;
-    const size_t matrix_bytes = types * types * sizeof(double);
-    list->mailbox.space = CELLS_SPACE_PINNED;
-    TRY(cells_reserve(ctx, &list->mailbox, sizeof(cells_mailbox)));
-    memset(list->mailbox.data, 0, sizeof(cells_mailbox));
-    TRY(cells_reserve(ctx, &list->control, sizeof(cells_control) + matrix_bytes));
-    if (types)
-        TRY(cells_upload(ctx, cells_control_of(list)->type_cutoffs, list->options.type_cutoffs,
-                         matrix_bytes));
-    list->least_cutoff = list->options.cutoff;
-    for (size_t k = 0; k < types * types; k++)
-        list->least_cutoff = fmin(list->least_cutoff, list->options.type_cutoffs[k]);
-    list->options.type_cutoffs = NULL;
-    return CELLS_OK;
-}
+#include <inttypes.h>
 
 cells_status cells_list_create(cells_context *ctx, const cells_list_options *options,
                                cells_list **list)
 {
     REQUIRE(ctx, list);
     *list = NULL;
-    cells_list_options own;
     void *memory;
-    TRY(read_options(ctx, options, &own));
     TRY(cells_host_allocate(ctx, sizeof **list, &memory));
     cells_list *made = memory;
     made->ctx = ctx;
-    made->options = own;
-    const cells_status status = furnish(made);
+    const cells_status status = cells_config_init(ctx, options, &made->config);
     if (status == CELLS_OK)
         *list = made;
     else
@@ -103,17 +28,20 @@ void cells_list_destroy(cells_list *list)
 {
     if (!list)
         return;
-    cells_buffer *buffers[] = {CELLS_LIST_BUFFERS(list), &list->mailbox};
-    for (size_t b = 0; b < sizeof buffers / sizeof(cells_buffer *); b++)
-        cells_release(list->ctx, buffers[b]);
-    cells_host_free(list->ctx, list);
+    cells_context *ctx = list->ctx;
+    cells_config_free(ctx, &list->config);
+    cells_copies_free(ctx, &list->copies);
+    cells_index_free(ctx, &list->index);
+    cells_release(ctx, &list->queries.memory);
+    cells_rows_free(ctx, &list->rows);
+    cells_host_free(ctx, list);
 }
 
 cells_status cells_check_built(const cells_list *list)
 {
-    if (!list->built)
+    if (list->state == CELLS_LIST_EMPTY)
         return FAIL(list->ctx, CELLS_ERROR_STALE, "the list is not built; call cells_list_build");
-    if (list->stamp && !cells_stamp_find(list->ctx, list->stamp))
+    if (list->input.stamp && !cells_stamp_find(list->ctx, list->input.stamp))
         return FAIL(list->ctx, CELLS_ERROR_STALE,
                     "the list is stale: its domain has made a new plan, so build it again");
     return CELLS_OK;
@@ -123,10 +51,10 @@ cells_status cells_list_view(const cells_list *list, const cells_rows **rows)
 {
     REQUIRE(cells_context_of(list), rows);
     TRY(cells_check_built(list));
-    if (!list->has_rows)
+    if (!list->rows.published)
         return FAIL(list->ctx, CELLS_ERROR_STALE,
                     "the list has no rows: its layout is CELLS_ROWS_NONE, or a query has failed");
-    *rows = &list->rows;
+    *rows = &list->rows.view;
     return CELLS_OK;
 }
 
@@ -137,7 +65,7 @@ cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
     if (layout != CELLS_GRID_LAYOUT)
         return FAIL(list->ctx, CELLS_ERROR_UNAVAILABLE,
                     "the program has the cells/iterator.h of a later release; link that release");
-    if (!list->options.queries)
+    if (!list->config.serves_queries)
         return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
                     "the iterator needs a list with the option `queries` or CELLS_ROWS_NONE");
     TRY(cells_check_built(list));
@@ -149,6 +77,7 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
                                       bool *rebuild)
 {
     REQUIRE(cells_context_of(list), rebuild);
+    const cells_problem *then = &list->input.problem;
     cells_particles now;
     TRY(cells_read_sized(list->ctx, "cells_particles", particles, &now, sizeof now));
     *rebuild = true;
@@ -156,13 +85,52 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
         return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
                     "these particles are a domain's copy, which never moves; call "
                     "cells_domain_needs_rebuild on your own");
-    if (!list->built || list->options.skin == 0 || list->stamp ||
-        now.owned != list->problem.owned || now.ghosts != list->problem.ghosts)
+    if (list->state == CELLS_LIST_EMPTY || then->skin == 0 || list->input.stamp ||
+        now.owned != then->owned || now.ghosts != then->ghosts)
         return CELLS_OK;
-    cells_mailbox *mailbox = list->mailbox.data;
-    mailbox->drifted = 0;
-    TRY(cells_check_skin(list->ctx, &list->reference, &now, &mailbox->drifted));
-    TRY(cells_synchronize(list->ctx));
-    *rebuild = mailbox->drifted || mailbox->report.has_failed;
+    TRY(cells_copies_outdated(list->ctx, &list->copies, &now, rebuild));
+    *rebuild |= cells_report_of(&list->index.status)->has_failed != 0;
     return CELLS_OK;
+}
+
+cells_status cells_list_check(cells_list *list)
+{
+    if (!list)
+        return CELLS_ERROR_ARGUMENT;
+    cells_context *ctx = list->ctx;
+    TRY(cells_check_built(list));
+    TRY(cells_synchronize(ctx));
+    const cells_build_report *report = cells_report_of(&list->index.status);
+    list->rows.view.entries = (int64_t)report->last.entries;
+    list->rows.view.longest = (int32_t)report->last.longest;
+    if (!report->has_failed)
+        return CELLS_OK;
+    list->state = CELLS_LIST_EMPTY;
+    if (report->failure.halted)
+        return FAIL(ctx, CELLS_ERROR_STALE,
+                    "an enqueued rebuild met a particle that is not valid, has left its grid or "
+                    "shares a cell with thousands; cells_list_build names it or makes a new grid");
+    return FAIL(ctx, CELLS_ERROR_STALE,
+                "an enqueued rebuild outgrew its room of %" PRId64
+                " entries; call cells_list_build",
+                list->rows.arrays.capacity);
+}
+
+cells_status cells_list_get_stats(const cells_list *list, cells_list_stats *stats)
+{
+    if (!list)
+        return CELLS_ERROR_ARGUMENT;
+    const cells_list_profile *profile = &list->profile;
+    const cells_row_store *rows = &list->rows;
+    const cells_list_stats own = {.builds = profile->builds,
+                                  .queries = profile->queries,
+                                  .repeats = list->index.repeats + profile->repeated_searches,
+                                  .memory = list->config.memory.bytes + list->copies.memory.bytes +
+                                            cells_index_bytes(&list->index) +
+                                            list->queries.memory.bytes + rows->row_memory.bytes +
+                                            rows->entry_memory.bytes,
+                                  .row_memory = rows->published ? rows->bytes_used : 0,
+                                  .bin_seconds = profile->bin_seconds,
+                                  .search_seconds = profile->search_seconds};
+    return cells_write_sized(list->ctx, "cells_list_stats", stats, &own, sizeof own);
 }

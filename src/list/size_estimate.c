@@ -1,16 +1,20 @@
-/* Refusing a hopeless list without searching for it. */
-#include "src/list/list.h"
+#include "src/list/size_estimate.h"
+#include "src/geometry/rules.h"
 
 #define RADIUS_BINS 256
 
-/* A lower bound on the entries among `n` particles that all pair within `reach`. However they lie
- * in a volume V, balls of half the reach around them overlap in at least n^2 v / V ordered pairs,
- * where v is a ball's volume (by Cauchy-Schwarz). In a periodic box, a row also has every whole box
- * that is in reach. */
-static double least_entries(const cells_list *list, const double bounds[CELLS_BOUNDS], double n,
-                            double reach)
+/* Returns a lower bound on the entries among `n` particles whose cutoff or radius is at least
+ * `length`. However they lie in a volume V, balls of half the reach around them overlap in at least
+ * n^2 v / V ordered pairs, where v is a ball's volume (by Cauchy-Schwarz). In a periodic box, a row
+ * also has every whole box that is in reach. */
+static double least_entries(const cells_list_config *config, const cells_index *index,
+                            const double bounds[CELLS_BOUNDS], double n, double length)
 {
-    const cells_orientation *orientation = &list->problem.orientation;
+    if (!(length > 0))
+        return 0;
+    const cells_problem *problem = &index->problem;
+    const cells_orientation *orientation = &problem->orientation;
+    const double reach = cells_rule_distance(problem->rule, length, length, length) + problem->skin;
     double sides[3], images = 1;
     for (int a = 0; a < 3; a++) {
         const bool periodic = a < orientation->periods;
@@ -20,49 +24,40 @@ static double least_entries(const cells_list *list, const double bounds[CELLS_BO
     }
     const double radius = fmax(reach / 2, reach - sqrt(cells_dot(sides, sides)));
     const double share = 4.18 * (radius / sides[0]) * (radius / sides[1]) * (radius / sides[2]);
-    const double excluded = list->particles.point_set.exclusions.components * images;
-    return n * ((n * share - 1) / (list->options.half ? 2 : 1) - excluded);
+    const double excluded = index->particles.set.exclusions.components * images;
+    return n * ((n * share - 1) / (config->options.half ? 2 : 1) - excluded);
 }
 
-/* As least_entries, for `n` particles with at least this cutoff or radius. */
-static double entries_with(const cells_list *list, const double bounds[CELLS_BOUNDS], double n,
-                           double length)
+static bool is_over_limit(const cells_context *ctx, const cells_list_config *config, double entries)
 {
-    const double reach = list->options.rule == CELLS_WITHIN_SUM_OF_RADII ? 2 * length : length;
-    return length > 0 ? least_entries(list, bounds, n, reach + list->options.skin) : 0;
+    return cells_layout_has_entries(config->options.layout) &&
+           4 * entries > (double)ctx->memory_limit;
 }
 
-static bool cannot_fit(const cells_list *list, double entries)
+static cells_status refuse(cells_context *ctx, double entries, const char *name, double length)
 {
-    return list->arrays.offsets && 4 * entries > (double)list->ctx->memory_limit;
-}
-
-static cells_status check_entries(const cells_list *list, double entries, const char *name,
-                                  double length)
-{
-    if (!cannot_fit(list, entries))
-        return CELLS_OK;
-    return FAIL(list->ctx, CELLS_ERROR_MEMORY,
+    return FAIL(ctx, CELLS_ERROR_MEMORY,
                 "the list needs room for %.3g entries or more: out of memory, with %zu bytes "
                 "allowed; is the %s, %g, in the right units?",
-                entries, list->ctx->memory_limit, name, length);
+                entries, ctx->memory_limit, name, length);
 }
 
-cells_status cells_check_hope(const cells_list *list, const double bounds[CELLS_BOUNDS])
+cells_status cells_check_size_by_cutoff(cells_context *ctx, const cells_list_config *config,
+                                        const cells_index *index, const double bounds[CELLS_BOUNDS])
 {
-    const double cutoff = list->least_cutoff;
-    return check_entries(list, entries_with(list, bounds, (double)list->problem.owned, cutoff),
-                         "cutoff", cutoff);
+    const double cutoff = config->least_cutoff;
+    const double entries =
+        least_entries(config, index, bounds, (double)index->problem.owned, cutoff);
+    return is_over_limit(ctx, config, entries) ? refuse(ctx, entries, "cutoff", cutoff) : CELLS_OK;
 }
 
-static cells_status count_radii(const cells_list *list, double largest,
+static cells_status count_radii(cells_context *ctx, const cells_index *index, double largest,
                                 uint64_t counts[RADIUS_BINS])
 {
-    cells_context *ctx = list->ctx;
     TRY(cells_reserve(ctx, &ctx->workspace, RADIUS_BINS * sizeof *counts));
     const cells_histogram_channels_job job = {
-        .samples = list->particles.point_set.radii,
-        .count = list->problem.owned,
+        .samples = index->particles.set.radii,
+        .count = index->problem.owned,
         .channels = {{.bin_count = RADIUS_BINS, .high = largest, .clamp = true}},
         .channel_count = 1,
         .bins = ctx->workspace.data,
@@ -71,20 +66,22 @@ static cells_status count_radii(const cells_list *list, double largest,
     return cells_download(ctx, counts, job.bins, RADIUS_BINS * sizeof *counts);
 }
 
-cells_status cells_check_hope_of_radii(const cells_list *list, const double bounds[CELLS_BOUNDS])
+cells_status cells_check_size_by_radii(cells_context *ctx, const cells_list_config *config,
+                                       const cells_index *index, const double bounds[CELLS_BOUNDS])
 {
-    const double largest = bounds[CELLS_BOUND_RADIUS];
-    if (list->options.rule == CELLS_WITHIN_CUTOFF ||
-        !cannot_fit(list, entries_with(list, bounds, (double)list->problem.owned, largest)))
+    const double largest = bounds[CELLS_BOUND_RADIUS], owned = (double)index->problem.owned;
+    if (!cells_uses_radii(index->problem.rule) ||
+        !is_over_limit(ctx, config, least_entries(config, index, bounds, owned, largest)))
         return CELLS_OK;
     uint64_t counts[RADIUS_BINS];
-    TRY(count_radii(list, largest, counts));
+    TRY(count_radii(ctx, index, largest, counts));
     double larger = 0;
     for (int bin = RADIUS_BINS - 1; bin > 0; bin--) {
         larger += (double)counts[bin];
         const double radius = largest * bin / RADIUS_BINS;
-        TRY(check_entries(list, entries_with(list, bounds, larger, radius), "largest radius",
-                          largest));
+        const double entries = least_entries(config, index, bounds, larger, radius);
+        if (is_over_limit(ctx, config, entries))
+            return refuse(ctx, entries, "largest radius", largest);
     }
     return CELLS_OK;
 }

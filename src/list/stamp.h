@@ -10,21 +10,20 @@ typedef struct cells_stamp {
     struct cells_stamp *next;
     uint64_t value;
 
-    /* The lists that the halo serves: the members of cells_domain_options. */
+    /* These members of cells_domain_options say which lists the halo serves. */
     double cutoff, skin;
     cells_rule rule;
     bool half;
-    const void *radii; /* of the plan */
+    const void *radii; /* This is the address of the plan's radii. */
 
-    /* What the domain's rebuild check must allow for: the largest cutoff and the least skin of the
+    /* The domain's rebuild check must allow for the largest cutoff and the least skin of the
      * halo and of the lists built on it, and whether one of those has other radii than the plan. */
     double largest_cutoff, least_skin;
     bool other_radii;
 
-    /* The outcome of the last list build on these particles, for the domain's next collective
-     * check to report and clear. */
-    cells_status failure;
-    char message[CELLS_MESSAGE_BYTES];
+    /* The domain's next collective check reports and clears the failure of a list on its particles.
+     */
+    cells_saved_error failure;
 } cells_stamp;
 
 /* Gives a zeroed or used stamp a new value, which makes the old one stale. */
@@ -33,7 +32,7 @@ void cells_stamp_renew(cells_context *ctx, cells_stamp *stamp);
 /* Makes a stamp's value stale. Call it before the stamp's memory goes. */
 void cells_stamp_retire(cells_context *ctx, cells_stamp *stamp);
 
-/* The stamp that has this value now, or NULL. */
+/* Returns the stamp that has this value now, or NULL. */
 cells_stamp *cells_stamp_find(const cells_context *ctx, uint64_t value);
 
 #endif

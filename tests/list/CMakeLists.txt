@@ -1,4 +1,4 @@
-add_library(test_systems STATIC system.c brute.c compare.c iterate.c)
+add_library(test_systems STATIC system.c brute.c compare.c iterate.c seeded.c)
 if(CELLS_CUDA)
   target_sources(test_systems PRIVATE iterate.cu)
 endif()
@@ -6,12 +6,13 @@ cells_configure(test_systems)
 target_link_libraries(test_systems PUBLIC test_support)
 
 set(behaviours binning cases enqueue errors limits memory rebuild uses)
-foreach(name properties huge ${behaviours})
+foreach(name properties reference huge ${behaviours})
   cells_add_test_program(test_list_${name} ${name}.c)
   target_link_libraries(test_list_${name} PRIVATE test_systems)
 endforeach()
-cells_add_test(list_properties BACKENDS portable avx2 avx512 neon guarded cuda
+cells_add_test(list_properties BACKENDS portable avx2 avx512 guarded reference cuda cuda-reference
                COMMAND test_list_properties)
+cells_add_test(list_reference BACKENDS cpu cuda COMMAND test_list_reference)
 foreach(name IN LISTS behaviours)
   cells_add_test(list_${name} BACKENDS cpu guarded cuda COMMAND test_list_${name})
 endforeach()

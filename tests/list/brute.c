@@ -27,9 +27,9 @@ static double rounded_product(double a, double b)
 static double cutoff_of(const test_system *s, double radius, int32_t type, int32_t j)
 {
     const cells_list_options *o = &s->options;
-    if (o->type_count && s->type_cutoffs[type * TYPES + s->types[j]] == 0)
+    if (o->type_count && s->type_cutoffs[type * o->type_count + s->types[j]] == 0)
         return 0;
-    const double by_rule[] = {o->type_count ? s->type_cutoffs[type * TYPES + s->types[j]]
+    const double by_rule[] = {o->type_count ? s->type_cutoffs[type * o->type_count + s->types[j]]
                                             : o->cutoff,
                               radius, fmax(radius, s->radii[j]), radius + s->radii[j]};
     return by_rule[o->rule] + o->skin;
@@ -73,7 +73,10 @@ static void reciprocal(const double v[3][3], double normals[3][3], double length
 static bool is_excluded(const test_system *s, int32_t i, int32_t j)
 {
     const bool covered = i >= 0 && s->has_exclusions && (i < s->owned || s->options.ghost_rows);
-    return covered && (s->exclusions[i][0] == s->ids[j] || s->exclusions[i][1] == s->ids[j]);
+    for (int c = 0; covered && c < s->exclusion_width; c++)
+        if (s->exclusions[i][c] == s->ids[j])
+            return true;
+    return false;
 }
 
 void brute_row(const test_system *s, int32_t row, int32_t i, const double x[3], double radius,

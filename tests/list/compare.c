@@ -74,6 +74,19 @@ static entry entry_at(const cells_rows *rows, int32_t i, int32_t k)
     return e;
 }
 
+/* Entries go by ID, then by shift, then by index. The shifts may count without being stored. */
+static bool is_in_order(const test_system *s, const entry *a, const entry *b)
+{
+    if (s->ids[a->j] != s->ids[b->j])
+        return s->ids[a->j] < s->ids[b->j];
+    const cells_list_options *o = &s->options;
+    const int by_shift = s->has_images
+                             ? compare_shifts(s->images[a->j].shift, s->images[b->j].shift)
+                             : compare_shifts(a->shift, b->shift);
+    const bool hidden_shifts = !s->has_images && !o->shifts && (o->distances || o->vectors);
+    return by_shift ? by_shift < 0 : hidden_shifts || a->j <= b->j;
+}
+
 entries read_rows(cells_context *ctx, const cells_list *list, const test_system *s)
 {
     const cells_rows *view;
@@ -95,8 +108,7 @@ entries read_rows(cells_context *ctx, const cells_list *list, const test_system 
             const entry e = entry_at(&rows, i, k), before = entry_at(&rows, i, k ? k - 1 : 0);
             assert_in_range(e.j, 0, s->owned + s->ghosts - 1);
             if (s->options.sorted)
-                assert_true(e.j == before.j ? compare_shifts(before.shift, e.shift) <= 0
-                                            : s->ids[before.j] < s->ids[e.j]);
+                assert_true(is_in_order(s, &before, &e));
             add_entry(&found, e);
         }
     const void *copies[] = {rows.order,  rows.counts,    rows.offsets, rows.neighbours,
@@ -118,8 +130,7 @@ static int compare_entries(const void *left, const void *right)
     return by_shift ? by_shift : (a->distance > b->distance) - (a->distance < b->distance);
 }
 
-/* Adds the other side of each pair of owned particles, which makes a half list full. */
-static void mirror(const test_system *s, entries *list)
+void add_other_sides(const test_system *s, entries *list)
 {
     for (size_t k = 0, count = list->count; k < count; k++) {
         const entry e = list->at[k];
@@ -157,7 +168,7 @@ void assert_same_entries(const test_system *s, const cells_list_options *o, entr
         found.count = expected.count = 0;
     }
     if (o->half)
-        mirror(s, &found);
+        add_other_sides(s, &found);
     forget_what_is_not_stored(o, &expected);
     if (found.at && expected.at) {
         qsort(found.at, found.count, sizeof(entry), compare_entries);

@@ -1,27 +1,11 @@
-/* These tests compare seeded random systems, with all options drawn together, with brute force.
- * CELLS_SEEDS=n tries n times as many systems; a fraction suits a sanitizer. */
-#include "tests/list/system.h"
+/* These tests compare seeded random systems, with all options drawn together, with brute force. */
+#include "tests/list/seeded.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bool can_iterate; /* The host cannot read the guarded back end's memory. */
-static double seed_factor = 1;
-static uint64_t seed_in_progress;
-
-static void for_each_system(cells_context *ctx, uint64_t first, uint64_t count, int32_t most,
-                            void (*check)(cells_context *, test_system *, uint64_t))
-{
-    for (uint64_t seed = first << 32;
-         seed < (first << 32) + (uint64_t)ceil((double)count * seed_factor); seed++) {
-        seed_in_progress = seed;
-        test_system s = random_system(seed, most);
-        check(ctx, &s, ~seed);
-        free_system(ctx, &s);
-    }
-    seed_in_progress = 0;
-}
 
 static void check_build(cells_context *ctx, test_system *s, uint64_t seed)
 {
@@ -201,21 +185,11 @@ static void neither_the_order_nor_the_basis_changes_the_pairs(void **state)
     for_each_system(*state, 7, 60, 300, check_invariance);
 }
 
-static int name_the_seed(void **state)
-{
-    if (seed_in_progress)
-        print_error("the system's seed was 0x%llx\n", (unsigned long long)seed_in_progress);
-    return context_teardown(state);
-}
-
-#define property(test) cmocka_unit_test_setup_teardown(test, context_setup, name_the_seed)
-
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     can_iterate = strcmp(argv[argc - 1], "guarded") != 0;
-    const char *seeds = getenv("CELLS_SEEDS");
-    seed_factor = seeds ? strtod(seeds, NULL) : 1;
+
     const struct CMUnitTest tests[] = {
         property(small_systems_match_brute_force),
         property(larger_systems_match_brute_force),

@@ -21,6 +21,7 @@ static test_system empty_system(int32_t count)
                      .to_basis = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
                      .owned = count,
                      .dimensions = 3,
+                     .exclusion_width = 2,
                      .x = zeroed(n, sizeof *s.x),
                      .radii = zeroed(n, sizeof *s.radii),
                      .types = zeroed(n, sizeof *s.types),
@@ -29,7 +30,7 @@ static test_system empty_system(int32_t count)
                      .images = zeroed(n, sizeof *s.images)};
     for (int32_t i = 0; i < count; i++) {
         s.ids[i] = ((int64_t)i * 7919 % 1000003) << (count % 2 ? 14 : 0);
-        s.exclusions[i][0] = s.exclusions[i][1] = -1;
+        memset(s.exclusions[i], 0xFF, sizeof s.exclusions[i]);
     }
     return s;
 }
@@ -84,11 +85,13 @@ static void draw_options(test_system *s, uint64_t *seed, double reach)
     o->distances = one_in(seed, 6);
     o->vectors = one_in(seed, 6);
     o->queries = one_in(seed, 3);
-    o->type_count = o->rule == CELLS_WITHIN_CUTOFF && one_in(seed, 5) ? TYPES : 0;
-    for (int a = 0; a < TYPES; a++)
+    const int types = one_in(seed, 2) ? TYPES : 1 + (int)random_below(seed, MOST_TYPES);
+    o->type_count = o->rule == CELLS_WITHIN_CUTOFF && one_in(seed, 4) ? types : 0;
+    for (int a = 0; a < types; a++)
         for (int b = 0; b <= a; b++)
-            s->type_cutoffs[a * TYPES + b] = s->type_cutoffs[b * TYPES + a] =
+            s->type_cutoffs[a * types + b] = s->type_cutoffs[b * types + a] =
                 a > 0 && one_in(seed, 4) ? 0 : reach * random_between(seed, 0.3, 1);
+    s->exclusion_width = one_in(seed, 2) ? 2 : 1 + (int)random_below(seed, MOST_EXCLUSIONS);
     s->ghosts = one_in(seed, 3) ? (int32_t)random_below(seed, s->owned + 1) : 0;
     s->owned -= s->ghosts;
     s->has_images = one_in(seed, 6);
@@ -170,19 +173,53 @@ static void draw_positions(test_system *s, uint64_t *seed, const double filled[3
     }
 }
 
-static void draw_radii_types_and_exclusions(test_system *s, uint64_t *seed)
+static void draw_radii_and_types(test_system *s, uint64_t *seed)
 {
-    const int32_t count = s->owned + s->ghosts;
-    const double largest =
-        s->options.cutoff / (s->options.rule == CELLS_WITHIN_SUM_OF_RADII ? 2 : 1);
+    const cells_list_options *o = &s->options;
+    const double largest = o->cutoff / (o->rule == CELLS_WITHIN_SUM_OF_RADII ? 2 : 1);
     const double range = log_uniform(seed, 1, 300);
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < s->owned + s->ghosts; i++) {
         const double radius = one_in(seed, 30) ? 0 : largest / log_uniform(seed, 1, range);
         s->radii[i] = s->use_floats ? as_float(radius) : radius;
-        s->types[i] = (int32_t)random_below(seed, TYPES);
-        const int32_t j = (int32_t)random_below(seed, count);
-        if (s->exclusions[i][0] < 0 && s->exclusions[j][1] < 0)
-            s->exclusions[i][0] = s->ids[j], s->exclusions[j][1] = s->ids[i];
+        s->types[i] = (int32_t)random_below(seed, o->type_count ? o->type_count : TYPES);
+    }
+}
+
+/* The IDs are small, or spread over 62 bits, or lie in a few clusters that are far apart. */
+static void draw_ids(test_system *s, uint64_t *seed)
+{
+    const int64_t kind = random_below(seed, 4);
+    s->narrow_ids = kind == 0;
+    for (int32_t i = 0; i < s->owned + s->ghosts; i++) {
+        const int64_t small = (int64_t)i * 7919 % 1000003;
+        s->ids[i] = kind < 2    ? small
+                    : kind == 2 ? small << 42 | i
+                                : random_below(seed, 4) << 40 | small;
+    }
+}
+
+static int64_t *free_exclusion(test_system *s, uint64_t *seed, int32_t i)
+{
+    int64_t *slot = &s->exclusions[i][random_below(seed, s->exclusion_width)];
+    return *slot < 0 ? slot : NULL;
+}
+
+/* Most exclusions are of a particle that is close by in the arrays, and some are of the particle
+ * itself. In some systems, every fifth particle then repeats another's ID, as a ghost does. */
+static void draw_exclusions(test_system *s, uint64_t *seed)
+{
+    const int32_t count = s->owned + s->ghosts;
+    const bool repeats = one_in(seed, 3);
+    for (int64_t k = 0; k < (int64_t)count * s->exclusion_width; k++) {
+        const int32_t i = (int32_t)(k % count);
+        const int32_t j = (int32_t)((i + random_below(seed, one_in(seed, 4) ? count : 20)) % count);
+        int64_t *of_i = free_exclusion(s, seed, i), *of_j = free_exclusion(s, seed, j);
+        if (of_i && of_j && !(repeats && (i % 5 == 4 || j % 5 == 4)))
+            *of_i = s->ids[j], *of_j = s->ids[i];
+    }
+    for (int32_t i = 4; i < count && repeats; i += 5) {
+        s->ids[i] = s->ids[i - 1];
+        memcpy(s->exclusions[i], s->exclusions[i - 1], sizeof s->exclusions[i]);
     }
 }
 
@@ -195,7 +232,8 @@ static void move_some_to_the_cutoff(test_system *s, uint64_t *seed)
         if (i > 0 && one_in(seed, 4)) {
             const double own = s->radii[i - 1], other = s->radii[i];
             const double by_rule[] = {
-                o->type_count ? s->type_cutoffs[s->types[i - 1] * TYPES + s->types[i]] : o->cutoff,
+                o->type_count ? s->type_cutoffs[s->types[i - 1] * o->type_count + s->types[i]]
+                              : o->cutoff,
                 own, fmax(own, other), own + other};
             double d[3] = {1, 0, 0};
             for (int c = 1; c < s->dimensions; c++)
@@ -234,7 +272,9 @@ test_system random_system(uint64_t seed, int32_t most)
     }
     draw_box(&s, &seed, sides, mostly_empty);
     draw_positions(&s, &seed, filled, mostly_empty);
-    draw_radii_types_and_exclusions(&s, &seed);
+    draw_radii_and_types(&s, &seed);
+    draw_ids(&s, &seed);
+    draw_exclusions(&s, &seed);
     move_some_to_the_cutoff(&s, &seed);
     return s;
 }
@@ -269,6 +309,24 @@ static char *upload_reals(cells_context *ctx, test_system *s, const double *valu
     return uploaded;
 }
 
+/* Uploads `width` integers for each particle, out of rows of `stride`. */
+static cells_field upload_ids(cells_context *ctx, test_system *s, const int64_t *values, int width,
+                              size_t stride)
+{
+    const size_t count = ((size_t)s->owned + (size_t)s->ghosts) * (size_t)width;
+    void *host = zeroed(count, 8);
+    for (size_t k = 0; k < count; k++) {
+        const int64_t value = values[k / (size_t)width * stride + k % (size_t)width];
+        if (s->narrow_ids)
+            ((int32_t *)host)[k] = (int32_t)value;
+        else
+            ((int64_t *)host)[k] = value;
+    }
+    const void *uploaded = upload_array(ctx, s, host, count * (s->narrow_ids ? 4 : 8));
+    free(host);
+    return cells_packed(uploaded, s->narrow_ids ? CELLS_I32 : CELLS_I64, width);
+}
+
 cells_particles upload(cells_context *ctx, test_system *s)
 {
     const size_t count = (size_t)s->owned + (size_t)s->ghosts, size = s->use_floats ? 4 : 8;
@@ -287,11 +345,10 @@ cells_particles upload(cells_context *ctx, test_system *s)
     }
     p.radii = cells_packed(upload_reals(ctx, s, s->radii, 1, 1, 0), real, 1);
     p.types = cells_packed(upload_array(ctx, s, s->types, 4 * count), CELLS_I32, 1);
-    p.ids = cells_packed(upload_array(ctx, s, s->ids, 8 * count), CELLS_I64, 1);
+    p.ids = upload_ids(ctx, s, s->ids, 1, 1);
     if (s->has_exclusions)
         p.exclusions =
-            cells_packed(upload_array(ctx, s, s->exclusions, sizeof *s->exclusions * count),
-                         CELLS_I64, EXCLUSIONS);
+            upload_ids(ctx, s, (int64_t *)s->exclusions, s->exclusion_width, MOST_EXCLUSIONS);
     if (s->has_images)
         p.images = upload_array(ctx, s, s->images, sizeof *s->images * count);
     return p;

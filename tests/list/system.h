@@ -12,14 +12,15 @@ extern "C" {
 #endif
 
 enum {
-    TYPES = 3,
-    EXCLUSIONS = 2
+    TYPES = 3, /* Most systems with types have so many. */
+    MOST_TYPES = 40,
+    MOST_EXCLUSIONS = 24
 };
 
 /* A system lives on the host. With `use_floats`, every position and radius is a float's value. */
 typedef struct test_system {
     cells_list_options options;
-    double type_cutoffs[TYPES * TYPES];
+    double type_cutoffs[MOST_TYPES * MOST_TYPES]; /* Its rows have `options.type_count` entries. */
     cells_box box;
     /* Brute force uses this nearly orthogonal basis of the same lattice, whose open vectors are not
      * zero: `basis = to_basis * box.vectors`. */
@@ -32,7 +33,9 @@ typedef struct test_system {
     int position_layout; /* The positions are uploaded packed (0), padded (1) or split (2). */
     double (*x)[3], *radii;
     int32_t *types;
-    int64_t *ids, (*exclusions)[EXCLUSIONS];
+    int64_t *ids, (*exclusions)[MOST_EXCLUSIONS];
+    int exclusion_width; /* So many of each particle's exclusions are uploaded. */
+    bool narrow_ids;     /* The IDs and exclusions are uploaded as 32-bit integers. */
     cells_image *images;
 
     void *uploads[16]; /* These are the copies in the back end's memory. */
@@ -91,6 +94,9 @@ entries brute_force(const test_system *system);
 
 /* Reads the list's rows, and checks their layout and their order. */
 entries read_rows(cells_context *ctx, const cells_list *list, const test_system *system);
+
+/* Adds the other side of each pair of owned particles, which makes a half list full. */
+void add_other_sides(const test_system *system, entries *list);
 
 /* Fails unless both hold the same entries, as far as `options` store them. Frees both. */
 void assert_same_entries(const test_system *system, const cells_list_options *options,

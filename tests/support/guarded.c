@@ -11,14 +11,15 @@
  * Addresses are never reused. */
 #define ARENA_BYTES ((size_t)1 << 36)
 enum {
-    HEADER_BYTES = 256, /* before each block: its size */
-    POISON = 0xA5       /* in fresh memory, so that nothing can rely on zeros */
+    HEADER_BYTES = 256, /* A header before each block holds its size. */
+    POISON = 0xA5       /* Fresh memory is filled with it, so that nothing can rely on zeros. */
 };
 
 typedef struct guard {
+    cells_backend_table inner; /* These operations do the work. */
     char *arena;
     size_t used;
-    int depth; /* of operations in progress */
+    int depth; /* So many operations are in progress. */
     int64_t live, successes_left;
     int open_phases;
     char phases[1024];
@@ -103,44 +104,18 @@ static void mark(cells_context *ctx, const char *phase)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
-#define WRAPPER(name, job_type)                                                 \
-    static cells_status guarded_##name(cells_context *ctx, const job_type *job) \
-    {                                                                           \
-        unlock(ctx->backend_state);                                             \
-        const cells_status status = cells_cpu_##name(ctx, job);                 \
-        lock(ctx->backend_state);                                               \
-        return status;                                                          \
+#define WRAPPER(name, job_type)                                                          \
+    static cells_status guarded_##name(cells_context *ctx, const job_type *job)          \
+    {                                                                                    \
+        unlock(ctx->backend_state);                                                      \
+        const cells_status status = ((guard *)ctx->backend_state)->inner.name(ctx, job); \
+        lock(ctx->backend_state);                                                        \
+        return status;                                                                   \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define ENTRY(name, job_type) .name = guarded_##name,
 
 CELLS_OPS(WRAPPER)
-
-/* The CPU has no such short cut. This plain one lets the tests follow the host's code down it. */
-static cells_status count_cells(cells_context *ctx, const cells_count_cells_job *job)
-{
-    TRY(guarded_make_keys(ctx, &job->keyed));
-    unlock(ctx->backend_state);
-    const uint32_t *keys = job->keyed.keys;
-    const cells_point *points = job->keyed.kept->data;
-    memset(job->heads, 0, (size_t)job->cells * sizeof *job->heads);
-    for (int64_t k = 0; k < job->keyed.count; k++)
-        if (job->heads[keys[k]]++ == job->most_in_cell)
-            job->keyed.counters->crowded = job->keyed.counters->halted = 1;
-    job->dense[0] = 0;
-    for (int64_t cell = 0; cell < job->cells; cell++)
-        job->dense[cell + 1] = job->dense[cell] + job->heads[cell];
-    for (int32_t k = 0; k < job->keyed.count; k++) {
-        const int32_t place = job->dense[keys[k] + 1] - job->heads[keys[k]]--;
-        job->order[place] = k;
-        if (job->points)
-            job->points[place] = points[k];
-    }
-    if (job->ledger)
-        memset(job->ledger, 0, (size_t)job->ledger_words * sizeof *job->ledger);
-    lock(ctx->backend_state);
-    return CELLS_OK;
-}
 
 static const cells_runtime guarded_runtime = {.kind = CELLS_BACKEND_CPU,
                                               .host_readable = false,
@@ -160,7 +135,8 @@ void guard_context(cells_context *ctx)
     g->successes_left = -1;
     ctx->backend_state = g;
     ctx->runtime = &guarded_runtime;
-    *ctx->backend = (cells_backend_table){.count_cells = count_cells, CELLS_OPS(ENTRY)};
+    g->inner = *ctx->backend;
+    *ctx->backend = (cells_backend_table){CELLS_OPS(ENTRY)};
 }
 
 int64_t unguard_context(cells_context *ctx)
@@ -170,6 +146,7 @@ int64_t unguard_context(cells_context *ctx)
     guard *g = ctx->backend_state;
     const int64_t live = g->live;
     assert_int_equal(g->open_phases, 0);
+    *ctx->backend = g->inner;
     munmap(g->arena, ARENA_BYTES);
     free(g);
     ctx->runtime = &cells_cpu_runtime;

@@ -9,15 +9,16 @@ static const struct choice {
     const char *name;
     cells_backend backend;
     cells_isa isa;
-    bool guarded;
+    bool guarded, reference;
 } choices[] = {
-    {"cpu", CELLS_BACKEND_CPU, CELLS_ISA_BEST, false},
-    {"portable", CELLS_BACKEND_CPU, CELLS_ISA_PORTABLE, false},
-    {"avx2", CELLS_BACKEND_CPU, CELLS_ISA_AVX2, false},
-    {"avx512", CELLS_BACKEND_CPU, CELLS_ISA_AVX512, false},
-    {"neon", CELLS_BACKEND_CPU, CELLS_ISA_NEON, false},
-    {"guarded", CELLS_BACKEND_CPU, CELLS_ISA_BEST, true},
-    {"cuda", CELLS_BACKEND_CUDA, CELLS_ISA_BEST, false},
+    {"cpu", CELLS_BACKEND_CPU, CELLS_ISA_BEST, false, false},
+    {"portable", CELLS_BACKEND_CPU, CELLS_ISA_PORTABLE, false, false},
+    {"avx2", CELLS_BACKEND_CPU, CELLS_ISA_AVX2, false, false},
+    {"avx512", CELLS_BACKEND_CPU, CELLS_ISA_AVX512, false, false},
+    {"guarded", CELLS_BACKEND_CPU, CELLS_ISA_BEST, true, false},
+    {"reference", CELLS_BACKEND_CPU, CELLS_ISA_BEST, false, true},
+    {"cuda", CELLS_BACKEND_CUDA, CELLS_ISA_BEST, false, false},
+    {"cuda-reference", CELLS_BACKEND_CUDA, CELLS_ISA_BEST, false, true},
 };
 
 static const struct choice *chosen;
@@ -36,7 +37,9 @@ void choose_backend(int argc, char **argv)
         if (strcmp(argv[argc - 1], choices[k].name) == 0)
             chosen = &choices[k];
     if (!chosen) {
-        fprintf(stderr, "usage: %s cpu|portable|avx2|avx512|neon|guarded|cuda\n", argv[0]);
+        fprintf(stderr,
+                "usage: %s cpu|portable|avx2|avx512|guarded|reference|cuda|cuda-reference\n",
+                argv[0]);
         exit(2);
     }
     cells_context *ctx;
@@ -48,11 +51,22 @@ void choose_backend(int argc, char **argv)
         exit(77);
 }
 
+void use_reference(cells_context *ctx)
+{
+    cells_cpu_use_reference(ctx->backend);
+#ifdef CELLS_WITH_CUDA
+    if (cells_context_backend(ctx) == CELLS_BACKEND_CUDA)
+        cells_cuda_use_reference(ctx->backend);
+#endif
+}
+
 cells_context *open_context(const cells_context_options *options)
 {
     cells_context *ctx;
     const cells_status status = create(options, &ctx);
     assert_ok(ctx, status);
+    if (chosen->reference)
+        use_reference(ctx);
     if (chosen->guarded)
         guard_context(ctx);
     return ctx;

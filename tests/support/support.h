@@ -21,6 +21,9 @@ void choose_backend(int argc, char **argv);
  * NULL. */
 cells_context *open_context(const cells_context_options *options);
 
+/* Replaces all of a context's operations by the reference ones. */
+void use_reference(cells_context *ctx);
+
 /* Destroys a context, and fails if the library still holds memory from it. */
 void close_context(cells_context *ctx);
 

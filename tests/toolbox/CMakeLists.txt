@@ -1,5 +1,5 @@
 cells_add_test_program(test_toolbox conformance.c cases.c histogram.c runs.c scan.c sort.c)
-cells_add_test(toolbox BACKENDS cpu guarded cuda COMMAND test_toolbox)
+cells_add_test(toolbox BACKENDS cpu guarded reference cuda COMMAND test_toolbox)
 
 # Needs 40 GiB, and is skipped with less. `test_toolbox_limit cpu` takes too long for every run.
 cells_add_test_program(test_toolbox_limit limit.c)

@@ -1,11 +1,11 @@
-/* Reading a field's entries. Like all of cells/detail/, this serves the library's inline functions
- * and is not part of the interface. */
+/* Reading a field's entries. Like all of cells/detail/, this serves the library's inline functions,
+ * and programs should not use its names, which may change. */
 #ifndef CELLS_DETAIL_ACCESS_H
 #define CELLS_DETAIL_ACCESS_H
 
 #include <cells/particles.h>
 
-/* The address of component c of entry i, whose type is `size` bytes wide. */
+/* Returns the address of component c of entry i, whose type is `size` bytes wide. */
 CELLS_INLINE void *cells_address(const cells_field *field, int64_t i, int c, size_t size)
 {
     char *first = (char *)field->data + (size_t)c * size;
@@ -14,7 +14,7 @@ CELLS_INLINE void *cells_address(const cells_field *field, int64_t i, int c, siz
     return first + (size_t)i * field->stride;
 }
 
-/* Component c of entry i of a CELLS_F32 or CELLS_F64 field. */
+/* Returns component c of entry i of a CELLS_F32 or CELLS_F64 field. */
 CELLS_INLINE double cells_real_at(const cells_field *field, int64_t i, int c)
 {
     if (field->type == CELLS_F32)
@@ -22,7 +22,7 @@ CELLS_INLINE double cells_real_at(const cells_field *field, int64_t i, int c)
     return *(const double *)cells_address(field, i, c, sizeof(double));
 }
 
-/* Component c of entry i of a CELLS_I32 or CELLS_I64 field. */
+/* Returns component c of entry i of a CELLS_I32 or CELLS_I64 field. */
 CELLS_INLINE int64_t cells_integer_at(const cells_field *field, int64_t i, int c)
 {
     if (field->type == CELLS_I32)
@@ -30,7 +30,7 @@ CELLS_INLINE int64_t cells_integer_at(const cells_field *field, int64_t i, int c
     return *(const int64_t *)cells_address(field, i, c, sizeof(int64_t));
 }
 
-/* Position i, with z = 0 in 2D. */
+/* Reads position i, with z = 0 in 2D. */
 CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, double x[3])
 {
     /* With no branch between them, a GPU has all three loads in flight at once. */
@@ -45,13 +45,13 @@ CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, dou
     x[2] = last == 2 ? x[2] : 0.0;
 }
 
-/* Key k of an array whose keys are 4 or 8 bytes wide. */
+/* Returns key k of an array whose keys are 4 or 8 bytes wide. */
 CELLS_INLINE uint64_t cells_key_at(const void *keys, int key_bytes, int64_t k)
 {
     return key_bytes == 4 ? ((const uint32_t *)keys)[k] : ((const uint64_t *)keys)[k];
 }
 
-/* How many of `count` sorted keys are below `key`. */
+/* Returns how many of `count` sorted keys are below `key`. */
 CELLS_INLINE int64_t cells_lower_bound(const void *keys, int key_bytes, int64_t count, uint64_t key)
 {
     int64_t below = 0;

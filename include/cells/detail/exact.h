@@ -5,7 +5,7 @@
 
 #include <cells/particles.h>
 
-/* A rounded product that no compiler may fuse with the addition that follows. */
+/* Returns a rounded product that no compiler may fuse with the addition that follows. */
 CELLS_INLINE double cells_product(double a, double b)
 {
 #if defined(__CUDA_ARCH__)
@@ -20,7 +20,8 @@ CELLS_INLINE double cells_product(double a, double b)
 #endif
 }
 
-/* a * b + c, where the rounding does not matter but must be the same in each kernel of a GPU. */
+/* Returns a * b + c, where the rounding does not matter but must be the same in each kernel of a
+ * GPU. */
 CELLS_INLINE double cells_add_product(double c, double a, double b)
 {
 #if defined(__CUDA_ARCH__)
@@ -30,7 +31,7 @@ CELLS_INLINE double cells_add_product(double c, double a, double b)
 #endif
 }
 
-/* Component `axis` of S H. */
+/* Returns component `axis` of S H. */
 CELLS_INLINE double cells_shift_along(const cells_box *box, const int32_t shift[3], int axis)
 {
     return (cells_product(shift[0], box->vectors[0][axis]) +

@@ -1,22 +1,22 @@
-/* Deciding one pair exactly, from the caller's coordinates. */
+/* The exact test of one pair, on the caller's coordinates. */
 #ifndef CELLS_DETAIL_PAIR_H
 #define CELLS_DETAIL_PAIR_H
 
 #include <cells/detail/grid.h>
 
-/* A neighbour j of a particle or point i. */
+/* This describes a neighbour j of a particle or point i. */
 typedef struct cells_pair {
     int32_t j;
-    int32_t shift[3];        /* as in cells_rows */
-    double vector[3];        /* from i to j */
-    double distance_squared; /* its squared length */
+    int32_t shift[3];        /* It means the same as in cells_rows. */
+    double vector[3];        /* It points from i to j. */
+    double distance_squared; /* This is the vector's squared length. */
 } cells_pair;
 
-/* The centre of a row. */
+/* A centre is the particle or external point whose row is being found. */
 typedef struct cells_centre {
     double x[3], radius;
-    int32_t shift[3]; /* of its image, with a domain */
-    int32_t particle; /* -1 for a stranger */
+    int32_t shift[3]; /* With a domain, this is its image's shift. */
+    int32_t particle; /* It is -1 for an external point. */
     int32_t type;
 } cells_centre;
 
@@ -34,7 +34,7 @@ CELLS_INLINE cells_centre cells_centre_of(const cells_point_set *point_set, int3
     return centre;
 }
 
-/* Sets where the centre's image is, seen from the box's origin. Returns the size of the numbers
+/* Sets where the centre's image is, relative to the box's origin. Returns the size of the numbers
  * that went into that, which is not finite if they are not. */
 CELLS_INLINE double cells_from_origin(const cells_grid_frame *frame, const cells_centre *centre,
                                       double from_origin[3])
@@ -53,7 +53,7 @@ CELLS_INLINE double cells_from_origin(const cells_grid_frame *frame, const cells
     return size;
 }
 
-/* The r of the contract: 0 for types that never pair. */
+/* Returns the r of the pair test, which is 0 for types that never pair. */
 CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int32_t type,
                                       int32_t j)
 {
@@ -72,13 +72,14 @@ CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int
     return (radius > other ? radius : other) + grid->skin;
 }
 
-/* Whether particle i's row leaves j out at any distance. */
-CELLS_INLINE bool cells_omits(const cells_grid *grid, int32_t i, int32_t j)
+/* Tells whether particle i's row leaves j out at any distance: as a passive ghost of a half list,
+ * or by an exclusion. */
+CELLS_INLINE bool cells_is_excluded(const cells_grid *grid, int32_t i, int32_t j)
 {
     const cells_point_set *particles = &grid->particles;
     if (grid->half && particles->images && j >= grid->owned && particles->images[j].passive)
         return true;
-    if (i >= particles->excluding)
+    if (i >= particles->exclusion_rows)
         return false;
     const int64_t id = cells_integer_at(&particles->ids, j, 0);
     bool named = false;
@@ -87,15 +88,16 @@ CELLS_INLINE bool cells_omits(const cells_grid *grid, int32_t i, int32_t j)
     return named;
 }
 
-/* The shift of the image of `to` that the search saw at about `seen` units from `from`. */
+/* Finds the shift of that image of `to` whose displacement from `from` is about `approx`, in the
+ * frame's fixed point. */
 CELLS_INLINE void cells_find_shift(const cells_grid_frame *frame, const double from[3],
-                                   const double to[3], const float seen[3], int32_t shift[3])
+                                   const double to[3], const float approx[3], int32_t shift[3])
 {
     const double direct[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
     const double unit = 1 / frame->scale;
     double n[3] = {0, 0, 0};
     for (int a = 2; a >= 0; a--) {
-        double rest = seen[a] * unit - cells_on_axis(frame, direct[0], direct[1], direct[2], a);
+        double rest = approx[a] * unit - cells_on_axis(frame, direct[0], direct[1], direct[2], a);
         for (int later = a + 1; later < 3; later++)
             rest -= n[later] * frame->lattice[later][a];
         n[a] = rint(rest * frame->per_period[a]);
@@ -105,16 +107,17 @@ CELLS_INLINE void cells_find_shift(const cells_grid_frame *frame, const double f
                              n[2] * frame->basis[2][a]);
 }
 
-/* Fills in the pair of `centre` and the image of j at `seen`, and tells whether it is in reach. */
+/* Fills in the pair of `centre` and the image of j at about `approx`, and tells whether it is in
+ * reach. */
 CELLS_INLINE bool cells_exact_test(const cells_grid *grid, const cells_centre *centre, int32_t j,
-                                   const float seen[3], cells_pair *pair)
+                                   const float approx[3], cells_pair *pair)
 {
     const cells_image *images = grid->particles.images;
     double x[3];
     int32_t shift[3] = {0, 0, 0};
     cells_position_at(&grid->particles.positions, j, x);
     if (!images)
-        cells_find_shift(&grid->frame, centre->x, x, seen, shift);
+        cells_find_shift(&grid->frame, centre->x, x, approx, shift);
     for (int a = 0; a < 3; a++) {
         if (images)
             shift[a] = images[j].shift[a] - centre->shift[a];
@@ -128,6 +131,14 @@ CELLS_INLINE bool cells_exact_test(const cells_grid *grid, const cells_centre *c
     const double cutoff = cells_pair_cutoff(grid, centre->radius, centre->type, j);
     return pair->distance_squared < cells_product(cutoff, cutoff) &&
            (j != centre->particle || (shift[0] | shift[1] | shift[2]) != 0);
+}
+
+/* Tells whether a half list has the pair in row i. Of two owned particles the lower index has it,
+ * and of two opposite images of one particle the positive one. */
+CELLS_INLINE bool cells_in_this_half(const cells_pair *pair, int32_t i)
+{
+    const int32_t *s = pair->shift;
+    return pair->j != i ? pair->j > i : (s[2] ? s[2] : s[1] ? s[1] : s[0]) > 0;
 }
 
 #endif

@@ -1,43 +1,48 @@
-/* Which points can be within reach of a box: runs of consecutive points, each in some image. */
+/* Finding the points that can be within reach of a search box. They come as ranges of consecutive
+ * points, each in some periodic image: part of a pencil of cells, or a leaf of the tree. */
 #ifndef CELLS_DETAIL_WALK_H
 #define CELLS_DETAIL_WALK_H
 
 #include <cells/detail/grid.h>
 
-/* The bounds of some row centres, and how far around them to look. */
+/* A search box holds the bounds of some centres, and how far around them to look. */
 typedef struct cells_search_box {
     int32_t low[3], high[3];
-    float radius; /* the largest of the centres' own */
+    float radius; /* This is the largest of the centres' own radii. */
     int32_t reach;
 } cells_search_box;
 
-/* The cells that remain along one axis, through the periodic images. */
+/* A span is the cells that remain to be visited along one axis, through the periodic images. */
 typedef struct cells_span {
     int32_t image, cell, last_image, last_cell;
 } cells_span;
 
-typedef struct cells_run {
+typedef struct cells_range {
     int32_t begin, end;
-    int32_t offset[3]; /* add it to the points */
-    int32_t side;      /* 0 in the home image; opposite images have opposite signs */
-} cells_run;
+    int32_t offset[3];  /* Adding it to a point gives the image. */
+    int32_t image_sign; /* It is 0 in the home image, and opposite in opposite images. */
+} cells_range;
 
 CELLS_INLINE void cells_set_reach(const cells_grid *grid, cells_search_box *search_box)
 {
-    const float other = grid->levels ? grid->nodes[grid->level_starts[grid->levels - 1]].radius : 0;
-    search_box->reach =
-        (int32_t)cells_beyond(&grid->frame, cells_reach(grid, search_box->radius, other)) + 1;
+    const float other =
+        cells_is_tree(grid) ? grid->nodes[grid->level_starts[grid->levels - 1]].radius : 0;
+    search_box->reach = (int32_t)cells_reach_with_error(
+                            &grid->frame, cells_reach(grid, search_box->radius, other)) +
+                        1;
 }
 
-CELLS_INLINE bool cells_remains(const cells_span *span)
+CELLS_INLINE bool cells_has_cells(const cells_span *span)
 {
     return span->image < span->last_image ||
            (span->image == span->last_image && span->cell <= span->last_cell);
 }
 
-/* The cells along `axis` that are in reach of the search_box, in an image moved by `offset`. */
-CELLS_INLINE cells_span cells_cover(const cells_grid_frame *frame,
-                                    const cells_search_box *search_box, int axis, int32_t offset)
+/* Returns the cells along `axis` that are in reach of the search box, in an image moved by
+ * `offset`. */
+CELLS_INLINE cells_span cells_span_in_reach(const cells_grid_frame *frame,
+                                            const cells_search_box *search_box, int axis,
+                                            int32_t offset)
 {
     int32_t low = search_box->low[axis] - search_box->reach - offset;
     int32_t high = search_box->high[axis] + search_box->reach - offset;
@@ -55,8 +60,8 @@ CELLS_INLINE cells_span cells_cover(const cells_grid_frame *frame,
     } else if (high < 0 || low >= side) {
         span.last_image = -1;
     }
-    span.cell = cells_cell(frame, cells_inside(frame, low, axis), axis);
-    span.last_cell = cells_cell(frame, cells_inside(frame, high, axis), axis);
+    span.cell = cells_cell(frame, cells_clamp(frame, low, axis), axis);
+    span.last_cell = cells_cell(frame, cells_clamp(frame, high, axis), axis);
     return span;
 }
 
@@ -73,56 +78,58 @@ CELLS_INLINE void cells_skip_images(cells_span *span, int count)
     span->cell = count ? 0 : span->cell;
 }
 
-CELLS_INLINE cells_span cells_cover_y(const cells_grid_frame *frame,
-                                      const cells_search_box *search_box, const cells_span *z)
+CELLS_INLINE cells_span cells_y_span_in_reach(const cells_grid_frame *frame,
+                                              const cells_search_box *search_box,
+                                              const cells_span *z)
 {
-    return cells_cover(frame, search_box, 1, z->image * frame->steps[2][1]);
+    return cells_span_in_reach(frame, search_box, 1, z->image * frame->steps[2][1]);
 }
 
-CELLS_INLINE cells_span cells_cover_x(const cells_grid_frame *frame,
-                                      const cells_search_box *search_box, const cells_span *y,
-                                      const cells_span *z)
+CELLS_INLINE cells_span cells_x_span_in_reach(const cells_grid_frame *frame,
+                                              const cells_search_box *search_box,
+                                              const cells_span *y, const cells_span *z)
 {
-    return cells_cover(frame, search_box, 0,
-                       z->image * frame->steps[2][0] + y->image * frame->steps[1][0]);
+    return cells_span_in_reach(frame, search_box, 0,
+                               z->image * frame->steps[2][0] + y->image * frame->steps[1][0]);
 }
 
-CELLS_INLINE int32_t cells_start(const cells_grid *grid, uint64_t key)
+CELLS_INLINE int32_t cells_cell_start(const cells_grid *grid, uint64_t key)
 {
     if (!grid->keys)
         return grid->starts[key];
     return grid->starts[cells_lower_bound(grid->keys, grid->key_bytes, *grid->key_count, key)];
 }
 
-/* The points of the pencil at y and z, within what remains of x's image; with a tree, all. */
-CELLS_INLINE cells_run cells_run_at(const cells_grid *grid, int32_t layer, const cells_span *x,
-                                    const cells_span *y, const cells_span *z)
+/* Returns the points of the pencil at y and z, from x's cell to the end of its span or its image.
+ * With a tree, it returns all points, in that image. */
+CELLS_INLINE cells_range cells_range_at(const cells_grid *grid, int32_t layer, const cells_span *x,
+                                        const cells_span *y, const cells_span *z)
 {
     const cells_grid_frame *frame = &grid->frame;
     const int32_t(*steps)[3] = frame->steps;
-    const int32_t side = z->image ? z->image : y->image ? y->image : x->image;
-    cells_run run = {0,
-                     (int32_t)(grid->owned + grid->ghosts),
-                     {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
-                      z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
-                     side};
-    if (!grid->levels) {
+    const int32_t image_sign = z->image ? z->image : y->image ? y->image : x->image;
+    cells_range range = {0,
+                         (int32_t)(grid->owned + grid->ghosts),
+                         {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
+                          z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
+                         image_sign};
+    if (!cells_is_tree(grid)) {
         const int32_t last = x->image == x->last_image ? x->last_cell : frame->cells[0] - 1;
         const uint64_t one = cells_key(frame, layer, x->cell, y->cell, z->cell);
         const uint64_t other = cells_key(frame, layer, last, y->cell, z->cell);
         if (grid->keys) {
-            run.begin = cells_start(grid, one < other ? one : other);
-            run.end = cells_start(grid, (one < other ? other : one) + 1);
+            range.begin = cells_cell_start(grid, one < other ? one : other);
+            range.end = cells_cell_start(grid, (one < other ? other : one) + 1);
         } else {
-            run.begin = grid->starts[cells_min((int32_t)one, (int32_t)other)];
-            run.end = grid->starts[cells_max((int32_t)one, (int32_t)other) + 1];
+            range.begin = grid->starts[cells_min((int32_t)one, (int32_t)other)];
+            range.end = grid->starts[cells_max((int32_t)one, (int32_t)other) + 1];
         }
     }
-    return run;
+    return range;
 }
 
-CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_search_box *search_box,
-                                const cells_node *node, const int32_t offset[3])
+CELLS_INLINE bool cells_node_in_reach(const cells_grid *grid, const cells_search_box *search_box,
+                                      const cells_node *node, const int32_t offset[3])
 {
     float squared = 0;
     for (int a = 0; a < 3; a++) {
@@ -132,52 +139,54 @@ CELLS_INLINE bool cells_touches(const cells_grid *grid, const cells_search_box *
         squared += gap * gap;
     }
     const float beyond =
-        cells_beyond(&grid->frame, cells_reach(grid, search_box->radius, node->radius));
+        cells_reach_with_error(&grid->frame, cells_reach(grid, search_box->radius, node->radius));
     return squared < beyond * beyond;
 }
 
-/* One thread's way through the runs. */
+/* A walk is one thread's way through the ranges. */
 typedef struct cells_walk {
     cells_search_box search_box;
     cells_span x, y, z;
     int32_t layer;
-    int32_t level, node; /* next in the tree; `level` is past the root when an image is done */
-    cells_run run;
+    int32_t level, node; /* This node comes next. `level` is past the root when an image is done. */
+    cells_range range;
 } cells_walk;
 
 CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_search_box *search_box)
 {
     const cells_span none = {0, 0, -1, 0};
-    const cells_run empty = {0, 0, {0, 0, 0}, 0};
+    const cells_range empty = {0, 0, {0, 0, 0}, 0};
     walk->search_box = *search_box;
     walk->x = walk->y = walk->z = none;
     walk->layer = -1;
     walk->level = CELLS_MAX_LEVELS;
     walk->node = 0;
-    walk->run = empty;
+    walk->range = empty;
 }
 
+/* Goes on to the next pencil in reach, or with a tree to the next image. */
 CELLS_INLINE bool cells_next_pencil(const cells_grid *grid, cells_walk *walk)
 {
     const cells_grid_frame *frame = &grid->frame;
     cells_skip_images(&walk->x, 1);
-    while (!cells_remains(&walk->x)) {
+    while (!cells_has_cells(&walk->x)) {
         cells_skip_cells(frame, 1, &walk->y, 1);
-        while (!cells_remains(&walk->y)) {
+        while (!cells_has_cells(&walk->y)) {
             cells_skip_cells(frame, 2, &walk->z, 1);
-            while (!cells_remains(&walk->z)) {
+            while (!cells_has_cells(&walk->z)) {
                 if (++walk->layer >= grid->layers)
                     return false;
-                walk->z = cells_cover(frame, &walk->search_box, 2, 0);
+                walk->z = cells_span_in_reach(frame, &walk->search_box, 2, 0);
             }
-            walk->y = cells_cover_y(frame, &walk->search_box, &walk->z);
+            walk->y = cells_y_span_in_reach(frame, &walk->search_box, &walk->z);
         }
-        walk->x = cells_cover_x(frame, &walk->search_box, &walk->y, &walk->z);
+        walk->x = cells_x_span_in_reach(frame, &walk->search_box, &walk->y, &walk->z);
     }
-    walk->run = cells_run_at(grid, walk->layer, &walk->x, &walk->y, &walk->z);
+    walk->range = cells_range_at(grid, walk->layer, &walk->x, &walk->y, &walk->z);
     return true;
 }
 
+/* Goes on through the tree, depth first, to the next leaf that is in reach in the present image. */
 CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
 {
     const int32_t *starts = grid->level_starts;
@@ -185,8 +194,9 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
     while (level < grid->levels) {
         /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no level is negative */
         const cells_node *bounds = &grid->nodes[starts[level] + node];
-        const bool touches = cells_touches(grid, &walk->search_box, bounds, walk->run.offset);
-        if (touches && level > 0) {
+        const bool in_reach =
+            cells_node_in_reach(grid, &walk->search_box, bounds, walk->range.offset);
+        if (in_reach && level > 0) {
             level--, node *= CELLS_FAN_OUT;
             continue;
         }
@@ -195,24 +205,24 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
                ((node + 1) % CELLS_FAN_OUT == 0 || starts[level] + node + 1 == starts[level + 1]))
             level++, node /= CELLS_FAN_OUT;
         node++;
-        if (touches) {
+        if (in_reach) {
             walk->level = level, walk->node = node;
-            walk->run.begin = visited * CELLS_FAN_OUT;
-            walk->run.end =
-                cells_min(walk->run.begin + CELLS_FAN_OUT, (int32_t)(grid->owned + grid->ghosts));
+            walk->range.begin = visited * CELLS_FAN_OUT;
+            walk->range.end =
+                cells_min(walk->range.begin + CELLS_FAN_OUT, (int32_t)(grid->owned + grid->ghosts));
             return true;
         }
     }
     return false;
 }
 
-/* Moves `walk->run` on, or returns false at the end. */
-CELLS_INLINE bool cells_next_run(const cells_grid *grid, cells_walk *walk)
+/* Moves `walk->range` on, or returns false at the end. */
+CELLS_INLINE bool cells_next_range(const cells_grid *grid, cells_walk *walk)
 {
     while (!cells_next_leaf(grid, walk)) {
         if (!cells_next_pencil(grid, walk))
             return false;
-        if (!grid->levels)
+        if (!cells_is_tree(grid))
             break;
         walk->level = grid->levels - 1, walk->node = 0;
     }

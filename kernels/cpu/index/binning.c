@@ -1,17 +1,18 @@
-/* Binning: the threads share the particles evenly. */
+/* Binning, in which the threads share the points evenly. make_keys leaves the located points in the
+ * state's memory, and arrange gathers them from there. */
 #include "kernels/common/binning.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
 enum {
-    FETCHED_AHEAD = 128 /* points; enough to cover a read from memory */
+    PREFETCHED_POINTS = 128 /* So many cover the latency of a read from memory. */
 };
 
 cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *job)
 {
     const cells_simd simd = cells_simd_of(ctx);
     if (job->keys)
-        TRY(cells_reserve(ctx, job->kept, (size_t)job->count * sizeof(cells_point)));
+        TRY(cells_reserve(ctx, &job->state->memory, (size_t)job->count * sizeof(cells_point)));
     double bounds[CELLS_BOUNDS];
     for (int b = 0; b < CELLS_BOUNDS; b++)
         bounds[b] = -INFINITY;
@@ -27,48 +28,36 @@ cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *
     return CELLS_OK;
 }
 
-cells_status cells_cpu_arrange(cells_context *ctx, const cells_arrange_job *job)
+cells_status cells_cpu_arrange(cells_context *ctx, const cells_build_index_job *job)
 {
-#pragma omp parallel num_threads(cells_threads_for(ctx, job->keyed.count))
+#pragma omp parallel num_threads(cells_threads_for(ctx, job->keys.count))
     {
-        const cells_arrange_job own = *job;
-        const cells_point *kept = own.keyed.kept->data;
+        const cells_build_index_job own = *job;
+        const cells_point *unsorted = own.keys.state->memory.data;
 #pragma omp for schedule(static) nowait
-        for (int64_t t = 0; t < own.keyed.count; t++) {
-            if (t + FETCHED_AHEAD < own.keyed.count)
-                __builtin_prefetch(&kept[own.order[t + FETCHED_AHEAD]]);
-            own.points[t] = kept[own.order[t]];
+        for (int64_t t = 0; t < own.keys.count; t++) {
+            if (t + PREFETCHED_POINTS < own.keys.count)
+                __builtin_prefetch(&unsorted[own.order[t + PREFETCHED_POINTS]]);
+            own.points[t] = unsorted[own.order[t]];
             if (own.radii)
-                own.radii[t] = cells_radius_in_units(&own.keyed, own.order[t]);
+                own.radii[t] = cells_fixed_point_radius(&own.keys, own.order[t]);
         }
 
-        const int32_t runs = own.dense ? *own.key_count : -1;
+        const cells_cell_table table = own.table;
+        int32_t *dense = table.dense_starts;
+        const int32_t occupied = dense ? *table.key_count : -1;
 #pragma omp for schedule(static) nowait
-        for (int64_t u = 0; u <= runs; u++) {
+        for (int64_t u = 0; u <= occupied; u++) {
             int64_t cell;
-            const int64_t end = cells_cells_before_run(&own, u, runs, &cell);
-            const int32_t start = own.starts[u];
+            const int64_t end = cells_dense_cells_of(&table, u, occupied, &cell);
+            const int32_t start = table.starts[u];
             /* Most gaps are one or two cells, at random; this spares them a branch. */
-            own.dense[cell] = own.dense[end - 1] = start;
+            dense[cell] = dense[end - 1] = start;
             for (cell++; cell < end - 1; cell++)
-                own.dense[cell] = start;
+                dense[cell] = start;
         }
     }
+    for (int64_t word = 0; word < job->scan_state_words; word++)
+        job->scan_state[word] = 0;
     return CELLS_OK;
 }
-
-static void cells_bound_nodes_item(const cells_bound_nodes_job *job, int64_t n)
-{
-    cells_node all = cells_child_bounds(job, n * CELLS_FAN_OUT);
-    for (int child = 1; child < CELLS_FAN_OUT; child++) {
-        const cells_node part = cells_child_bounds(job, n * CELLS_FAN_OUT + child);
-        all.radius = part.radius > all.radius ? part.radius : all.radius;
-        for (int a = 0; a < 3; a++) {
-            all.low[a] = cells_min(all.low[a], part.low[a]);
-            all.high[a] = cells_max(all.high[a], part.high[a]);
-        }
-    }
-    job->nodes[n] = all;
-}
-
-CELLS_CPU_FOR_EACH(bound_nodes, cells_bound_nodes_job)

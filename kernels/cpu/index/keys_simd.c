@@ -1,11 +1,12 @@
-/* Places a block of point_set in short loops, which the compiler vectorises. */
+/* Locates a block of points and makes their keys, in short loops, which the compiler vectorises. */
 #include "kernels/common/binning.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
 typedef double block[CELLS_KEY_BLOCK];
 
-/* The usual case, positions alone, without a branch. Returns false if one may not be valid. */
+/* Reads the usual case, positions alone, without a branch. Returns false if one may not be valid.
+ */
 static bool read_positions(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
                            double *bounds)
 {
@@ -25,14 +26,14 @@ static bool read_positions(const cells_make_keys_job *job, int64_t begin, int co
         most = cells_larger(size, most);
         sum += size;
     }
-    if (!(sum < CELLS_HUGE))
+    if (!(sum < CELLS_LARGEST_SIZE))
         return false;
     bounds[CELLS_BOUND_SIZE] = cells_larger(most, bounds[CELLS_BOUND_SIZE]);
     return true;
 }
 
-static void read_subjects(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
-                          double *bounds)
+static void read_points(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+                        double *bounds)
 {
     if (cells_has_positions_alone(&job->point_set) && read_positions(job, begin, count, x, bounds))
         return;
@@ -70,7 +71,7 @@ static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
             cell[a][k] = cells_curve_cell(job, at[a][k], a);
     for (int bit = bits - 1; bit > 0; bit--)
         for (int k = 0; k < count; k++)
-            cells_undo_turn(&cell[0][k], &cell[1][k], &cell[2][k], bit);
+            cells_hilbert_step(&cell[0][k], &cell[1][k], &cell[2][k], bit);
     for (int k = 0; k < count; k++)
         keys[k] = cells_curve_key(bits, first + k >= owned, cell[0][k], cell[1][k], cell[2][k]);
 }
@@ -89,13 +90,13 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
     const cells_grid_frame frame = job->frame;
     const cells_field *positions = &job->point_set.positions;
     block x[3], along[3];
-    read_subjects(job, begin, count, x, bounds);
+    read_points(job, begin, count, x, bounds);
     fetch(positions->data, positions->stride, begin + count, count / 2);
     rotate(&frame, count, x, along, bounds);
     if (!job->keys)
         return;
 
-    fetch(job->kept->data, sizeof(cells_point), begin, count);
+    fetch(job->state->memory.data, sizeof(cells_point), begin, count);
     int32_t at[3][CELLS_KEY_BLOCK];
     uint64_t keys[CELLS_KEY_BLOCK];
     const int32_t first = (int32_t)begin, owned = (int32_t)job->owned;
@@ -111,7 +112,7 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
         for (int k = 0; k < count; k++)
             keys[k] = cells_cell_key(&frame, first + k >= owned, at[0][k], at[1][k], at[2][k]);
 
-    cells_point *points = (cells_point *)job->kept->data + begin;
+    cells_point *points = (cells_point *)job->state->memory.data + begin;
     for (int k = 0; k < count; k++)
         points[k] = (cells_point){{at[0][k], at[1][k], at[2][k]}, first + k};
     for (int k = 0; k < count && job->hide_passive; k++)

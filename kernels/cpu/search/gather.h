@@ -43,8 +43,9 @@ static cells_tile group_from(const cells_search_job *job, int32_t begin, int32_t
     cells_tile group = {.begin = begin, .end = begin + cells_min(end - begin, GROUP_ROWS)};
     cells_point corners[2];
     bound_group(job, &group, corners);
-    if (!cells_joins(first, &corners[0], width) || !cells_joins(first, &corners[1], width)) {
-        for (group.end = begin; cells_joins(first, &job->points[group.end], width);)
+    if (!cells_fits_tile(first, &corners[0], width) ||
+        !cells_fits_tile(first, &corners[1], width)) {
+        for (group.end = begin; cells_fits_tile(first, &job->points[group.end], width);)
             group.end++;
         bound_group(job, &group, corners);
     }
@@ -83,7 +84,7 @@ CELLS_SPECIALISED void sift_pieces(stager *s, bool radii)
     const cells_tile *group = s->group;
     const cells_searcher to = *s->searcher;
     const cells_point *points = grid->points;
-    const float cutoff = grid->base + cells_margin(grid, group->slack, grid->base);
+    const float cutoff = grid->base + cells_distance_error(grid, group->absolute_error, grid->base);
     const floats half[3] = {all(group->half[0]), all(group->half[1]), all(group->half[2])};
     int64_t staged = s->staged;
     for (int64_t p = 0, waiting = s->waiting; p < waiting; p++) {
@@ -93,7 +94,8 @@ CELLS_SPECIALISED void sift_pieces(stager *s, bool radii)
         if (radii) {
             radius = load_floats(grid->radii + t);
             const floats reach = reach_lanes(grid, group->search_box.radius, radius);
-            outer = reach + fused(all(grid->frame.tolerance), reach, all(group->slack));
+            outer =
+                reach + fused(all(grid->frame.relative_error), reach, all(group->absolute_error));
         }
         floats excess = -outer * outer;
         for (int a = 0; a < 3; a++) {
@@ -142,19 +144,19 @@ CELLS_SPECIALISED void stage_points(stager *s, int32_t begin, int32_t end, const
 }
 
 /* Stages the part of a run from `begin` to `end`, without the group's own points. */
-CELLS_SPECIALISED void stage_part(stager *s, const cells_run *run, int32_t begin, int32_t end)
+CELLS_SPECIALISED void stage_part(stager *s, const cells_range *run, int32_t begin, int32_t end)
 {
     const cells_tile *group = s->group;
     begin = cells_max(begin, run->begin), end = cells_min(end, run->end);
-    if (s->job->of_grid && run->side == 0 && begin < group->end && end > group->begin) {
+    if (s->job->self_search && run->image_sign == 0 && begin < group->end && end > group->begin) {
         stage_points(s, begin, group->begin, run->offset);
         begin = group->end;
     }
     stage_points(s, begin, end, run->offset);
 }
 
-/* cells_touches for the nodes of a level from `first` on, a bit for each. A node is as two points:
- * its low corner with its radius, and its high corner. */
+/* cells_node_in_reach for the nodes of a level from `first` on, a bit for each. A node is as two
+ * points: its low corner with its radius, and its high corner. */
 static uint32_t touched_nodes(const cells_grid *grid, const cells_search_box *search_box,
                               const int32_t offset[3], int32_t level, int32_t first)
 {
@@ -167,7 +169,8 @@ static uint32_t touched_nodes(const cells_grid *grid, const cells_search_box *se
         const point_lanes back = load_points((const cells_point *)(nodes + n + LANES / 2));
         const floats reach =
             reach_lanes(grid, search_box->radius, (floats)evens(front.index, back.index));
-        const floats beyond = fused(all(grid->frame.tolerance), reach, reach + grid->frame.slack);
+        const floats beyond =
+            fused(all(grid->frame.relative_error), reach, reach + grid->frame.absolute_error);
         floats excess = -beyond * beyond;
         for (int a = 0; a < 3; a++) {
             const ints above =
@@ -188,7 +191,7 @@ static bool has_hope(const stager *s)
 }
 
 /* Stages the run's points under the nodes of a level from `first` on. */
-static void stage_nodes(stager *s, const cells_run *run, int32_t level, int32_t first)
+static void stage_nodes(stager *s, const cells_range *run, int32_t level, int32_t first)
 {
     uint32_t touched =
         touched_nodes(&s->job->grid, &s->group->search_box, run->offset, level, first);
@@ -202,7 +205,7 @@ static void stage_nodes(stager *s, const cells_run *run, int32_t level, int32_t 
 }
 
 /* The next group's run lies to one side of this one, as its pencil turns in the serpentine. */
-CELLS_SPECIALISED void fetch_around(const cells_point *points, const cells_run *run)
+CELLS_SPECIALISED void fetch_around(const cells_point *points, const cells_range *run)
 {
     for (int at = 0; at < GROUP_ROWS * (int)sizeof *points; at += CELLS_LINE_BYTES) {
         cells_fetch(points + run->begin, -CELLS_LINE_BYTES - at);
@@ -214,9 +217,9 @@ CELLS_SPECIALISED void stage_pencil(stager *s, int32_t layer, cells_span x, cons
                                     const cells_span *z)
 {
     const cells_grid *grid = &s->job->grid;
-    for (; cells_remains(&x) && has_hope(s); cells_skip_images(&x, 1)) {
-        cells_run run = cells_run_at(grid, layer, &x, y, z);
-        run.begin = cells_max(run.begin, cells_first_to_stage(s->job, s->group, run.side));
+    for (; cells_has_cells(&x) && has_hope(s); cells_skip_images(&x, 1)) {
+        cells_range run = cells_range_at(grid, layer, &x, y, z);
+        run.begin = cells_max(run.begin, cells_first_candidate(s->job, s->group, run.image_sign));
         if (grid->levels) {
             stage_nodes(s, &run, grid->levels - 1, 0);
         } else if (run.begin < run.end) {
@@ -232,18 +235,18 @@ static void stage_layer(stager *s, int32_t layer)
     const cells_grid *grid = &s->job->grid;
     const cells_grid_frame *frame = &grid->frame;
     const cells_search_box *search_box = &s->group->search_box;
-    const cells_span home_x = cells_cover(frame, search_box, 0, 0);
-    const cells_span home_y = cells_cover(frame, search_box, 1, 0);
-    cells_span z = cells_cover(frame, search_box, 2, 0);
+    const cells_span home_x = cells_span_in_reach(frame, search_box, 0, 0);
+    const cells_span home_y = cells_span_in_reach(frame, search_box, 1, 0);
+    cells_span z = cells_span_in_reach(frame, search_box, 2, 0);
     /* From the planes before its group, a half list takes only ghosts and later images. */
     if (grid->half && !grid->levels && layer == 0 && !home_x.last_image && !home_y.last_image)
-        z.image = 0, z.cell = cells_cell(frame, cells_inside(frame, search_box->low[2], 2), 2);
-    for (; cells_remains(&z); cells_skip_cells(frame, 2, &z, 1))
-        for (cells_span y = z.image ? cells_cover_y(frame, search_box, &z) : home_y;
-             cells_remains(&y); cells_skip_cells(frame, 1, &y, 1)) {
+        z.image = 0, z.cell = cells_cell(frame, cells_clamp(frame, search_box->low[2], 2), 2);
+    for (; cells_has_cells(&z); cells_skip_cells(frame, 2, &z, 1))
+        for (cells_span y = z.image ? cells_y_span_in_reach(frame, search_box, &z) : home_y;
+             cells_has_cells(&y); cells_skip_cells(frame, 1, &y, 1)) {
             const bool home = !y.image && !z.image;
-            stage_pencil(s, layer, home ? home_x : cells_cover_x(frame, search_box, &y, &z), &y,
-                         &z);
+            stage_pencil(s, layer, home ? home_x : cells_x_span_in_reach(frame, search_box, &y, &z),
+                         &y, &z);
         }
 }
 
@@ -253,7 +256,7 @@ static int64_t stage_group(const cells_search_job *job, const cells_tile *group,
 {
     stager s; /* too large to clear */
     s.job = job, s.group = group, s.searcher = searcher, s.staged = s.waiting = 0;
-    if (job->of_grid)
+    if (job->self_search)
         stage_points(&s, group->begin, group->end, (int32_t[3]){0});
     for (int32_t layer = 0; layer < job->grid.layers; layer++)
         stage_layer(&s, layer);

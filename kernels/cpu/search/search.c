@@ -123,7 +123,7 @@ static void copy_entries(int32_t *to, const int32_t *from, int64_t count, bool p
 static int64_t first_slot(const shared *s, cursor *sum, int64_t number)
 {
     while (sum->chunks < number) {
-        const uint64_t posted = __atomic_load_n(&s->job->ledger[sum->chunks], __ATOMIC_RELAXED);
+        const uint64_t posted = __atomic_load_n(&s->job->scan_state[sum->chunks], __ATOMIC_RELAXED);
         if (posted)
             sum->slots += (int64_t)posted - 1, sum->chunks++;
         else
@@ -152,7 +152,7 @@ static chunk collect(shared *s, cells_searcher *searcher, int64_t number)
     }
     if (c.whole)
         c.slots = job->rows.stride == 1 ? c.entries : lay_out(job, c.begin, c.end, 0);
-    __atomic_store_n(&job->ledger[number], (uint64_t)c.slots + 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&job->scan_state[number], (uint64_t)c.slots + 1, __ATOMIC_RELAXED);
     return c;
 }
 
@@ -160,7 +160,7 @@ static void deliver(const shared *s, cells_searcher *searcher, cursor *sum, chun
 {
     const cells_search_job *job = s->job;
     const cells_row_arrays *rows = &job->rows;
-    if (!c.whole || first_slot(s, sum, c.number) + c.slots > rows->room)
+    if (!c.whole || first_slot(s, sum, c.number) + c.slots > rows->capacity)
         return;
     lay_out(job, c.begin, c.end, sum->slots);
     if (c.entries == 0 || s->direct)
@@ -168,7 +168,8 @@ static void deliver(const shared *s, cells_searcher *searcher, cursor *sum, chun
     if (c.entries > s->buffer_entries)
         s->simd.search(job, searcher, c.begin, c.end, true);
     else if (rows->stride == 1)
-        copy_entries(rows->neighbours + sum->slots, c.buffer, c.slots, rows->room > CACHED_ENTRIES);
+        copy_entries(rows->neighbours + sum->slots, c.buffer, c.slots,
+                     rows->capacity > CACHED_ENTRIES);
     else
         interleave(job, c.begin, c.end, c.buffer);
 }
@@ -178,7 +179,7 @@ static void search_directly(shared *s, cells_searcher *searcher)
     const cells_row_arrays *rows = &s->job->rows;
     cursor sum = {0};
     for (int64_t number = 0; number < s->chunks; number++) {
-        searcher->room = rows->room - first_slot(s, &sum, number);
+        searcher->room = rows->capacity - first_slot(s, &sum, number);
         searcher->buffer = searcher->room > 0 ? rows->neighbours + sum.slots : NULL;
         deliver(s, searcher, &sum, collect(s, searcher, number));
     }
@@ -205,7 +206,7 @@ static void search_all(shared *s, int threads)
 {
     int64_t needed = 0, longest = 0;
     s->taken = 0, s->entries = 0, s->hopeless = false;
-    memset(s->job->ledger, 0, (size_t)s->chunks * sizeof *s->job->ledger);
+    memset(s->job->scan_state, 0, (size_t)s->chunks * sizeof *s->job->scan_state);
 #pragma omp parallel num_threads(threads) reduction(max : needed, longest)
     {
         char *memory = s->job->scratch->data;
@@ -220,13 +221,22 @@ static void search_all(shared *s, int threads)
     s->needed = needed, s->longest = longest;
 }
 
+static void sort_rows(cells_context *ctx, const cells_search_job *job)
+{
+    const cells_simd simd = cells_simd_of(ctx);
+#pragma omp parallel for num_threads(job->count > CHUNK_ROWS ? ctx->threads : 1) \
+    schedule(dynamic, CHUNK_ROWS)
+    for (int64_t t = 0; t < job->count; t++)
+        simd.sort_row(job, t);
+}
+
 cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
 {
     if (job->counters->halted)
         return CELLS_OK;
     const int64_t chunks = (job->count + CHUNK_ROWS - 1) / CHUNK_ROWS;
     const int threads = chunks < ctx->threads ? cells_max((int)chunks, 1) : ctx->threads;
-    const bool plain = job->rows.offsets && !cells_has_details(&job->rows);
+    const bool plain = job->rows.offsets && !cells_has_geometry(&job->rows);
     const int64_t affordable = (int64_t)(ctx->memory_limit / (4 * STAGED_ARRAYS));
     shared s = {.job = job,
                 .simd = cells_simd_of(ctx),
@@ -234,7 +244,7 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
                 .chunks = chunks,
                 .give_up = affordable < CELLS_LONGEST_ROW ? affordable : CELLS_LONGEST_ROW + 1};
     s.buffer_entries = plain && !s.direct ? BUFFER_ENTRIES : 0;
-    s.needed = (int64_t)job->hints.most_candidates;
+    s.needed = (int64_t)job->hints.words[0];
     do {
         /* A power of two, so that the scratch memory seldom grows and retries are few. Only a retry
          * takes a margin: the same input must not need more the second time. */
@@ -247,26 +257,8 @@ cells_status cells_cpu_search(cells_context *ctx, const cells_search_job *job)
     job->counters->entries = s.entries;
     job->counters->slots = (uint64_t)first_slot(&s, &(cursor){0}, chunks);
     job->counters->longest = (uint64_t)(s.needed > CELLS_LONGEST_ROW ? s.needed : s.longest);
-    job->counters->hints.most_candidates = (uint64_t)s.needed;
-    return CELLS_OK;
-}
-
-cells_status cells_cpu_conclude(cells_context *ctx, const cells_conclude_job *job)
-{
-    (void)ctx;
-    const bool failed = cells_has_failed(job->counters, &job->rows);
-    for (int64_t k = 0; failed && k < job->count; k++)
-        cells_empty_row(&job->rows, k);
-    cells_hand_in_tally(job, failed);
-    return CELLS_OK;
-}
-
-cells_status cells_cpu_sort_rows(cells_context *ctx, const cells_sort_rows_job *job)
-{
-    const cells_simd simd = cells_simd_of(ctx);
-#pragma omp parallel for num_threads(job->count > CHUNK_ROWS ? ctx->threads : 1) \
-    schedule(dynamic, CHUNK_ROWS)
-    for (int64_t t = 0; t < job->count; t++)
-        simd.sort_row(job, t);
+    job->counters->search_hints.words[0] = (uint64_t)s.needed;
+    if (job->sorted && !cells_has_failed(job->counters, &job->rows))
+        sort_rows(ctx, job);
     return CELLS_OK;
 }

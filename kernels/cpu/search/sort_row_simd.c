@@ -7,7 +7,7 @@
 #define SHORT_ROW 512
 
 /* Sets each entry's ID less the first's. Returns false if one does not fit. */
-static bool read_keys(const cells_sort_rows_job *job, int64_t first, int32_t count, int32_t *keys)
+static bool read_keys(const cells_search_job *job, int64_t first, int32_t count, int32_t *keys)
 {
     const int32_t *neighbours = job->rows.neighbours + first;
     const uint64_t base = (uint64_t)cells_id_of(job, neighbours[0]);
@@ -40,11 +40,11 @@ static bool find_places(int32_t *keys, int32_t count, int32_t *places)
     return sum == count * (count - 1) / 2;
 }
 
-void CELLS_SIMD_NAME(cells_sort_row)(const cells_sort_rows_job *job, int64_t t)
+void CELLS_SIMD_NAME(cells_sort_row)(const cells_search_job *job, int64_t t)
 {
     const cells_row_arrays rows = job->rows;
-    const int32_t count = rows.counts[job->order[t]];
-    const int64_t first = rows.offsets[job->order[t]];
+    const int32_t count = rows.counts[job->points[t].index];
+    const int64_t first = rows.offsets[job->points[t].index];
     int32_t keys[SHORT_ROW + LANES], places[SHORT_ROW + LANES];
     if (count < 2 || count > SHORT_ROW || !read_keys(job, first, count, keys) ||
         !find_places(keys, count, places)) {

@@ -26,7 +26,7 @@ typedef struct stage {
     int64_t steps;
     float band;                         /* with a cutoff */
     float add_other, other_alone, base; /* the grid's, widened by the margin */
-    float tolerance, slack;
+    float relative_error, absolute_error;
 } stage;
 
 /* A group's rows. */
@@ -52,7 +52,7 @@ static void place_centres(const cells_search_job *job, const cells_tile *group, 
         own *= 0.5F;
         if (job->radii) {
             const floats reach = load_floats(job->radii + group->begin + r) + grid->base;
-            own = reach + fused(all(grid->frame.tolerance), reach, all(group->slack));
+            own = reach + fused(all(grid->frame.relative_error), reach, all(group->absolute_error));
         }
         store_ints(rows->own + r, (ints)own);
     }
@@ -72,7 +72,8 @@ CELLS_SPECIALISED floats excess_at(const stage *from, const centres *rows, int r
         const floats outer = larger(fused(all(from->add_other), w, own),
                                     fused(all(from->other_alone), w, all(from->base)));
         const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
-        const floats margins = fused(all(4 * from->tolerance), outer, all(4 * from->slack));
+        const floats margins =
+            fused(all(4 * from->relative_error), outer, all(4 * from->absolute_error));
         *doubts |= (ints)excess & ~(ints)fused(outer, margins, excess);
         return excess;
     }
@@ -126,14 +127,15 @@ static void settle_row(const cells_search_job *job, stage from, const centres *r
         uint16_t *hits = &from.hits[first / CELLS_WIDEST][r];
         ints doubts = {0};
         excess_at(&from, rows, r, first, radii, &doubts);
-        unsigned rest = job->check_each ? ALL_LANES : doubtful(&from, doubts, radii);
+        unsigned rest = cells_checks_each_hit(job) ? ALL_LANES : doubtful(&from, doubts, radii);
         for (rest &= (unsigned)*hits >> first % CELLS_WIDEST; rest; rest &= rest - 1) {
             const int64_t s = first + __builtin_ctz(rest);
             const float reach =
                 cells_reach(&job->grid, radii ? job->radii[t] : 0, radii ? from.w[s] : 0);
             float seen[3];
             look_at(&from, rows, r, s, seen);
-            if (!cells_refine(job, from.slack, job->points[t].index, from.index[s], seen, reach))
+            if (!cells_is_listed(job, from.absolute_error, job->points[t].index, from.index[s],
+                                 seen, reach))
                 *hits ^= (uint16_t)(1U << s % CELLS_WIDEST);
         }
     }
@@ -191,15 +193,15 @@ static void write_in_place(const cells_search_job *job, stage from, const centre
                            int32_t k)
 {
     const cells_row_arrays *to = &job->rows;
-    const cells_centre centre = cells_centre_of(&job->point_set, k);
+    const cells_centre centre = cells_centre_of(&job->centres, k);
     int64_t slot = to->offsets[k];
     for (int64_t step = 0; step < from.steps; step++)
         for (unsigned hits = from.hits[step][r]; hits; hits &= hits - 1, slot += to->stride) {
             const int64_t s = step * CELLS_WIDEST + __builtin_ctz(hits);
             float seen[3];
             look_at(&from, rows, r, s, seen);
-            if (cells_has_details(to))
-                cells_write_details(job, &centre, from.index[s], seen, slot);
+            if (cells_has_geometry(to))
+                cells_write_pair(job, &centre, from.index[s], seen, slot);
             else
                 to->neighbours[slot] = from.index[s];
         }
@@ -220,13 +222,13 @@ static void find_hits(const cells_search_job *job, const cells_tile *group, stag
                       const centres *rows)
 {
     const int count = group->end - group->begin;
-    uint32_t unsure = job->check_each ? ~0U : 0; /* a bit for each row */
+    uint32_t unsure = cells_checks_each_hit(job) ? ~0U : 0; /* a bit for each row */
     for (int first = 0; first < count; first += BLOCK_ROWS) {
         const bool doubt = job->grid.radii ? test_block(&from, rows, first, true)
                                            : test_block(&from, rows, first, false);
         unsure |= doubt * ((1U << BLOCK_ROWS) - 1) << first;
     }
-    if (job->of_grid)
+    if (job->self_search)
         leave_out_own(from.hits, job->grid.half);
     for (unsure &= (uint32_t)((UINT64_C(1) << count) - 1); unsure; unsure &= unsure - 1)
         settle_row(job, from, rows, __builtin_ctz(unsure), group->begin + __builtin_ctz(unsure));
@@ -246,7 +248,7 @@ static void search_group(const cells_search_job *job, cells_searcher *searcher,
                          const cells_tile *group, int32_t staged, bool in_place)
 {
     const cells_grid *grid = &job->grid;
-    const float tolerance = grid->frame.tolerance;
+    const float relative_error = grid->frame.relative_error;
     const stage from = {.x = searcher->x,
                         .y = searcher->y,
                         .z = searcher->z,
@@ -254,12 +256,13 @@ static void search_group(const cells_search_job *job, cells_searcher *searcher,
                         .index = searcher->index,
                         .hits = searcher->hits,
                         .steps = finish_staging(grid, searcher, staged) / CELLS_WIDEST,
-                        .band = cells_band(grid, group, grid->base, ROUNDING),
-                        .add_other = grid->add_other * (1 + tolerance),
-                        .other_alone = grid->other_alone * (1 + tolerance),
-                        .base = grid->base + cells_margin(grid, group->slack, grid->base),
-                        .tolerance = tolerance,
-                        .slack = group->slack};
+                        .band = cells_error_band(grid, group, grid->base, ROUNDING),
+                        .add_other = grid->add_other * (1 + relative_error),
+                        .other_alone = grid->other_alone * (1 + relative_error),
+                        .base = grid->base +
+                                cells_distance_error(grid, group->absolute_error, grid->base),
+                        .relative_error = relative_error,
+                        .absolute_error = group->absolute_error};
     centres rows;
     fetch_rows(job, group);
     place_centres(job, group, from.band, &rows);

@@ -86,5 +86,3 @@ cells_status cells_cpu_construct_index_unique(cells_context *ctx, const cells_in
         cells_write_scanned_run(&table, job->scanned_flags, k);
     return CELLS_OK;
 }
-
-CELLS_CPU_FOR_EACH(head_flags, cells_head_flags_job)

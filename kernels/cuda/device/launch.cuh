@@ -119,19 +119,21 @@ static cells_status launch(cells_context *ctx, const char *name, void (*kernel)(
 
 constexpr int FOR_EACH_THREADS = 256;
 
-/* Defines operation `name` as cells_name_item(job, k) for each k below `job->count`. */
-#define CELLS_CUDA_FOR_EACH(name, job_type)                                                \
-    static __global__ void name##_kernel(const __grid_constant__ job_type job)             \
-    {                                                                                      \
-        await_previous_kernel();                                                           \
-        const int64_t k = int64_t{blockIdx.x} * FOR_EACH_THREADS + threadIdx.x;            \
-        if (k < job.count)                                                                 \
-            cells_##name##_item(&job, k);                                                  \
-    }                                                                                      \
-    cells_status cells_cuda_##name(cells_context *ctx, const job_type *job)                \
-    {                                                                                      \
-        return launch(ctx, #name, name##_kernel,                                           \
-                      {blocks_for(job->count, FOR_EACH_THREADS), FOR_EACH_THREADS}, *job); \
+/* Defines `function`, which runs item(job, k) in a thread for each k below the expression `count`.
+ */
+#define CELLS_PARALLEL_FOR(function, job_type, item, count)                                       \
+    static __global__ void function##_kernel(const __grid_constant__ job_type job, int64_t items) \
+    {                                                                                             \
+        await_previous_kernel();                                                                  \
+        const int64_t k = int64_t{blockIdx.x} * FOR_EACH_THREADS + threadIdx.x;                   \
+        if (k < items)                                                                            \
+            item(&job, k);                                                                        \
+    }                                                                                             \
+    static cells_status function(cells_context *ctx, const job_type *job)                         \
+    {                                                                                             \
+        return launch(ctx, #function, function##_kernel,                                          \
+                      {blocks_for(count, FOR_EACH_THREADS), FOR_EACH_THREADS}, *job,              \
+                      int64_t{count});                                                            \
     }
 
 #endif

@@ -1,25 +1,25 @@
-/* Placing one subject in the frame. It is done once for the key and again for the point, which
- * costs less than a trip through memory for the point. */
+/* Locating a point in the grid frame. That is done once for its key and again for the point itself,
+ * which costs less than storing the point and loading it. */
 #ifndef CELLS_CUDA_INDEX_LOCATE_CUH
 #define CELLS_CUDA_INDEX_LOCATE_CUH
 
 #include "kernels/common/binning.h"
 #include "kernels/cuda/device/launch.cuh"
 
-/* Subjects that a thread has in hand at once. */
-constexpr int ITEMS = 4;
+/* A thread has the loads of so many points in flight at once. */
+constexpr int ITEMS_PER_THREAD = 4;
 
-/* The plain job is of positions alone, in cells. Its kernels are compiled for one type `Real` and
- * without the rest, and send for all their items at once. With void for the type, a kernel does any
- * job. */
+/* A plain job has positions, perhaps types, and a cell table with 32-bit keys. Its kernels are
+ * compiled for one type `Real` of position, and without the other cases. With void for that type, a
+ * kernel does any job. */
 template <typename Real>
-struct placer {
+struct locator {
     static constexpr bool PLAIN = !std::is_void_v<Real>;
 
     cells_make_keys_job job;
-    cells_centre centres[ITEMS];
+    cells_centre centres[ITEMS_PER_THREAD];
 
-    __device__ explicit placer(const cells_make_keys_job &given) : job(given)
+    __device__ explicit locator(const cells_make_keys_job &given) : job(given)
     {
         if constexpr (PLAIN) {
             job.point_set = {job.point_set.positions};
@@ -30,34 +30,28 @@ struct placer {
         }
     }
 
-    /* Sends for subject k, as the thread's item i. */
-    __device__ void fetch(int i, int32_t k)
+    /* Starts to load point k, as the thread's item i. */
+    __device__ void load(int i, int32_t k)
     {
         __builtin_assume(k >= 0);
         if (PLAIN)
             centres[i] = cells_centre_of(&job.point_set, k);
     }
 
-    /* Finds where that lies in the frame. With `bounds`, checks it and raises them. */
-    __device__ cells_point place(int i, int32_t k, double *bounds) const
+    /* Locates that point. With `bounds`, it also checks the point and raises them. */
+    __device__ cells_point locate(int i, int32_t k, double *bounds) const
     {
-        double x[3], along[3], unused[CELLS_BOUNDS] = {};
+        double x[3], unused[CELLS_BOUNDS] = {};
         if (PLAIN) {
             const double size = cells_from_origin(&job.frame, &centres[i], x);
-            if (bounds && !(size < CELLS_HUGE))
+            if (bounds && !(size < CELLS_LARGEST_SIZE))
                 cells_note_fault(&job, CELLS_FAULT_POSITION, k);
             if (bounds)
                 bounds[CELLS_BOUND_SIZE] = cells_larger(size, bounds[CELLS_BOUND_SIZE]);
         } else {
             cells_read_point(&job, k, x, bounds ? bounds : unused);
         }
-        for (int a = 0; a < 3; a++)
-            along[a] = cells_on_axis(&job.frame, x[0], x[1], x[2], a);
-        for (int a = 0; a < 3 && bounds; a++) {
-            bounds[CELLS_BOUND_HIGH + a] = cells_larger(along[a], bounds[CELLS_BOUND_HIGH + a]);
-            bounds[CELLS_BOUND_LOW + a] = cells_larger(-along[a], bounds[CELLS_BOUND_LOW + a]);
-        }
-        return cells_locate(&job.frame, along[0], along[1], along[2]);
+        return cells_locate_and_bound(&job.frame, x, bounds);
     }
 
     __device__ int4 as_stored(const cells_point &p, int32_t k) const
@@ -68,21 +62,18 @@ struct placer {
 
 static inline bool is_plain(const cells_make_keys_job &job)
 {
-    return cells_has_positions_alone(&job.point_set) && !job.curve_bits && job.key_bytes == 4;
+    const cells_point_set &set = job.point_set;
+    return !set.active && !set.images && !set.radii.data && !job.curve_bits && job.key_bytes == 4;
 }
 
-/* Of a kernel's three forms, the one that suits the job. */
+/* Returns that one of a kernel's three instances which suits the job. */
 template <typename Kernel>
-static Kernel form_for(const cells_make_keys_job &job, Kernel any, Kernel floats, Kernel doubles)
+static Kernel instance_for(const cells_make_keys_job &job, Kernel any, Kernel floats,
+                           Kernel doubles)
 {
     if (!is_plain(job))
         return any;
     return job.point_set.positions.type == CELLS_F32 ? floats : doubles;
 }
-
-/* With `counts`, keeps no keys, but counts the point_set of each and chains them: `heads` gets the
- * last, and `job->keys` for each subject the one before. A chain ends only by its count. */
-cells_status cells_cuda_make_and_count_keys(cells_context *ctx, const cells_make_keys_job *job,
-                                            int32_t *counts, int32_t *heads);
 
 #endif

@@ -12,7 +12,7 @@ struct sighting {
     int32_t k;
     uint32_t staged, radii, indices;
     float3 from;
-    float radius, slack;
+    float radius, absolute_error;
     uint32_t hits[2], sure[2];
     destination details; /* what remains of the row */
 
@@ -40,10 +40,10 @@ __device__ inline bool judge_again(const cells_grid &grid, sighting &seen)
         float vector[3];
         const uint32_t s = __ffsll(static_cast<long long>(rest)) - 1;
         seen.look_at(s, vector);
-        const cells_verdict verdict =
-            cells_judge(&grid, seen.slack, vector, seen.reach(grid, RADII, s));
+        const cells_class verdict =
+            cells_classify(&grid, seen.absolute_error, vector, seen.reach(grid, RADII, s));
         hits ^= uint64_t{verdict == CELLS_FAR} << s;
-        doubts ^= uint64_t{verdict != CELLS_UNSURE} << s;
+        doubts ^= uint64_t{verdict != CELLS_UNCERTAIN} << s;
     }
     for (int w = 0; w < 2; w++) {
         seen.hits[w] = static_cast<uint32_t>(hits >> 32 * w);
@@ -61,7 +61,8 @@ __device__ inline uint32_t refine(const cells_search_job &job, const sighting &s
         const uint32_t bit = pop_bit(doubts), s = 32 * word + bit;
         const int32_t j = seen.look_at(s, vector);
         const float reach = seen.reach(job.grid, job.grid.levels, s);
-        hits ^= cells_refine(&job, seen.slack, seen.k, j, vector, reach) ? 0 : 1U << bit;
+        hits ^=
+            cells_is_listed(&job, seen.absolute_error, seen.k, j, vector, reach) ? 0 : 1U << bit;
     }
     return hits;
 }
@@ -69,12 +70,12 @@ __device__ inline uint32_t refine(const cells_search_job &job, const sighting &s
 __device__ inline void write_details(const cells_search_job &job, sighting &seen, int word,
                                      uint32_t hits)
 {
-    const cells_centre centre = cells_centre_of(&job.point_set, seen.k);
+    const cells_centre centre = cells_centre_of(&job.centres, seen.k);
     for (destination &to = seen.details; hits && to.room > 0;
          to.offset += job.rows.stride, to.room--) {
         float vector[3];
         const int32_t j = seen.look_at(32 * word + pop_bit(hits), vector);
-        cells_write_details(&job, &centre, j, vector, to.offset);
+        cells_write_pair(&job, &centre, j, vector, to.offset);
     }
 }
 
@@ -91,8 +92,9 @@ static __device__ __noinline__ uint2 look_closer(const cells_search_job &job, si
     for (int w = 0; w < 2; w++) {
         const uint32_t found = w ? seen.hits[1] : seen.hits[0],
                        sure = w ? seen.sure[1] : seen.sure[0];
-        const uint32_t hits = refine(job, seen, w, found, job.check_each ? found : found & ~sure);
-        if (hits && cells_has_details(&job.rows))
+        const uint32_t hits =
+            refine(job, seen, w, found, cells_checks_each_hit(&job) ? found : found & ~sure);
+        if (hits && cells_has_geometry(&job.rows))
             write_details(job, seen, w, hits);
         standing = {standing.y, hits};
     }

@@ -25,13 +25,13 @@ struct box_filter {
     __device__ box_filter(const cells_grid &grid, const cells_tile &group)
     {
         const auto beyond = [&](float reach) {
-            return reach + cells_margin(&grid, group.slack, reach);
+            return reach + cells_distance_error(&grid, group.absolute_error, reach);
         };
         scale = reciprocal(beyond(RADII ? group.search_box.reach : grid.base));
         for (int a = 0; a < 3; a++)
             half[a] = group.half[a] * scale;
         least = scale * beyond(group.search_box.radius + grid.base);
-        per_radius = scale * (1 + grid.frame.tolerance) * (grid.add_other + grid.other_alone);
+        per_radius = scale * (1 + grid.frame.relative_error) * (grid.add_other + grid.other_alone);
         base = RADII == SUM_OF_RADII ? least : scale * beyond(grid.base);
     }
 

@@ -15,7 +15,7 @@ __device__ inline destination common_place(const cells_search_job &job, uint32_t
                                            uint32_t width)
 {
     const uint64_t start = uint64_t{tile} * (width * CELLS_TILE);
-    const bool has_room = start + width * CELLS_TILE <= static_cast<uint64_t>(job.rows.room);
+    const bool has_room = start + width * CELLS_TILE <= static_cast<uint64_t>(job.rows.capacity);
     return {static_cast<int64_t>(start | lane_number()), has_room ? width : 0};
 }
 
@@ -44,7 +44,8 @@ __device__ inline destination own_place(const cells_search_job &job, const ledge
     const int64_t before = job.rows.stride > 1
                                ? lane_number()
                                : cells::warp_inclusive_scan(count, cells::plus{}) - count;
-    const bool wanted = shape.size > 0 && start + static_cast<int64_t>(shape.size) <= job.rows.room;
+    const bool wanted =
+        shape.size > 0 && start + static_cast<int64_t>(shape.size) <= job.rows.capacity;
     return {start + before, wanted ? CELLS_LONGEST_ROW : 0};
 }
 

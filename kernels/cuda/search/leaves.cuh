@@ -106,13 +106,13 @@ class leaf_stream
     __device__ void next_image(const cells_search_job &job, const tile_setting &setting,
                                const cells_tile &group)
     {
-        const cells_run own = walk.look_up(job, setting, group);
+        const cells_range own = walk.look_up(job, setting, group);
         const unsigned pending = __ballot_sync(ALL_LANES, own.begin < own.end) & ~done;
         const int lane = __ffs(pending) - 1;
         for (int a = 0; a < 3; a++)
             by[a] = __shfl_sync(ALL_LANES, own.offset[a], lane);
         begin = __shfl_sync(ALL_LANES, own.begin, lane);
-        const bool at_home = __shfl_sync(ALL_LANES, own.side, lane) == 0 && job.of_grid;
+        const bool at_home = __shfl_sync(ALL_LANES, own.image_sign, lane) == 0 && job.self_search;
         left_out_from = begin > 0 ? 0 : group.begin;
         left_out = begin > 0 ? begin : at_home ? group.end - group.begin : 0;
         level = max(job.grid.levels - 1, 1), first = 0, touched = pending != 0;
@@ -133,7 +133,7 @@ class leaf_stream
             {low.x, low.y, low.z}, __int_as_float(low.w), {high.x, high.y, high.z}, 0};
         const int32_t offset[3] = {by[0] + group.middle[0], by[1] + group.middle[1],
                                    by[2] + group.middle[2]};
-        return cells_touches(&grid, &group.search_box, &node, offset) & (at <= last) &
+        return cells_node_in_reach(&grid, &group.search_box, &node, offset) & (at <= last) &
                (number >= begin >> 5 * (its_level + 1));
     }
 };

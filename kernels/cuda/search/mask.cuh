@@ -87,7 +87,7 @@ class chunk_test
 
     __device__ static float scale_for(const cells_grid &grid, const cells_tile &group, float reach)
     {
-        return __fdividef(1.99F, cells_band(&grid, &group, reach, ROUNDING));
+        return __fdividef(1.99F, cells_error_band(&grid, &group, reach, ROUNDING));
     }
 
     /* Column n of block b is candidate 4b + this, which puts each at its own bit once the four

@@ -82,10 +82,10 @@ class run_stream
     int32_t sliced = 0; /* points of each run that are done */
     int32_t left = 0;   /* in the stream */
 
-    __device__ cells_run next_slices(const cells_search_job &job, const tile_setting &setting,
-                                     const cells_tile &group)
+    __device__ cells_range next_slices(const cells_search_job &job, const tile_setting &setting,
+                                       const cells_tile &group)
     {
-        cells_run own = walk.look_up(job, setting, group);
+        cells_range own = walk.look_up(job, setting, group);
         const int32_t length = max(own.end - own.begin, 0) - sliced;
         own.end = length > SLICE ? own.begin + sliced + SLICE : own.end;
         own.begin = length > 0 ? own.begin + sliced : own.end;
@@ -97,10 +97,10 @@ class run_stream
 
     /* The first entry is for what follows the group's own points, since one run may lie on both
      * sides of them. */
-    __device__ cursor lay_out(const cells_search_job &job, const cells_tile &group, cells_run own)
+    __device__ cursor lay_out(const cells_search_job &job, const cells_tile &group, cells_range own)
     {
-        const bool meets =
-            job.of_grid && own.side == 0 && own.begin < group.end && own.end > group.begin;
+        const bool meets = job.self_search && own.image_sign == 0 && own.begin < group.end &&
+                           own.end > group.begin;
         const int32_t after = __reduce_max_sync(ALL_LANES, meets ? own.end - group.end : 0);
         const int32_t length = max((meets ? group.begin : own.end) - own.begin, 0);
         const int32_t first = max(after, 0);

@@ -12,6 +12,16 @@
 namespace search
 {
 
+/* These are the words of cells_search_hints. */
+struct search_hints {
+    uint64_t tiles, candidates, most_candidates, hit_bytes, hit_squares, width;
+};
+
+__host__ __device__ inline search_hints &hints_in(const cells_search_hints &hints)
+{
+    return *reinterpret_cast<search_hints *>(const_cast<uint64_t *>(hints.words));
+}
+
 /* One launch does both steps, or each has its own. */
 enum steps {
     COUNT = 1,
@@ -48,14 +58,14 @@ __device__ inline void report(const cells_search_job &job, const ledger &sizes, 
         const uint64_t bytes = min(s.freed_bytes + s.hits.bytes(), MOST_SHARED);
         if (leads && turn == 0) {
             atomic_add_relaxed(&counters.slots, uint64_t{sizes.tiles} * CELLS_TILE * shape.width);
-            counters.hints.width = shape.width;
+            hints_in(counters.search_hints).width = shape.width;
         }
         if (leads) {
-            atomic_add_relaxed(&counters.hints.tiles, 1);
-            atomic_add_relaxed(&counters.hints.candidates, s.tested);
-            atomic_max_relaxed(&counters.hints.most_candidates, s.tested);
-            atomic_add_relaxed(&counters.hints.hit_bytes, bytes);
-            atomic_add_relaxed(&counters.hints.hit_squares, bytes * bytes);
+            atomic_add_relaxed(&hints_in(counters.search_hints).tiles, 1);
+            atomic_add_relaxed(&hints_in(counters.search_hints).candidates, s.tested);
+            atomic_max_relaxed(&hints_in(counters.search_hints).most_candidates, s.tested);
+            atomic_add_relaxed(&hints_in(counters.search_hints).hit_bytes, bytes);
+            atomic_add_relaxed(&hints_in(counters.search_hints).hit_squares, bytes * bytes);
         }
     }
 }
@@ -120,12 +130,12 @@ __global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
 static uint32_t shared_bytes_for(const cells_context *ctx, const cells_search_job *job,
                                  int64_t blocks, int32_t steps)
 {
-    const cells_hints &hints = job->hints;
+    const search_hints &hints = hints_in(job->hints);
     const double sampled = std::max<double>(hints.tiles, 1), mean = hints.hit_bytes / sampled;
     const double spread = std::sqrt(std::max(hints.hit_squares / sampled - mean * mean, 0.0));
     const bool placed = hints.width || steps == WRITE;
     const double usual = mean + (placed ? SPREADS_IF_PLACED : SPREADS) * spread;
-    const bool holds = steps & WRITE && !cells_has_details(&job->rows);
+    const bool holds = steps & WRITE && !cells_has_geometry(&job->rows);
     const int wanted = memory::POOL + memory::LEAF_BYTES +
                        std::max(holds ? static_cast<int>(usual) : 0, LEAST_POOL);
     const int warps = static_cast<int>(std::min<int64_t>(
@@ -136,7 +146,7 @@ static uint32_t shared_bytes_for(const cells_context *ctx, const cells_search_jo
            -SHARED_UNIT;
 }
 
-static bool is_regular(const cells_hints &hints)
+static bool is_regular(const search_hints &hints)
 {
     const uint64_t mean = hints.candidates / std::max<uint64_t>(hints.tiles, 1);
     const uint64_t tolerated = hints.width ? IRREGULAR_WITH_WIDTH : IRREGULAR;
@@ -157,8 +167,8 @@ static tile_setting setting_for(const cells_search_job *job)
         setting.per_step[a] = frame.steps[a][a] ? 1.0F / frame.steps[a][a] : 0;
         setting.per_cells[a] = 1.0F / frame.cells[a];
     }
-    setting.details = cells_has_details(&job->rows);
-    setting.each_matters = job->check_each || setting.details;
+    setting.details = cells_has_geometry(&job->rows);
+    setting.each_matters = cells_checks_each_hit(job) || setting.details;
     return setting;
 }
 
@@ -167,8 +177,12 @@ static cells_status launch_steps(cells_context *ctx, const cells_search_job *job
     const uint32_t tiles = static_cast<uint32_t>(blocks_for(job->count, CELLS_TILE));
     const int32_t pilots = steps & COUNT && job->rows.stride > 1 ? PILOTS : 0;
     const bool any_order = job->grid.levels && (job->rows.stride > 1 || !job->rows.offsets);
-    schedule plan = {pilots,           steps,         any_order ? tiles - tiles / LAST_GO_FIRST : 0,
-                     setting_for(job), {job->ledger}, {job->ledger + common_width::WORDS, tiles}};
+    schedule plan = {pilots,
+                     steps,
+                     any_order ? tiles - tiles / LAST_GO_FIRST : 0,
+                     setting_for(job),
+                     {job->scan_state},
+                     {job->scan_state + common_width::WORDS, tiles}};
     const uint32_t bytes = shared_bytes_for(ctx, job, pilots + tiles, steps);
     plan.setting.pool_end = bytes - (job->grid.levels ? memory::LEAF_BYTES : 0);
     const auto kernel = job->grid.rule == CELLS_WITHIN_CUTOFF         ? search_tiles<NO_RADII>
@@ -179,16 +193,24 @@ static cells_status launch_steps(cells_context *ctx, const cells_search_job *job
 
 constexpr int CONCLUDING_THREADS = 256;
 
-static __global__ void conclude(const __grid_constant__ cells_conclude_job job)
+static __global__ void conclude(const __grid_constant__ cells_end_build_job job)
 {
     await_previous_kernel();
     const bool failed = cells_has_failed(job.counters, &job.rows);
     __syncthreads();
     if (threadIdx.x == 0)
-        cells_hand_in_tally(&job, failed);
+        cells_report_counters(&job, failed);
     for (int64_t k = threadIdx.x; failed && k < job.count; k += CONCLUDING_THREADS)
         cells_empty_row(&job.rows, k);
 }
+
+CELLS_INLINE void sort_row(const cells_search_job *job, int64_t t)
+{
+    if (!cells_has_failed(job->counters, &job->rows))
+        cells_sort_rows_item(job, t);
+}
+
+CELLS_PARALLEL_FOR(sort_rows, cells_search_job, sort_row, job->count)
 
 } // namespace search
 
@@ -197,15 +219,14 @@ cells_status cells_cuda_search(cells_context *ctx, const cells_search_job *job)
     using namespace search;
     if (job->count == 0)
         return CELLS_OK;
-    if (job->rows.offsets && is_regular(job->hints))
-        return launch_steps(ctx, job, COUNT | WRITE);
-    TRY(launch_steps(ctx, job, COUNT));
-    return job->rows.offsets ? launch_steps(ctx, job, WRITE) : CELLS_OK;
+    const bool one_pass = job->rows.offsets && is_regular(hints_in(job->hints));
+    TRY(launch_steps(ctx, job, one_pass ? COUNT | WRITE : COUNT));
+    if (job->rows.offsets && !one_pass)
+        TRY(launch_steps(ctx, job, WRITE));
+    return job->sorted ? sort_rows(ctx, job) : CELLS_OK;
 }
 
-cells_status cells_cuda_conclude(cells_context *ctx, const cells_conclude_job *job)
+cells_status cells_cuda_end_build(cells_context *ctx, const cells_end_build_job *job)
 {
     return launch(ctx, "conclude", search::conclude, {1, search::CONCLUDING_THREADS}, *job);
 }
-
-CELLS_CUDA_FOR_EACH(sort_rows, cells_sort_rows_job)

@@ -44,8 +44,8 @@ class stencil_walk
     }
 
     /* The lane's run of this round, which may be empty. Its offset is from the group's middle. */
-    __device__ cells_run look_up(const cells_search_job &job, const tile_setting &setting,
-                                 const cells_tile &group)
+    __device__ cells_range look_up(const cells_search_job &job, const tile_setting &setting,
+                                   const cells_tile &group)
     {
         const auto &steps = job.grid.frame.steps;
         const int lane = lane_number(), dx = lane & 1, dy = lane >> 1 & 3, dz = lane >> 3;
@@ -65,10 +65,10 @@ class stencil_walk
         both_layers = !(more | skipped[0] | skipped[1] | skipped[2] | layer);
         const int32_t own_layer = both_layers ? dx : layer, image = both_layers ? 0 : dx;
         cells_skip_images(&x, skipped[0] + image);
-        cells_run own = {};
+        cells_range own = {};
         if (has_pencil & (after_x >= image) & (own_layer < job.grid.layers))
-            own = cells_run_at(&job.grid, own_layer, &x, &y, &z);
-        own.begin = max(own.begin, cells_first_to_stage(&job, &group, own.side));
+            own = cells_range_at(&job.grid, own_layer, &x, &y, &z);
+        own.begin = max(own.begin, cells_first_candidate(&job, &group, own.image_sign));
         for (int a = 0; a < 3; a++)
             own.offset[a] -= group.middle[a];
         return own;
@@ -111,8 +111,8 @@ class stencil_walk
         __syncwarp();
     }
 
-    /* As cells_cover and then cells_skip_cells. Gives how many cells come after the span's first,
-     * which is negative if it has none. */
+    /* As cells_span_in_reach and then cells_skip_cells. Gives how many cells come after the span's
+     * first, which is negative if it has none. */
     __device__ int32_t cover(const cells_grid_frame *frame, const tile_setting &setting, int axis,
                              int32_t offset, int32_t skip, cells_span &span) const
     {
@@ -124,8 +124,8 @@ class stencil_walk
             span.image += skip;
             return span.last_image - span.image;
         }
-        span.cell = cells_cell(frame, cells_inside(frame, low, axis), axis) + skip;
-        span.last_cell = cells_cell(frame, cells_inside(frame, high, axis), axis);
+        span.cell = cells_cell(frame, cells_clamp(frame, low, axis), axis) + skip;
+        span.last_cell = cells_cell(frame, cells_clamp(frame, high, axis), axis);
         const int32_t after =
             (span.last_image - span.image) * frame->cells[axis] + span.last_cell - span.cell;
         if (axis > 0)

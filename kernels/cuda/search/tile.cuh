@@ -127,9 +127,9 @@ class tile_search
         for (int a = 0; a < 3; a++)
             leader.at[a] = __shfl_sync(ALL_LANES, own.point.at[a], first - begin);
         const float radius = RADII ? __shfl_sync(ALL_LANES, own.radius, first - begin) : 0;
-        const bool joins = cells_joins(&leader, &own.point,
-                                       RADII ? cells_tile_width(&job, GROUP_REACHES, radius)
-                                             : setting.group_width);
+        const bool joins = cells_fits_tile(&leader, &own.point,
+                                           RADII ? cells_tile_width(&job, GROUP_REACHES, radius)
+                                                 : setting.group_width);
         cells_tile group;
         group.begin = first;
         group.end = __reduce_min_sync(ALL_LANES, t > first && !joins ? min(t, end) : end);
@@ -246,7 +246,7 @@ class tile_search
                          hits.indices,
                          {q.x, q.y, q.z},
                          from.radius,
-                         group.slack,
+                         group.absolute_error,
                          {found[0], found[1]},
                          {sure[0], sure[1]}};
         const bool open = judge_again<RADII>(job.grid, seen);
@@ -302,8 +302,8 @@ class tile_search
         held.test = {job.grid, group, tested_as, own.radius, memory::STAGED};
 
         /* The group's own points come first. */
-        stage(job.of_grid && member, q, own);
-        held.allowed = job.of_grid ? cells_allowed_in_tile(job.grid.half, place & 31) : ~0U;
+        stage(job.self_search && member, q, own);
+        held.allowed = job.self_search ? cells_allowed_in_tile(job.grid.half, place & 31) : ~0U;
 
         point_stream stream(group);
         held.cursor = {};

@@ -113,5 +113,3 @@ cells_status cells_cuda_construct_index_unique(cells_context *ctx,
                   {blocks_for(job->count, FOR_EACH_THREADS), FOR_EACH_THREADS}, table,
                   job->scanned_flags);
 }
-
-CELLS_CUDA_FOR_EACH(head_flags, cells_head_flags_job)

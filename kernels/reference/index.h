@@ -1,0 +1,61 @@
+/* The reference steps of building an index, with one thread for each point, cell or node. */
+#ifndef CELLS_REFERENCE_INDEX_H
+#define CELLS_REFERENCE_INDEX_H
+
+#include "kernels/common/binning.h"
+
+CELLS_INLINE cells_point locate_point(const cells_make_keys_job *job, int64_t k,
+                                      double bounds[CELLS_BOUNDS])
+{
+    double from_origin[3];
+    for (int b = 0; b < CELLS_BOUNDS; b++)
+        bounds[b] = -HUGE_VAL;
+    cells_read_point(job, k, from_origin, bounds);
+    return cells_locate_and_bound(&job->frame, from_origin, bounds);
+}
+
+CELLS_INLINE void make_key(const cells_make_keys_job *job, int64_t k)
+{
+    double bounds[CELLS_BOUNDS];
+    const cells_point point = locate_point(job, k, bounds);
+    for (int b = 0; b < CELLS_BOUNDS; b++)
+        cells_atomic_max_32(&job->counters->bounds[b], cells_bound_word(job, b, bounds[b]));
+    if (job->keys)
+        cells_set_word(job->keys, job->key_bytes, k, cells_point_key(job, (int32_t)k, &point));
+}
+
+CELLS_INLINE void store_point(const cells_build_index_job *job, int64_t t)
+{
+    double bounds[CELLS_BOUNDS];
+    const int32_t k = job->order[t];
+    cells_point point = locate_point(&job->keys, k, bounds);
+    point.index = k;
+    if (cells_is_hidden(&job->keys, k))
+        point.at[0] = CELLS_NOWHERE;
+    job->points[t] = point;
+    if (job->radii)
+        job->radii[t] = cells_fixed_point_radius(&job->keys, k);
+}
+
+CELLS_INLINE void store_dense_start(const cells_build_index_job *job, int64_t cell)
+{
+    const cells_cell_table *table = &job->table;
+    table->dense_starts[cell] = table->starts[cells_lower_bound(table->keys, job->keys.key_bytes,
+                                                                *table->key_count, (uint64_t)cell)];
+}
+
+CELLS_PARALLEL_FOR(reference_make_keys, cells_make_keys_job, make_key, job->count)
+CELLS_PARALLEL_FOR(store_points, cells_build_index_job, store_point, job->keys.count)
+CELLS_PARALLEL_FOR(store_dense_starts, cells_build_index_job, store_dense_start,
+                   job->table.dense_cells + 1)
+CELLS_PARALLEL_FOR(reference_bound_nodes, cells_bound_nodes_job, cells_bound_nodes_item, job->count)
+
+static cells_status reference_arrange(cells_context *ctx, const cells_build_index_job *job)
+{
+    TRY(store_points(ctx, job));
+    if (job->table.dense_starts)
+        TRY(store_dense_starts(ctx, job));
+    return cells_fill(ctx, job->scan_state, 0, (size_t)job->scan_state_words * sizeof(uint64_t));
+}
+
+#endif

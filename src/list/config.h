@@ -1,0 +1,33 @@
+/* A list's options, checked, and what follows from them. None of it changes after creation. */
+#ifndef CELLS_SRC_LIST_CONFIG_H
+#define CELLS_SRC_LIST_CONFIG_H
+
+#include "core/context.h"
+
+#include <cells/list.h>
+
+typedef struct cells_list_config {
+    cells_list_options options; /* They are as given, but the caller's matrix is not kept. */
+    double largest_cutoff, least_cutoff; /* Both are 0 with radii. */
+    bool serves_queries;
+
+    /* With types, both matrices are in the back end's memory; see cells_search_job. */
+    cells_buffer memory;
+    const double *type_cutoffs;
+    const float *type_squares;
+} cells_list_config;
+
+/* Fills in a zeroed config. It must be freed also after a failure. */
+cells_status cells_config_init(cells_context *ctx, const cells_list_options *given,
+                               cells_list_config *config);
+
+void cells_config_free(cells_context *ctx, cells_list_config *config);
+
+cells_status cells_check_layout(cells_context *ctx, cells_layout layout);
+
+static inline bool cells_layout_has_entries(cells_layout layout)
+{
+    return layout == CELLS_ROWS_COMPRESSED || layout == CELLS_ROWS_INTERLEAVED;
+}
+
+#endif

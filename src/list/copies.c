@@ -1,0 +1,75 @@
+#include "src/list/copies.h"
+#include "core/arena.h"
+#include "src/args/field.h"
+
+/* Points `field` at its share of the arena, and copies it there if the arena has memory. */
+static cells_status keep(cells_context *ctx, cells_arena *arena, cells_field *field, int64_t count)
+{
+    void *copy = cells_arena_take(arena, count, cells_entry_bytes(field));
+    if (!copy)
+        return CELLS_OK;
+    const cells_field from = *field;
+    *field = cells_packed(copy, from.type, from.components);
+    if (!from.y && from.stride == field->stride)
+        return cells_copy(ctx, copy, from.data, (size_t)count * from.stride);
+    return cells_gather(ctx, *field, from, NULL, count);
+}
+
+static cells_status keep_fields(cells_context *ctx, const cells_problem *problem,
+                                cells_arena *arena, cells_point_set *kept)
+{
+    const int64_t count = problem->owned + problem->ghosts;
+    TRY(keep(ctx, arena, &kept->positions, count));
+    TRY(keep(ctx, arena, &kept->radii, count));
+    if (!problem->queries)
+        return CELLS_OK;
+    TRY(keep(ctx, arena, &kept->types, count));
+    TRY(keep(ctx, arena, &kept->ids, count));
+    TRY(keep(ctx, arena, &kept->exclusions, kept->exclusion_rows));
+    cells_field images = cells_packed(kept->images, CELLS_I32, kept->images ? 4 : 0);
+    TRY(keep(ctx, arena, &images, count));
+    kept->images = images.data;
+    return CELLS_OK;
+}
+
+cells_status cells_keep_copies(cells_context *ctx, const cells_list_input *input,
+                               cells_list_copies *copies, cells_point_set *particles)
+{
+    const cells_problem *problem = &input->problem;
+    cells_point_set kept = *particles = input->particles;
+    if (problem->skin == 0 && !problem->queries)
+        return CELLS_OK;
+    copies->skin_exceeded.space = CELLS_SPACE_PINNED;
+    TRY(cells_reserve(ctx, &copies->skin_exceeded, sizeof(int32_t)));
+    cells_arena sizes = {0};
+    TRY(keep_fields(ctx, problem, &sizes, &kept));
+    TRY(cells_reserve(ctx, &copies->memory, sizes.used));
+    TRY(keep_fields(ctx, problem, &(cells_arena){.memory = copies->memory.data}, &kept));
+    if (problem->queries)
+        *particles = kept;
+    copies->skin_reference = (cells_skin_reference){.lattice = input->lattice,
+                                                    .positions = kept.positions,
+                                                    .radii = kept.radii,
+                                                    .count = problem->owned + problem->ghosts,
+                                                    .cutoff = problem->cutoff,
+                                                    .skin = problem->skin,
+                                                    .radius_scale = 1};
+    return CELLS_OK;
+}
+
+cells_status cells_copies_outdated(cells_context *ctx, cells_list_copies *copies,
+                                   const cells_particles *now, bool *outdated)
+{
+    int32_t *exceeded = copies->skin_exceeded.data;
+    *exceeded = 0;
+    TRY(cells_check_skin(ctx, &copies->skin_reference, now, exceeded));
+    TRY(cells_synchronize(ctx));
+    *outdated = *exceeded;
+    return CELLS_OK;
+}
+
+void cells_copies_free(cells_context *ctx, cells_list_copies *copies)
+{
+    cells_release(ctx, &copies->memory);
+    cells_release(ctx, &copies->skin_exceeded);
+}

@@ -1,0 +1,26 @@
+/* Copies of the particles as they were at a build. The skin check needs their positions and radii,
+ * and queries need all their fields. */
+#ifndef CELLS_SRC_LIST_COPIES_H
+#define CELLS_SRC_LIST_COPIES_H
+
+#include "src/geometry/skin.h"
+#include "src/list/input.h"
+
+typedef struct cells_list_copies {
+    cells_buffer memory;
+    cells_skin_reference skin_reference;
+    cells_buffer skin_exceeded; /* The skin check answers in this pinned word. */
+} cells_list_copies;
+
+/* Copies what the options need. Sets `*particles` to what the index is to be built on, which is the
+ * copies if it serves queries, and otherwise the caller's arrays. */
+cells_status cells_keep_copies(cells_context *ctx, const cells_list_input *input,
+                               cells_list_copies *copies, cells_point_set *particles);
+
+/* Runs the skin check against the copies, and waits for its answer. */
+cells_status cells_copies_outdated(cells_context *ctx, cells_list_copies *copies,
+                                   const cells_particles *now, bool *outdated);
+
+void cells_copies_free(cells_context *ctx, cells_list_copies *copies);
+
+#endif

@@ -1,0 +1,31 @@
+/* The caller's particles and queries, checked against a list's options. */
+#ifndef CELLS_SRC_LIST_INPUT_H
+#define CELLS_SRC_LIST_INPUT_H
+
+#include "src/index/plan.h"
+#include "src/list/config.h"
+
+typedef struct cells_list_input {
+    cells_problem problem;
+    cells_lattice lattice;
+    cells_point_set particles; /* These are views of the caller's arrays. */
+    uint64_t stamp;            /* It is 0 unless the particles are a domain's. */
+} cells_list_input;
+
+/* Reads all that a build needs. */
+cells_status cells_read_input(cells_context *ctx, const cells_list_config *config,
+                              const cells_particles *particles, cells_list_input *input);
+
+/* Reads only what an ordering needs: the owned particles' positions and radii. */
+cells_status cells_read_input_to_order(cells_context *ctx, const cells_list_config *config,
+                                       const cells_particles *particles, cells_list_input *input);
+
+/* Tells whether one input can take the other's place without a new plan or more memory. */
+bool cells_same_shape(const cells_list_input *a, const cells_list_input *b);
+
+/* Describes queries among `particles`. */
+cells_status cells_read_queries(cells_context *ctx, const cells_list_config *config,
+                                const cells_point_set *particles, const cells_queries *queries,
+                                cells_point_set *centres);
+
+#endif

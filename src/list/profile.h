@@ -1,0 +1,20 @@
+/* A list's counters and timers. */
+#ifndef CELLS_SRC_LIST_PROFILE_H
+#define CELLS_SRC_LIST_PROFILE_H
+
+#include "core/context.h"
+
+typedef struct cells_list_profile {
+    int64_t builds, queries;
+    int64_t repeated_searches; /* These did not fit the capacity the first time. */
+    double bin_seconds, search_seconds;
+    double lap_start; /* It is 0 unless a call is being timed. */
+} cells_list_profile;
+
+/* Starts the clock for a call if it is `timed`, which waits for the stream; otherwise stops it. */
+cells_status cells_start_clock(cells_context *ctx, cells_list_profile *profile, bool timed);
+
+/* If the clock runs, waits for the stream and adds the time since the last lap to `*seconds`. */
+cells_status cells_lap(cells_context *ctx, cells_list_profile *profile, double *seconds);
+
+#endif
