@@ -8,7 +8,7 @@ static cells_status check_options(cells_context *ctx, const cells_context_option
 {
     if ((unsigned)options->backend > CELLS_BACKEND_BEST)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_backend", (int)options->backend);
-    if ((unsigned)options->isa > CELLS_ISA_AVX512)
+    if ((unsigned)options->isa > CELLS_ISA_NEON)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_isa", (int)options->isa);
     if (options->threads < 0 || options->threads > 4096)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,

@@ -49,7 +49,8 @@ endfunction()
 # cells_add_test(name [MPI] BACKENDS ... [RANKS ...] COMMAND program arguments...)
 #
 # Adds one test for each back end and rank count, with the back end as its last argument and its
-# label. Back ends: cpu, portable, avx2, avx512, guarded, reference, cuda, cuda-reference. RANKS implies MPI.
+# label. Back ends: cpu, portable, avx2, avx512, neon, guarded, reference, cuda, cuda-reference.
+# RANKS implies MPI.
 function(cells_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg MPI "" "BACKENDS;RANKS;COMMAND")
   list(POP_FRONT arg_COMMAND program)

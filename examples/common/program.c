@@ -75,7 +75,7 @@ static void report_fallback(const program *p)
 program program_start(int argc, char **argv, const struct poptOption *options, const char *usage)
 {
     static const char backends[] = "cpu|cuda", precisions[] = "f32|f64",
-                      isas[] = "best|portable|avx2|avx512";
+                      isas[] = "best|portable|avx2|avx512|neon";
     program p = {0};
     ranks_start(&p);
     program_name = strrchr(argv[0], '/') ? strrchr(argv[0], '/') + 1 : argv[0];

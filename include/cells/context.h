@@ -54,7 +54,8 @@ typedef enum cells_isa {
     CELLS_ISA_BEST = 0,
     CELLS_ISA_PORTABLE,
     CELLS_ISA_AVX2,
-    CELLS_ISA_AVX512
+    CELLS_ISA_AVX512,
+    CELLS_ISA_NEON
 } cells_isa;
 
 /** A source of back-end memory, such as the caller's pool. Give both functions or neither. */

@@ -17,6 +17,9 @@ static bool has_isa(cells_isa isa)
     if (isa == CELLS_ISA_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+#elif defined(__aarch64__)
+    if (isa == CELLS_ISA_NEON)
+        return true;
 #endif
     return isa == CELLS_ISA_PORTABLE;
 }
@@ -97,10 +100,13 @@ cells_status cells_cpu_open(cells_context *ctx, const cells_context_options *opt
 {
     if (options->isa != CELLS_ISA_BEST && !has_isa(options->isa))
         return FAIL(ctx, CELLS_ERROR_UNAVAILABLE, "this processor lacks %s",
-                    options->isa == CELLS_ISA_AVX2 ? "AVX2" : "AVX-512");
+                    options->isa == CELLS_ISA_AVX2     ? "AVX2"
+                    : options->isa == CELLS_ISA_AVX512 ? "AVX-512"
+                                                       : "NEON");
     ctx->isa = options->isa != CELLS_ISA_BEST ? options->isa
                : has_isa(CELLS_ISA_AVX512)    ? CELLS_ISA_AVX512
                : has_isa(CELLS_ISA_AVX2)      ? CELLS_ISA_AVX2
+               : has_isa(CELLS_ISA_NEON)      ? CELLS_ISA_NEON
                                               : CELLS_ISA_PORTABLE;
     ctx->threads = options->threads ? options->threads : omp_get_max_threads();
     ctx->memory_limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);

@@ -44,6 +44,7 @@ typedef struct cells_simd {
 CELLS_DECLARE_SIMD(portable)
 CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)
+CELLS_DECLARE_SIMD(neon)
 
 /* Within kernels/cpu/simd/: a function's name in the instruction set being compiled. */
 #define CELLS_JOIN(name, isa) name##_##isa
@@ -57,6 +58,9 @@ static inline cells_simd cells_simd_of(const cells_context *ctx)
         return (cells_simd){cells_make_keys_avx512, cells_search_avx512, cells_sort_row_avx512};
     if (ctx->isa == CELLS_ISA_AVX2)
         return (cells_simd){cells_make_keys_avx2, cells_search_avx2, cells_sort_row_avx2};
+#elif defined(__aarch64__)
+    if (ctx->isa == CELLS_ISA_NEON)
+        return (cells_simd){cells_make_keys_neon, cells_search_neon, cells_sort_row_neon};
 #endif
     (void)ctx;
     return (cells_simd){cells_make_keys_portable, cells_search_portable, cells_sort_row_portable};

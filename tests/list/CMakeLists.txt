@@ -10,7 +10,8 @@ foreach(name properties reference huge ${behaviours})
   cells_add_test_program(test_list_${name} ${name}.c)
   target_link_libraries(test_list_${name} PRIVATE test_systems)
 endforeach()
-cells_add_test(list_properties BACKENDS portable avx2 avx512 guarded reference cuda cuda-reference
+cells_add_test(list_properties
+               BACKENDS portable avx2 avx512 neon guarded reference cuda cuda-reference
                COMMAND test_list_properties)
 cells_add_test(list_reference BACKENDS cpu cuda COMMAND test_list_reference)
 foreach(name IN LISTS behaviours)

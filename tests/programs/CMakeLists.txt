@@ -22,7 +22,7 @@ function(add_pairs_tests backend ranks)
     LABELS ${backend} ${ARGN} ARGUMENTS ${arguments} --data ${CELLS_TEST_DATA} Expected)
 endfunction()
 
-foreach(backend portable avx2 avx512 cuda)
+foreach(backend portable avx2 avx512 neon cuda)
   add_pairs_tests(${backend} 1)
 endforeach()
 cells_add_python_test(pairs.bad_input pairs.py LABELS cpu ARGUMENTS BadInput)

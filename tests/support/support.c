@@ -15,6 +15,7 @@ static const struct choice {
     {"portable", CELLS_BACKEND_CPU, CELLS_ISA_PORTABLE, false, false},
     {"avx2", CELLS_BACKEND_CPU, CELLS_ISA_AVX2, false, false},
     {"avx512", CELLS_BACKEND_CPU, CELLS_ISA_AVX512, false, false},
+    {"neon", CELLS_BACKEND_CPU, CELLS_ISA_NEON, false, false},
     {"guarded", CELLS_BACKEND_CPU, CELLS_ISA_BEST, true, false},
     {"reference", CELLS_BACKEND_CPU, CELLS_ISA_BEST, false, true},
     {"cuda", CELLS_BACKEND_CUDA, CELLS_ISA_BEST, false, false},
@@ -38,7 +39,7 @@ void choose_backend(int argc, char **argv)
             chosen = &choices[k];
     if (!chosen) {
         fprintf(stderr,
-                "usage: %s cpu|portable|avx2|avx512|guarded|reference|cuda|cuda-reference\n",
+                "usage: %s cpu|portable|avx2|avx512|neon|guarded|reference|cuda|cuda-reference\n",
                 argv[0]);
         exit(2);
     }

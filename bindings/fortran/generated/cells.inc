@@ -19,6 +19,7 @@ integer(c_int), parameter :: CELLS_ISA_BEST = 0
 integer(c_int), parameter :: CELLS_ISA_PORTABLE = 1
 integer(c_int), parameter :: CELLS_ISA_AVX2 = 2
 integer(c_int), parameter :: CELLS_ISA_AVX512 = 3
+integer(c_int), parameter :: CELLS_ISA_NEON = 4
 integer(c_int), parameter :: CELLS_MAX_PARTICLES = 2147483000
 integer(c_int), parameter :: CELLS_F32 = 1
 integer(c_int), parameter :: CELLS_F64 = 2

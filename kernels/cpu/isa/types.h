@@ -1,0 +1,82 @@
+/* These vector types, and the operations on them, need only the compiler's vector extension. A
+ * vector is as wide as a register of the instruction set being compiled. */
+#ifndef CELLS_CPU_ISA_TYPES_H
+#define CELLS_CPU_ISA_TYPES_H
+
+#include <cells/detail/grid.h>
+
+#include <string.h>
+
+#if defined(CELLS_SIMD_AVX512)
+#define LANES 16
+#define EVERY_OTHER(k)                                                                         \
+    (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14, (k) + 16, (k) + 18, \
+        (k) + 20, (k) + 22, (k) + 24, (k) + 26, (k) + 28, (k) + 30
+#elif defined(CELLS_SIMD_AVX2)
+#define LANES 8
+#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14
+#else
+#define LANES 4
+#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6
+#endif
+#define ALL_LANES ((1U << LANES) - 1)
+
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+
+/* This holds consecutive points, one in each lane. */
+typedef struct point_lanes {
+    ints at[3], index;
+} point_lanes;
+
+static inline ints load_ints(const void *from)
+{
+    ints lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+static inline floats load_floats(const float *from)
+{
+    return (floats)load_ints(from);
+}
+
+static inline void store_ints(void *to, ints lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+static inline floats all(float value)
+{
+    return value - (floats){0};
+}
+
+/* Lanes past the end of an array hold anything, and may overflow. */
+static inline ints wrapping_sum(ints a, int32_t b)
+{
+    typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+    return (ints)((words)a + (uint32_t)b);
+}
+
+static inline floats as_floats(ints a)
+{
+    return __builtin_convertvector(a, floats);
+}
+
+/* These two return every other lane of two vectors that are laid end to end. */
+static inline ints evens(ints a, ints b)
+{
+    return __builtin_shufflevector(a, b, EVERY_OTHER(0));
+}
+
+static inline ints odds(ints a, ints b)
+{
+    return __builtin_shufflevector(a, b, EVERY_OTHER(1));
+}
+
+static inline floats magnitude(floats a)
+{
+    return (floats)((ints)a & INT32_MAX);
+}
+
+#endif
