@@ -86,6 +86,40 @@ cells_status cells_io_comm_open(cells_context *ctx, const void *mpi_comm, cells_
     return ctx ? CELLS_OK : CELLS_ERROR_ARGUMENT;
 }
 
+cells_status cells_io_enter(cells_io_comm *comm, const char *call, bool closing)
+{
+    TRY(cells_restore_error(comm->ctx, &comm->deserted));
+    uint64_t hash = 0;
+    cells_hash_text(&hash, call);
+    const cells_status status =
+        cells_io_agree_on_value(comm, (int64_t)hash, "which function to call");
+    if (status != CELLS_ERROR_ARGUMENT)
+        return status;
+    int64_t any_closing = closing;
+    TRY(cells_io_max(comm, &any_closing, 1));
+    if (any_closing) {
+        cells_set_message(comm->ctx, "%s: some have closed the file", comm->ctx->message);
+        cells_save_error(comm->ctx, status, &comm->deserted);
+    }
+    return status;
+}
+
+void cells_hash_text(uint64_t *hash, const char *text)
+{
+    text = text ? text : "";
+    cells_hash(hash, text, strlen(text) + 1);
+}
+
+void cells_hash_box(uint64_t *hash, const cells_box *box)
+{
+    for (int a = 0; a < 3; a++) {
+        const double *vector = box->vectors[a];
+        const double values[] = {vector[0] + 0.0, vector[1] + 0.0, vector[2] + 0.0,
+                                 box->origin[a] + 0.0, box->periodic[a]};
+        cells_hash(hash, values, sizeof values);
+    }
+}
+
 cells_status cells_io_broadcast(const cells_io_comm *comm, void *data, size_t bytes)
 {
     IF_SEVERAL_RETURN(comm, MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, comm->mpi));

@@ -3,6 +3,7 @@
 #ifndef CELLS_IO_COMM_H
 #define CELLS_IO_COMM_H
 
+#include "core/hash.h"
 #include "kernels/backend.h"
 #include "kernels/common/shares.h"
 
@@ -15,6 +16,7 @@
 typedef struct cells_io_comm {
     cells_context *ctx;
     int rank, ranks;
+    cells_saved_error deserted; /* It is set once some ranks have closed without the others. */
 #ifdef CELLS_WITH_MPI
     MPI_Comm mpi; /* It is set only if there are several ranks. */
 #endif
@@ -34,6 +36,15 @@ static inline cells_status cells_io_agree(const cells_io_comm *comm, cells_statu
     const cells_status agreed = cells_io_reduce_status(comm, status);
     return agreed == CELLS_OK ? status : agreed;
 }
+
+/* Begins a public call on a reader or writer, and fails unless all ranks are in the same one. If
+ * some of them were `closing`, every later call fails at once, since those ranks are gone. */
+cells_status cells_io_enter(cells_io_comm *comm, const char *call, bool closing);
+
+/* These fold an argument into a hash for cells_io_agree_on_value. NULL counts as "", and -0 as 0.
+ */
+void cells_hash_text(uint64_t *hash, const char *text);
+void cells_hash_box(uint64_t *hash, const cells_box *box);
 
 /* Copies rank 0's bytes to the others. */
 cells_status cells_io_broadcast(const cells_io_comm *comm, void *data, size_t bytes);

@@ -1,4 +1,4 @@
-/* This file implements the public reading calls, with the steps that all formats share. */
+/* These calls open a file of any format, and choose its frame. */
 #include "io/format.h"
 #include "src/args/check.h"
 
@@ -9,9 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-cells_status cells_reader_share(cells_reader *reader, int64_t total)
+cells_status cells_reader_share(cells_reader *reader)
 {
     const cells_io_comm *comm = &reader->comm;
+    int64_t total = 0;
+    for (int k = 0; k < reader->chosen.count; k++)
+        if (__builtin_add_overflow(total, reader->chosen.at[k].rows, &total))
+            total = INT64_MAX;
     if (total > (int64_t)comm->ranks * CELLS_MAX_PARTICLES)
         return FAIL(reader->ctx, CELLS_ERROR_LIMIT,
                     "%s claims %" PRId64 " particles; one rank holds at most %d", reader->path,
@@ -37,12 +41,12 @@ cells_status cells_reader_find_frame(cells_reader *reader, int64_t frames, int64
 
 cells_status cells_reader_unknown_format(cells_reader *reader)
 {
-    return FAIL(
-        reader->ctx, CELLS_ERROR_FILE,
-        "%s is not H5MD, Gadget-style HDF5 or extended XYZ (ASCII or UTF-8 text whose first "
-        "line is the number of particles); convert a LAMMPS, GROMACS or PDB file with "
-        "`ase convert FILE out.extxyz`, adding `-i lammps-data` for a LAMMPS data file",
-        reader->path);
+    return FAIL(reader->ctx, CELLS_ERROR_FILE,
+                "%s is not H5MD, Gadget-style HDF5 or extended XYZ (uncompressed ASCII or UTF-8 "
+                "text whose first "
+                "line is the number of particles); convert a LAMMPS, GROMACS or PDB file with "
+                "`ase convert FILE out.extxyz`, adding `-i lammps-data` for a LAMMPS data file",
+                reader->path);
 }
 
 cells_status cells_reader_no_attributes(cells_reader *reader, const char *name)
@@ -87,6 +91,8 @@ static cells_status open_locally(const cells_io_comm *comm, const char *path, ce
     cells_reader *made = *reader;
     made->comm = *comm;
     made->ctx = ctx;
+    made->frame_state.space = CELLS_SPACE_HOST;
+    made->listed.buffer.space = made->chosen.buffer.space = CELLS_SPACE_HOST;
     made->path = memcpy(made + 1, path, strlen(path) + 1);
     TRY(choose_format(made));
     TRY(cells_host_allocate(ctx, made->format->state_bytes, &made->state));
@@ -99,8 +105,20 @@ static void destroy_locally(cells_reader *reader)
         return;
     if (reader->state)
         reader->format->close(reader);
+    cells_release(reader->ctx, &reader->frame_state);
+    cells_release(reader->ctx, &reader->listed.buffer);
+    cells_release(reader->ctx, &reader->chosen.buffer);
     cells_host_free(reader->ctx, reader->state);
     cells_host_free(reader->ctx, reader);
+}
+
+static cells_status open_collectively(cells_io_comm *comm, const char *path, cells_reader **reader)
+{
+    TRY(cells_io_enter(comm, "cells_reader_open", false));
+    uint64_t hash = 0;
+    cells_hash_text(&hash, path);
+    TRY(cells_io_agree_on_value(comm, (int64_t)hash, "the reader's path"));
+    return cells_io_agree(comm, open_locally(comm, path, reader));
 }
 
 cells_status cells_reader_open(cells_context *ctx, const char *path, const void *comm,
@@ -110,7 +128,7 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
         *reader = NULL;
     cells_io_comm own;
     TRY(cells_io_comm_open(ctx, comm, &own));
-    const cells_status status = cells_io_agree(&own, open_locally(&own, path, reader));
+    const cells_status status = open_collectively(&own, path, reader);
     if (status != CELLS_OK) {
         cells_io_comm_close(&own);
         if (reader) {
@@ -123,9 +141,26 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
 
 void cells_reader_close(cells_reader *reader)
 {
-    if (reader)
-        cells_io_comm_close(&reader->comm);
+    if (!reader)
+        return;
+    cells_io_enter(&reader->comm, __func__, true);
+    cells_io_comm_close(&reader->comm);
     destroy_locally(reader);
+}
+
+cells_status cells_reader_set_box(cells_reader *reader, const cells_box *replacement)
+{
+    if (!reader)
+        return CELLS_ERROR_ARGUMENT;
+    TRY(cells_io_enter(&reader->comm, __func__, false));
+    uint64_t hash = 0;
+    if (replacement)
+        cells_hash_box(&hash, replacement);
+    TRY(cells_io_agree_on_value(&reader->comm, (int64_t)hash, "the box"));
+    reader->has_frame = false;
+    reader->box_is_given = replacement != NULL;
+    reader->given_box = replacement ? *replacement : (cells_box){0};
+    return CELLS_OK;
 }
 
 static cells_status count_locally(cells_reader *reader, int64_t *frames)
@@ -139,13 +174,15 @@ cells_status cells_reader_count_frames(cells_reader *reader, int64_t *frames)
 {
     if (!reader)
         return CELLS_ERROR_ARGUMENT;
+    TRY(cells_io_enter(&reader->comm, __func__, false));
     return cells_io_agree(&reader->comm, count_locally(reader, frames));
 }
 
 static cells_status seek_locally(cells_reader *reader, int64_t frame, const cells_frame_info *info)
 {
     TRY(cells_read_sized(reader->ctx, "cells_frame_info", info, &reader->info, sizeof *info));
-    reader->info = (cells_frame_info){.size = info->size, .dimensions = 3};
+    reader->info =
+        (cells_frame_info){.size = info->size, .box = reader->given_box, .dimensions = 3};
     if (frame < CELLS_LAST_FRAME)
         return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT,
                     "%s has no frame %" PRId64 ": frames count from 0", reader->path, frame);
@@ -156,172 +193,26 @@ static cells_status seek_locally(cells_reader *reader, int64_t frame, const cell
 static cells_status check_same_frame(cells_reader *reader)
 {
     const cells_frame_info *info = &reader->info;
-    int64_t seen[] = {info->frame, ~info->frame, info->step,
-                      ~info->step, info->total,  ~info->total};
-    TRY(cells_io_max(&reader->comm, seen, 6));
-    if (seen[0] != ~seen[1] || seen[2] != ~seen[3] || seen[4] != ~seen[5])
+    uint64_t hash = 0;
+    cells_hash(&hash, (const int64_t[]){info->frame, info->step, info->total}, sizeof(int64_t[3]));
+    cells_hash_box(&hash, &info->box);
+    const cells_status status = cells_io_agree_on_value(&reader->comm, (int64_t)hash, "the frame");
+    if (status == CELLS_ERROR_ARGUMENT)
         return FAIL(reader->ctx, CELLS_ERROR_FILE,
                     "%s: the ranks found different frames; is the file being written?",
                     reader->path);
-    return CELLS_OK;
+    return status;
 }
 
 cells_status cells_reader_seek(cells_reader *reader, int64_t frame, cells_frame_info *info)
 {
     if (!reader)
         return CELLS_ERROR_ARGUMENT;
+    TRY(cells_io_enter(&reader->comm, __func__, false));
     reader->has_frame = false;
+    TRY(cells_io_agree_on_value(&reader->comm, frame, "the frame to read"));
     TRY(cells_io_agree(&reader->comm, seek_locally(reader, frame, info)));
     TRY(check_same_frame(reader));
     reader->has_frame = true;
     return cells_write_sized(reader->ctx, "cells_frame_info", info, &reader->info, sizeof *info);
-}
-
-static cells_status check_request(cells_reader *reader, const char *name)
-{
-    if (!reader->has_frame)
-        return FAIL(reader->ctx, CELLS_ERROR_STALE, "%s: choose a frame with cells_reader_seek",
-                    reader->path);
-    if (!name || !*name)
-        return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT, "%s: the name to read is NULL or empty",
-                    reader->path);
-    return CELLS_OK;
-}
-
-/* Other programs store the fields that have a common name under these names. */
-static const struct {
-    const char *common, *own;
-} aliases[] = {
-    {"position", "Coordinates"},
-    {"id", "ParticleIDs"},
-    {"velocity", "velo"},
-    {"velocity", "vel"},
-    {"velocity", "Velocities"},
-    {"velocity", "Velocity"},
-    {"force", "forces"},
-    {"mass", "Masses"},
-    {"mass", "Mass"},
-    {"smoothing_length", "SmoothingLength"},
-    {"smoothing_length", "SmoothingLengths"},
-};
-
-/* Describes a field, and replaces its name by the one that the file uses. */
-static cells_status find_field(cells_reader *reader, const char **name, cells_field *stored)
-{
-    *stored = (cells_field){0};
-    TRY(check_request(reader, *name));
-    TRY(reader->format->describe(reader, *name, stored));
-    for (size_t k = 0; k < sizeof aliases / sizeof *aliases && !stored->type; k++) {
-        if (strcmp(aliases[k].common, *name) == 0)
-            TRY(reader->format->describe(reader, aliases[k].own, stored));
-        if (stored->type)
-            *name = aliases[k].own;
-    }
-    return CELLS_OK;
-}
-
-bool cells_reader_has(cells_reader *reader, const char *name, cells_type *type, int32_t *components)
-{
-    cells_field stored;
-    if (!reader || find_field(reader, &name, &stored) != CELLS_OK || !stored.type)
-        return false;
-    if (type)
-        *type = stored.type;
-    if (components)
-        *components = stored.components;
-    return true;
-}
-
-static cells_status number_rows(cells_reader *reader, cells_field to)
-{
-    const bool wide = to.type == CELLS_I64 || to.type == CELLS_U64;
-    const bool narrow = to.type == CELLS_I32 || to.type == CELLS_U32;
-    if (to.components != 1 || !(wide || (narrow && reader->info.total <= INT32_MAX)))
-        return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT,
-                    "%s: read \"id\" into CELLS_I64, with 1 component", reader->path);
-    for (int64_t k = 0; k < reader->info.count; k++)
-        if (wide)
-            ((int64_t *)to.data)[k] = reader->info.first + k;
-        else
-            ((int32_t *)to.data)[k] = (int32_t)(reader->info.first + k);
-    return CELLS_OK;
-}
-
-/* Reads into `host`, and reserves `staged` for the copy to the caller's field. */
-static cells_status read_locally(cells_reader *reader, const char *name, const cells_field *to,
-                                 cells_buffer *host, cells_buffer *staged)
-{
-    cells_context *ctx = reader->ctx;
-    cells_field stored;
-    TRY(find_field(reader, &name, &stored));
-    TRY(cells_check_field(ctx, name, to, reader->info.count));
-    if (!stored.type && strcmp(name, "id") != 0)
-        return FAIL(ctx, CELLS_ERROR_FILE, "%s: frame %" PRId64 " has no field \"%s\"",
-                    reader->path, reader->info.frame, name);
-    if (stored.type && stored.components != to->components)
-        return FAIL(ctx, CELLS_ERROR_FILE, "%s: \"%s\" has %d components, not %d", reader->path,
-                    name, stored.components, to->components);
-    if (cells_is_real(stored.type) && !cells_is_real(to->type))
-        return FAIL(ctx, CELLS_ERROR_FILE, "%s: \"%s\" holds real numbers, not integers",
-                    reader->path, name);
-
-    const size_t bytes = (size_t)reader->info.count * cells_entry_bytes(to);
-    TRY(cells_reserve(ctx, host, bytes));
-    if (!ctx->runtime->host_readable)
-        TRY(cells_reserve(ctx, staged, bytes));
-    const cells_field packed = cells_packed(host->data, to->type, to->components);
-    return stored.type ? reader->format->read(reader, name, packed) : number_rows(reader, packed);
-}
-
-static cells_status copy_to_field(cells_context *ctx, const cells_field *to, int64_t count,
-                                  const void *host, void *staged)
-{
-    if (staged)
-        TRY(cells_upload(ctx, staged, host, (size_t)count * cells_entry_bytes(to)));
-    const cells_field from = cells_packed(staged ? staged : host, to->type, to->components);
-    TRY(cells_gather(ctx, *to, from, NULL, count));
-    return cells_synchronize(ctx);
-}
-
-cells_status cells_reader_read(cells_reader *reader, const char *name, cells_field to)
-{
-    if (!reader)
-        return CELLS_ERROR_ARGUMENT;
-    cells_context *ctx = reader->ctx;
-    cells_buffer host = {.space = CELLS_SPACE_HOST}, staged = {0};
-    cells_status status =
-        cells_io_agree(&reader->comm, read_locally(reader, name, &to, &host, &staged));
-    if (status == CELLS_OK)
-        status = cells_io_agree(
-            &reader->comm, copy_to_field(ctx, &to, reader->info.count, host.data, staged.data));
-    cells_release(ctx, &host);
-    cells_release(ctx, &staged);
-    return status;
-}
-
-static cells_status read_attribute_locally(cells_reader *reader, const char *name,
-                                           const cells_field *to, cells_buffer *values)
-{
-    TRY(check_request(reader, name));
-    TRY(cells_check_field(reader->ctx, name, to, 1));
-    if (!reader->format->attribute)
-        return cells_reader_no_attributes(reader, name);
-    TRY(cells_reserve(reader->ctx, values, cells_entry_bytes(to)));
-    return reader->format->attribute(reader, name,
-                                     cells_packed(values->data, to->type, to->components));
-}
-
-cells_status cells_reader_attribute(cells_reader *reader, const char *name, cells_type type,
-                                    int32_t count, void *host)
-{
-    if (!reader)
-        return CELLS_ERROR_ARGUMENT;
-    const cells_field to = cells_packed(host, type, count);
-    cells_buffer values = {.space = CELLS_SPACE_HOST};
-    const cells_status status =
-        cells_io_agree(&reader->comm, read_attribute_locally(reader, name, &to, &values));
-    if (status == CELLS_OK && values.data)
-        memcpy(host, values.data, cells_entry_bytes(&to));
-    cells_release(reader->ctx, &values);
-    return status;
 }

@@ -54,3 +54,10 @@ cells_status cells_write_snapshot(cells_context *ctx, const char *path,
     (void)options, (void)frame;
     return refuse(ctx, path);
 }
+
+cells_status cells_merge_trajectory(cells_context *ctx, const char *from, const char *to,
+                                    const cells_writer_options *options)
+{
+    (void)to, (void)options;
+    return refuse(ctx, from);
+}

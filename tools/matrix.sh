@@ -60,6 +60,12 @@ check() (
         export PATH=$prefix/bin:$PATH
         options=(-DHDF5_ROOT="$prefix" -DCELLS_CUDA=OFF -DCELLS_FORTRAN=OFF)
         ;;
+    hdf5-1.14 | hdf5-2)
+        from_conda_forge "$prefix" "hdf5=${1#hdf5-}.*=nompi*" || exit
+        targets=(tests/io/all test_format1 cells_pairs cells_merge)
+        MATRIX_TESTS=${MATRIX_TESTS:-^(snapshots|trajectories|files|compat.format1)}
+        options=(-DHDF5_ROOT="$prefix" -DCELLS_{CUDA,MPI,FORTRAN}"=OFF")
+        ;;
     cuda-12.0)
         fetch_cuda_12_0 "$prefix" || exit
         export CUDACXX=$prefix/bin/nvcc CPATH=$prefix/pypi/nvidia/nvtx/include
@@ -78,7 +84,7 @@ check() (
             --output-on-failure --no-tests=error
 )
 
-(($#)) || set -- bare no-cuda no-mpi no-hdf5 static clang arm mpich \
+(($#)) || set -- bare no-cuda no-mpi no-hdf5 static clang arm mpich hdf5-1.14 hdf5-2 \
     cuda-12.0 ptx-75 sm-86-89 all-major
 mkdir -p build-matrix
 status=0

@@ -23,12 +23,53 @@ contains
       cells_write_snapshot = c_cells_write_snapshot(ctx, trim(path)//c_null_char, options, frame)
    end function
 
+   integer(c_int) function cells_merge_trajectory(ctx, from, to, options) result(status)
+      type(cells_context), intent(in) :: ctx
+      character(*), intent(in) :: from, to
+      type(cells_writer_options), intent(in), optional :: options
+      status = c_cells_merge_trajectory(ctx, trim(from)//c_null_char, trim(to)//c_null_char, options)
+   end function
+
    integer(c_int) function cells_reader_open(ctx, path, comm, reader)
       type(cells_context), intent(in) :: ctx
       character(*), intent(in) :: path
       type(c_ptr), intent(in) :: comm
       type(cells_reader), intent(out) :: reader
       cells_reader_open = c_cells_reader_open(ctx, trim(path)//c_null_char, comm, reader)
+   end function
+
+   ! Groups count from 1 here, and the name is empty past the last.
+   function cells_reader_group(reader, index, chosen) result(name)
+      use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer
+      type(cells_reader), intent(in) :: reader
+      integer, intent(in) :: index
+      logical, intent(out), optional :: chosen
+      character(:), allocatable :: name
+      type(c_ptr) :: text
+      character(kind=c_char), pointer :: letters(:)
+      logical(c_bool) :: is_chosen
+      text = c_cells_reader_group(reader, index - 1, is_chosen)
+      if (present(chosen)) chosen = is_chosen
+      name = ''
+      if (.not. c_associated(text)) return
+      call c_f_pointer(text, letters, [huge(0)])
+      do while (letters(len(name) + 1) /= c_null_char)
+         name = name//letters(len(name) + 1)
+      end do
+   end function
+
+   integer(c_int) function cells_reader_choose_groups(reader, names) result(status)
+      use, intrinsic :: iso_c_binding, only: c_loc
+      type(cells_reader), intent(in) :: reader
+      character(*), intent(in) :: names(:)
+      character(len(names) + 1), target :: texts(size(names))
+      type(c_ptr) :: addresses(size(names))
+      integer :: k
+      do k = 1, size(names)
+         texts(k) = trim(names(k))//c_null_char
+         addresses(k) = c_loc(texts(k))
+      end do
+      status = c_cells_reader_choose_groups(reader, addresses, size(names))
    end function
 
    logical function cells_reader_has(reader, name, type, components)

@@ -1,6 +1,7 @@
 #include "examples/common/input.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static int64_t tile_count(const input *in)
@@ -28,7 +29,47 @@ static void choose_tiles(input *in, const char *path, int replicate)
     in->total = in->frame.total * tile_count(in);
 }
 
+static void seek(input *in, int64_t frame, const input_overrides *overrides)
+{
+    int32_t groups = 0;
+    while (overrides->groups && overrides->groups[groups])
+        groups++;
+    if (groups)
+        program_check(&in->host, cells_reader_choose_groups(in->reader, overrides->groups, groups));
+    program_check(&in->host, cells_reader_set_box(in->reader, overrides->box));
+    program_check(&in->host, cells_reader_seek(in->reader, frame, &in->frame));
+    cells_box *box = &in->frame.box;
+    box->periodic[2] &= in->frame.dimensions == 3;
+    for (int a = 0; a < 3 && overrides->periodic; a++) {
+        box->periodic[a] = overrides->periodic[a];
+        const double *vector = box->vectors[a];
+        if (box->periodic[a] && vector[0] == 0 && vector[1] == 0 && vector[2] == 0)
+            program_fail("the box has no vector for the periodic axis %c; give --box", "xyz"[a]);
+    }
+}
+
+static void print_notices(const input *in, const input_overrides *overrides)
+{
+    const char *name;
+    bool chosen;
+    for (int32_t k = 0; (name = cells_reader_group(in->reader, k, &chosen)); k++)
+        if (!chosen && !overrides->groups)
+            fprintf(stderr, "notice: the group %s of %s is left out; cells_pairs takes --group\n",
+                    name, in->path);
+    if (in->frame.box_assumed && !overrides->periodic)
+        fprintf(stderr,
+                "notice: %s does not state its box for certain; cells_pairs prints the one that "
+                "is assumed, and takes --box and --periodic\n",
+                in->path);
+}
+
 input input_open(const program *p, const char *path, int64_t frame, int replicate)
+{
+    return input_open_with(p, path, frame, replicate, &(input_overrides){0});
+}
+
+input input_open_with(const program *p, const char *path, int64_t frame, int replicate,
+                      const input_overrides *overrides)
 {
     if (replicate < 1)
         program_fail("--replicate is %d, and must be at least 1", replicate);
@@ -37,7 +78,9 @@ input input_open(const program *p, const char *path, int64_t frame, int replicat
     const cells_status status = cells_context_create(&options, &in.host.ctx);
     program_check(&in.host, status);
     program_check(&in.host, cells_reader_open(in.host.ctx, path, p->comm, &in.reader));
-    program_check(&in.host, cells_reader_seek(in.reader, frame, &in.frame));
+    seek(&in, frame, overrides);
+    if (p->rank == 0)
+        print_notices(&in, overrides);
     choose_tiles(&in, path, replicate);
     return in;
 }

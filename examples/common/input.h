@@ -24,6 +24,16 @@ typedef struct input {
 /* Opens a frame, which may be CELLS_LAST_FRAME, with `replicate` tiles along each periodic axis. */
 input input_open(const program *p, const char *path, int64_t frame, int replicate);
 
+/* The user may override what a file says. A member that is NULL overrides nothing. */
+typedef struct input_overrides {
+    const char *const *groups; /* The names end with a NULL. */
+    const cells_box *box;
+    const bool *periodic; /* These three flags win over those of any box. */
+} input_overrides;
+
+input input_open_with(const program *p, const char *path, int64_t frame, int replicate,
+                      const input_overrides *overrides);
+
 /* Reads a field into `to`: `count` entries of back-end memory, made with cells_packed. A field that
  * is marked with cells_as_position is shifted to its tile, and never wrapped. A 3D field takes a 2D
  * position with z = 0. "id" is as the file has it for one tile, and input_numbers' for several. */

@@ -120,6 +120,13 @@ int program_finish(program *p)
     return 0;
 }
 
+bool program_is_same_file(const program *p, const char *one, const char *other)
+{
+    struct stat a, b;
+    return program_sum(p->rank == 0 && stat(one, &a) == 0 && stat(other, &b) == 0 &&
+                       a.st_dev == b.st_dev && a.st_ino == b.st_ino) > 0;
+}
+
 void program_refuse_existing(const program *p, const char *path)
 {
     struct stat about;

@@ -37,6 +37,9 @@ void program_check(const program *p, cells_status status);
  * is NULL. Fails on any other value. Frees the value, which is popt's copy. */
 int program_choose(const char *option, char *value, const char *choices, int otherwise);
 
+/* Tells whether two paths lead to one existing file, as rank 0 sees them. Collective. */
+bool program_is_same_file(const program *p, const char *one, const char *other);
+
 /* Fails if `path` is a regular file, and points to --overwrite. Collective. */
 void program_refuse_existing(const program *p, const char *path);
 

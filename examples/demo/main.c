@@ -172,7 +172,7 @@ static cells_writer *open_snapshot(const program *p, const settings *set)
     cells_writer_options options = {.size = sizeof options, .comm = p->comm, .xdmf = true};
     if (set->overwrite)
         options.mode = CELLS_WRITE_REPLACE;
-    else if (set->restart && strcmp(set->restart, set->snapshot) == 0)
+    else if (set->restart && program_is_same_file(p, set->restart, set->snapshot))
         options.mode = CELLS_WRITE_APPEND;
     else
         program_refuse_existing(p, set->snapshot);

@@ -1,4 +1,4 @@
-cells_add_program(cells_pairs main.c system.c statistics.c)
+cells_add_program(cells_pairs main.c box.c system.c statistics.c)
 target_link_libraries(cells_pairs PRIVATE example_common OpenMP::OpenMP_C)
 if(CELLS_CUDA)
   target_sources(cells_pairs PRIVATE statistics.cu)

@@ -1,4 +1,5 @@
 /* cells_pairs builds the neighbour list of a file, and prints figures by which to check it. */
+#include "examples/pairs/box.h"
 #include "examples/pairs/statistics.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ typedef struct request {
     double radius_scale; /* It is 0 with a cutoff. */
     long long frame;
     int replicate, repeat;
+    char **groups, *box, *periodic; /* These are popt's copies, or NULL. */
 } request;
 
 static void check_request(const program *p, const request *r, double cutoff, double scale)
@@ -44,6 +46,12 @@ static program start(int argc, char **argv, request *r)
         {"list", 0, POPT_ARG_STRING, &list, 0, "default: half; none walks the cells", lists},
         {"replicate", 0, POPT_ARG_INT, &r->replicate, 0, "tile each periodic axis K times", "K"},
         {"frame", 0, POPT_ARG_LONGLONG, &r->frame, 0, "counted from 0; default: 0", "N"},
+        {"group", 0, POPT_ARG_ARGV, &r->groups, 0, "a particle group; repeat it to join several",
+         "NAME"},
+        {"box", 0, POPT_ARG_STRING, &r->box, 0,
+         "replace the file's box by 1 to 3 lengths, or 3 vectors", "X,Y,Z"},
+        {"periodic", 0, POPT_ARG_STRING, &r->periodic, 0, "the periodic axes, such as xy, or none",
+         "AXES"},
         {"repeat", 0, POPT_ARG_INT, &r->repeat, 0, "time N rebuilds; default: 1", "N"},
         POPT_TABLEEND};
     const program p =
@@ -67,6 +75,26 @@ static program start(int argc, char **argv, request *r)
                                                           : CELLS_ROWS_COMPRESSED,
                                    .half = kind == HALF};
     return p;
+}
+
+static input open_input(const program *p, const request *r)
+{
+    const cells_box box = r->box ? box_parse(r->box) : (cells_box){0};
+    bool periodic[3] = {true};
+    if (r->periodic)
+        box_parse_periodic(r->periodic, periodic);
+    /* An open system needs nothing of the file's box, which may be faulty. */
+    const bool is_open = !periodic[0] && !periodic[1] && !periodic[2];
+    const input_overrides overrides = {(const char *const *)r->groups,
+                                       r->box || is_open ? &box : NULL,
+                                       r->periodic ? periodic : NULL};
+    const input in = input_open_with(p, p->file, r->frame, r->replicate, &overrides);
+    for (char **group = r->groups; group && *group; group++)
+        free(*group);
+    free((void *)r->groups);
+    free(r->box);
+    free(r->periodic);
+    return in;
 }
 
 static int by_value(const void *a, const void *b)
@@ -117,7 +145,7 @@ int main(int argc, char **argv)
 {
     request r;
     program p = start(argc, argv, &r);
-    input in = input_open(&p, p.file, r.frame, r.replicate);
+    input in = open_input(&p, &r);
     particle_system s = system_load(&p, &in, r.radius_scale, &r.list);
     input_close(&in);
 
@@ -134,6 +162,7 @@ int main(int argc, char **argv)
 
     statistics_report(&p, &s, &sums);
     program_report(&p, "build_ms", "%.4f", ms);
+    box_report(&p, &s.box);
     system_free(&p, &s);
     return program_finish(&p);
 }

@@ -4,14 +4,15 @@
  * A reader or writer takes a `comm`: the address of an MPI_Comm, which it duplicates, or NULL for
  * one rank, which needs no MPI. A collective call is made by all those ranks, with the same
  * arguments but for their own particles. It gives all of them the same status and message, and
- * waits for the context's stream. */
+ * waits for the context's stream. Ranks that pass different arguments, or make different calls on
+ * one reader or writer, all get CELLS_ERROR_ARGUMENT. */
 #ifndef CELLS_IO_H
 #define CELLS_IO_H
 
 #include <cells/particles.h>
 
-/** The version of the layout that this release writes. It reads this one and all before it. */
-#define CELLS_FILE_VERSION 1
+/** The latest version of the layout. This release reads, and appends to, it and all before it. */
+#define CELLS_FILE_VERSION 2
 
 /** For cells_reader_seek. */
 #define CELLS_LAST_FRAME (-1)
@@ -84,7 +85,8 @@ typedef struct cells_writer cells_writer;
  *  NULL.
  *
  *  A file of one frame stands alone. From the second frame on, it is an index to the folder
- *  PATH.frames, and the two must stay side by side. A path has one writer at a time. */
+ *  PATH.frames: move, copy and rename the two together. A path has one writer at a time, and a
+ *  second is refused here with CELLS_ERROR_FILE. */
 cells_status cells_writer_open(cells_context *ctx, const char *path,
                                const cells_writer_options *options, cells_writer **writer);
 
@@ -104,6 +106,13 @@ cells_status cells_writer_close(cells_writer *writer);
 cells_status cells_write_snapshot(cells_context *ctx, const char *path,
                                   const cells_writer_options *options, const cells_frame *frame);
 
+/** Copies all frames of the trajectory `from` into the one file `to`, which can be moved and
+ *  renamed. Collective; rank 0 does the work. `options` may be NULL. Its mode is CELLS_WRITE_NEW or
+ *  CELLS_WRITE_REPLACE, with which `to` may be `from`, and its compression defaults to that of the
+ *  last frame. If any frame cannot be read, the call fails and `to` is as it was. */
+cells_status cells_merge_trajectory(cells_context *ctx, const char *from, const char *to,
+                                    const cells_writer_options *options);
+
 /* Reading: H5MD from any writer, Gadget-style HDF5, and extended XYZ, which needs no HDF5. */
 
 /** A frame of a file. Rank r of P reads the r-th of P even shares of its rows. */
@@ -116,6 +125,7 @@ typedef struct cells_frame_info {
     int32_t dimensions;   /**< 2 or 3: the components of "position" */
     int64_t total;        /**< particles in the frame */
     int64_t first, count; /**< this rank's share of them */
+    bool box_assumed;     /**< the file does not state its box for certain, so check `box` */
 } cells_frame_info;
 
 typedef struct cells_reader cells_reader;
@@ -127,6 +137,22 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
 
 /** Destroys a reader. Collective. Accepts NULL. */
 void cells_reader_close(cells_reader *reader);
+
+/** The name of the file's particle group number `index`, counted from 0, or NULL if there is no
+ * such group. H5MD has those in /particles, a Gadget-style snapshot "PartType0", "PartType1" and so
+ * on, and XYZ none. Unless it is NULL, `*chosen` is set to whether the group is read. The reader
+ * owns the name. */
+const char *cells_reader_group(const cells_reader *reader, int32_t index, bool *chosen);
+
+/** Chooses `count` different groups, whose rows then follow one another in that order. Collective.
+ *  The default is "PartType0", or in H5MD "all", or else the first by name. The groups must share
+ *  their box, and a field can be read if all of them have it. Seek after this call. */
+cells_status cells_reader_choose_groups(cells_reader *reader, const char *const *names,
+                                        int32_t count);
+
+/** Gives every frame this box, and leaves the file's own unread; NULL goes back to the file's.
+ *  Collective. It serves files whose box is missing, wrong or refused. Seek after this call. */
+cells_status cells_reader_set_box(cells_reader *reader, const cells_box *replacement);
 
 /** Counts the frames. Collective. A text file is read to its end for this. */
 cells_status cells_reader_count_frames(cells_reader *reader, int64_t *frames);

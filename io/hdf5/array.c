@@ -1,4 +1,5 @@
 #include "io/hdf5/array.h"
+#include "io/hdf5/virtual.h"
 #include "src/args/field.h"
 
 #include <inttypes.h>
@@ -76,8 +77,9 @@ cells_status cells_h5_check_stored(cells_h5_scope *scope, const cells_h5_array *
 {
     const hid_t creation = cells_h5_keep(scope, array->name, H5Dget_create_plist(array->dataset));
     const hid_t type = cells_h5_keep(scope, array->name, H5Dget_type(array->dataset));
-    if (H5Pget_layout(creation) == H5D_VIRTUAL || scope->status != CELLS_OK)
-        return scope->status;
+    TRY(scope->status);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        return cells_h5_check_mapped(scope, array->name, creation, values);
     /* Deflate gains a factor of about 1000 at most, even on zeros. */
     const double gain = H5Pget_nfilters(creation) > 0 ? 1e5 : 1;
     const hsize_t stored = H5Dget_storage_size(array->dataset);
@@ -89,7 +91,8 @@ cells_status cells_h5_check_stored(cells_h5_scope *scope, const cells_h5_array *
     return CELLS_OK;
 }
 
-hid_t cells_h5_select(cells_h5_scope *scope, const char *place, hid_t space, cells_h5_part part)
+/* Selects a part in `space`, and returns a dataspace of its shape for the memory side. */
+static hid_t select_part(cells_h5_scope *scope, const char *place, hid_t space, cells_h5_part part)
 {
     hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
     const int axes = H5Sget_simple_extent_dims(space, count, NULL);
@@ -132,7 +135,7 @@ cells_status cells_h5_read(const cells_h5_scope *scope, const cells_h5_array *ar
     const char *name = array->name;
     cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
     const hid_t space = cells_h5_keep(&inner, name, H5Dget_space(array->dataset));
-    const hid_t memory = cells_h5_select(&inner, name, space, part);
+    const hid_t memory = select_part(&inner, name, space, part);
     const hid_t transfer = cells_h5_keep(&inner, name, H5Pcreate(H5P_DATASET_XFER));
     bool overflowed = false;
     if (!cells_is_real(type))
@@ -144,6 +147,21 @@ cells_status cells_h5_read(const cells_h5_scope *scope, const cells_h5_array *ar
         inner.status =
             FAIL(scope->ctx, CELLS_ERROR_FILE,
                  "%s, %s: a value does not fit the type that it is read into", scope->path, name);
+    if (inner.status == CELLS_OK)
+        return cells_h5_end(&inner, cells_h5_check_sources(&inner, name, array->dataset, space));
+    return cells_h5_end(&inner, CELLS_OK);
+}
+
+cells_status cells_h5_write(const cells_h5_scope *scope, const cells_h5_array *array,
+                            cells_h5_part part, hid_t transfer, const void *from)
+{
+    const char *name = array->name;
+    cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
+    const hid_t space = cells_h5_keep(&inner, name, H5Dget_space(array->dataset));
+    const hid_t memory = select_part(&inner, name, space, part);
+    cells_h5_check(&inner, name,
+                   H5Dwrite(array->dataset, cells_h5_native(array->type), memory, space, transfer,
+                            part.count ? from : ""));
     return cells_h5_end(&inner, CELLS_OK);
 }
 
@@ -249,4 +267,9 @@ cells_status cells_h5_read_strings(const cells_h5_scope *scope, hid_t file, cons
             H5free_memory(text);
     }
     return close_attribute(&a, status, count);
+}
+
+bool cells_h5_has_attribute(hid_t file, const char *object, const char *name)
+{
+    return cells_h5_exists(file, object) && H5Aexists_by_name(file, object, name, H5P_DEFAULT) > 0;
 }

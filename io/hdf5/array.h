@@ -1,5 +1,5 @@
-/* These functions read the datasets and attributes of an untrusted file. Objects are named by their
- * whole path, which then appears in any message. */
+/* These functions access the datasets and attributes of an untrusted file. Objects are named by
+ * their whole path, which then appears in any message. */
 #ifndef CELLS_IO_HDF5_ARRAY_H
 #define CELLS_IO_HDF5_ARRAY_H
 
@@ -48,16 +48,19 @@ static inline cells_h5_part cells_h5_whole_frame(int64_t frame)
     return (cells_h5_part){frame, CELLS_H5_NO_AXIS, 1};
 }
 
-/* Selects a part in `space`, and returns a dataspace of its shape for the memory side. */
-hid_t cells_h5_select(cells_h5_scope *scope, const char *place, hid_t space, cells_h5_part part);
-
 /* Reads a part into packed host memory. An integer that does not fit is an error. */
 cells_status cells_h5_read(const cells_h5_scope *scope, const cells_h5_array *array,
                            cells_h5_part part, cells_type type, void *to);
 
+/* Writes a part from packed host memory of the array's type. */
+cells_status cells_h5_write(const cells_h5_scope *scope, const cells_h5_array *array,
+                            cells_h5_part part, hid_t transfer, const void *from);
+
 /* Reads a frame of `group`/`name`, which must have as many numbers as `to` has components. */
 cells_status cells_h5_read_values(const cells_h5_scope *scope, hid_t file, const char *group,
                                   const char *name, int64_t frame, cells_field to);
+
+bool cells_h5_has_attribute(hid_t file, const char *object, const char *name);
 
 /* Reads the first `capacity` numbers of an attribute, and sets `*count` to how many it has: 0 if it
  * is missing. */

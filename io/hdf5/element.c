@@ -1,5 +1,6 @@
 #include "io/hdf5/element.h"
 
+#include <math.h>
 #include <stdio.h>
 
 cells_status cells_element_open(cells_h5_call *call, const char *group, const char *name,
@@ -57,17 +58,29 @@ static cells_status read_time_axis(cells_h5_call *call, const cells_h5_array *ax
     return CELLS_OK;
 }
 
+/* Leaves `*value` as it is if the element has no such axis. */
+static cells_status read_if_present(cells_h5_call *call, const cells_element *element,
+                                    const char *name, cells_type type, void *value)
+{
+    cells_h5_call inner = cells_h5_nested(call);
+    cells_h5_array axis;
+    cells_status status = open_time_axis(&inner, element, name, &axis);
+    if (status == CELLS_OK && axis.type)
+        status = read_time_axis(&inner, &axis, element->sample, type, value);
+    return cells_h5_end(&inner.scope, status);
+}
+
 cells_status cells_element_step_and_time(cells_h5_call *call, const cells_element *element,
                                          int64_t *step, double *time)
 {
-    cells_h5_array axis;
     *step = 0;
     *time = 0;
-    TRY(open_time_axis(call, element, "step", &axis));
-    if (axis.type)
-        TRY(read_time_axis(call, &axis, element->sample, CELLS_I64, step));
-    TRY(open_time_axis(call, element, "time", &axis));
-    return axis.type ? read_time_axis(call, &axis, element->sample, CELLS_F64, time) : CELLS_OK;
+    TRY(read_if_present(call, element, "step", CELLS_I64, step));
+    const cells_status status = read_if_present(call, element, "time", CELLS_F64, time);
+    if (status != CELLS_ERROR_FILE)
+        return status;
+    *time = NAN; /* Nothing else depends on the time, so its fault need not refuse the frame. */
+    return CELLS_OK;
 }
 
 /* Bisects the steps, which rise. The first probe is the frame's own number, as is usual. */
@@ -77,12 +90,12 @@ static cells_status find_sample(cells_h5_call *call, cells_element *element)
     cells_h5_array steps;
     TRY(open_time_axis(call, element, "step", &steps));
     int64_t low = 0, high = element->value.extent[0];
-    element->sample = info->frame;
-    element->present = info->frame < high;
+    const int64_t usual = info->frame - call->first_frame;
+    element->sample = usual;
+    element->present = usual < high;
     if (!steps.type)
         return CELLS_OK;
-    for (int64_t k = info->frame < high ? info->frame : high / 2; low < high;
-         k = low + (high - low) / 2) {
+    for (int64_t k = usual < high ? usual : high / 2; low < high; k = low + (high - low) / 2) {
         int64_t step = 0;
         TRY(read_time_axis(call, &steps, k, CELLS_I64, &step));
         element->sample = k;
@@ -107,4 +120,26 @@ cells_status cells_element_find(cells_h5_call *call, const char *group, const ch
         return CELLS_OK;
     TRY(cells_element_open(call, group, name, element));
     return element->framed ? find_sample(call, element) : CELLS_OK;
+}
+
+static cells_status read_sample(cells_h5_call *call, const char *group, const char *name,
+                                cells_field to, bool *present)
+{
+    cells_element element;
+    TRY(cells_element_find(call, group, name, &element));
+    *present = element.present;
+    if (!element.present)
+        return CELLS_OK;
+    if (cells_is_real(element.value.type) && !cells_is_real(to.type))
+        return FAIL(call->scope.ctx, CELLS_ERROR_FILE,
+                    "%s: \"%s\" holds real numbers, not integers", call->scope.path, name);
+    return cells_h5_read_values(&call->scope, call->file, element.value.name, "", element.sample,
+                                to);
+}
+
+cells_status cells_element_read(const cells_h5_call *call, const char *group, const char *name,
+                                cells_field to, bool *present)
+{
+    cells_h5_call inner = cells_h5_nested(call);
+    return cells_h5_end(&inner.scope, read_sample(&inner, group, name, to, present));
 }

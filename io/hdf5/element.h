@@ -23,7 +23,13 @@ cells_status cells_element_open(cells_h5_call *call, const char *group, const ch
 cells_status cells_element_find(cells_h5_call *call, const char *group, const char *name,
                                 cells_element *element);
 
-/* Reads the step and the time of a sample. Each is 0 if the element has none. */
+/* Reads an element at the reader's frame, if it is `*present`. The sample must have as many numbers
+ * as `to` has components. */
+cells_status cells_element_read(const cells_h5_call *call, const char *group, const char *name,
+                                cells_field to, bool *present);
+
+/* Reads the step and the time of a sample. Each is 0 if the element has none, and a damaged time is
+ * NaN. */
 cells_status cells_element_step_and_time(cells_h5_call *call, const cells_element *element,
                                          int64_t *step, double *time);
 

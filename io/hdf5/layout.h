@@ -8,6 +8,7 @@
 #define CELLS_H5_PARTICLES "/particles/trajectory"
 #define CELLS_H5_OBSERVABLES "/observables"
 #define CELLS_H5_PARAMETERS "/parameters/cells"
+#define CELLS_H5_TOKEN CELLS_H5_PARAMETERS "/token"
 
 /* Sets `*version` to that of the layout, or to 0 if another program wrote the file. A version
  * later than ours is an error. */

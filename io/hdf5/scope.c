@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 cells_h5_scope cells_h5_begin(cells_context *ctx, const char *path)
 {
@@ -74,16 +76,48 @@ bool cells_h5_exists(hid_t parent, const char *path)
 hid_t cells_h5_access(cells_h5_scope *scope)
 {
     const hid_t access = cells_h5_keep(scope, "", H5Pcreate(H5P_FILE_ACCESS));
+    cells_h5_check(scope, "", H5Pset_fapl_log(access, NULL, 0, 0));
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     cells_h5_check(scope, "", H5Pset_file_locking(access, false, true));
 #endif
     return access;
 }
 
+static bool is_being_written(hid_t file, const struct stat *wanted)
+{
+    unsigned intent;
+    if (H5Fget_intent(file, &intent) < 0 || !(intent & H5F_ACC_RDWR))
+        return false;
+    const hid_t access = H5Fget_access_plist(file);
+    void *descriptor;
+    struct stat about;
+    const bool same = H5Pget_driver(access) == H5FD_SEC2 &&
+                      H5Fget_vfd_handle(file, access, &descriptor) >= 0 &&
+                      fstat(*(int *)descriptor, &about) == 0 && about.st_dev == wanted->st_dev &&
+                      about.st_ino == wanted->st_ino;
+    H5Pclose(access);
+    return same;
+}
+
+/* If the caller has the file open for writing, only its own instance has the unflushed changes.
+ * Returns the caller's handle, or a negative number. */
+static hid_t find_callers_writable(const char *path)
+{
+    hid_t files[256];
+    struct stat wanted;
+    const ssize_t count = H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_FILE, 256, files);
+    for (ssize_t k = 0; k < count && stat(path, &wanted) == 0; k++)
+        if (is_being_written(files[k], &wanted))
+            return files[k];
+    return H5I_INVALID_HID;
+}
+
 hid_t cells_h5_open(cells_h5_scope *scope)
 {
-    const hid_t file = H5Fopen(scope->path, H5F_ACC_RDONLY, cells_h5_access(scope));
-    if (!cells_h5_check(scope, "", file))
+    const hid_t callers = find_callers_writable(scope->path);
+    const hid_t file = callers >= 0 ? H5Freopen(callers)
+                                    : H5Fopen(scope->path, H5F_ACC_RDONLY, cells_h5_access(scope));
+    if (!cells_h5_check(scope, "", file) && access(scope->path, R_OK) == 0)
         cells_set_message(scope->ctx, "%s; is the file damaged or cut off?", scope->ctx->message);
     return file;
 }

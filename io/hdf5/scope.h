@@ -44,7 +44,9 @@ hid_t cells_h5_keep(cells_h5_scope *scope, const char *place, hid_t handle);
 bool cells_h5_exists(hid_t parent, const char *path);
 
 /* Returns access properties without file locking, since a reader must never stop a running writer.
- */
+ * HDF5 refuses to open a file twice in one process with the same driver and different locking. So
+ * these name the log driver, which with no logging is the default driver under another name, and
+ * the caller can have the same file open in any way. */
 hid_t cells_h5_access(cells_h5_scope *scope);
 
 /* Opens the scope's file for reading. The caller keeps or closes the handle. */

@@ -1,5 +1,4 @@
 #include "io/writer/columns.h"
-#include "core/hash.h"
 #include "io/format.h"
 #include "io/hdf5/layout.h"
 #include "src/args/check.h"
@@ -14,9 +13,7 @@
 #endif
 
 enum {
-    FIXED_COLUMNS = 8,
-    LONGEST_NAME = 63,
-    MAX_NAMES = 4096,
+    FIXED_COLUMNS = 9,
     LARGEST_ENTRY = 1 << 30
 };
 
@@ -43,11 +40,11 @@ static cells_status add_named(cells_context *ctx, cells_columns *c, cells_row_ki
 {
     const bool is_field = per == CELLS_PER_PARTICLE;
     const char *name = named.name ? named.name : "";
-    if (!*name || strlen(name) > LONGEST_NAME || strchr(name, '/') || strcmp(name, ".") == 0 ||
-        (is_field && strcmp(name, "box") == 0))
+    if (!*name || strlen(name) > CELLS_LONGEST_NAME || strchr(name, '/') ||
+        strcmp(name, ".") == 0 || (is_field && strcmp(name, "box") == 0))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "\"%.80s\" cannot name %s: a name has 1 to %d bytes and no '/', and is not %s",
-                    name, is_field ? "a field" : "an attribute", LONGEST_NAME,
+                    name, is_field ? "a field" : "an attribute", CELLS_LONGEST_NAME,
                     is_field ? "\".\" or \"box\"" : "\".\"");
     TRY(check_unit(ctx, name, named.unit));
     TRY(cells_check_field(ctx, name, &named.field, is_field ? c->frame.count : 1));
@@ -108,6 +105,8 @@ static void add_fixed(cells_columns *c)
     add(c, CELLS_H5_PARAMETERS "/regions", CELLS_PER_RANK,
         cells_packed(c->regions.data, CELLS_F64, 12), f->length_unit)
         ->matrix_rows = 4;
+    add(c, CELLS_H5_TOKEN, CELLS_PER_FRAME, cells_packed(&c->token, CELLS_I64, 1), NULL)->is_token =
+        true;
     add(c, CELLS_H5_PARTICLES "/id/value", CELLS_PER_PARTICLE, cells_packed(NULL, CELLS_I64, 1),
         NULL)
         ->is_id = true;
@@ -131,9 +130,9 @@ static cells_status check_frame(cells_context *ctx, const cells_frame *f)
         (f->attribute_count && !f->attributes))
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "the frame's fields or attributes are NULL, or their count is negative");
-    if (f->field_count > MAX_NAMES || f->attribute_count > MAX_NAMES)
+    if (f->field_count > CELLS_MAX_NAMES || f->attribute_count > CELLS_MAX_NAMES)
         return FAIL(ctx, CELLS_ERROR_LIMIT, "a frame has at most %d fields and %d attributes",
-                    MAX_NAMES, MAX_NAMES);
+                    CELLS_MAX_NAMES, CELLS_MAX_NAMES);
     return CELLS_OK;
 }
 
@@ -161,8 +160,7 @@ static cells_status list_locally(cells_context *ctx, const cells_frame *given, c
     return CELLS_OK;
 }
 
-/* The fingerprint covers what shapes the collective calls. A rank that differed in it would hang
- * the others. */
+/* The fingerprint covers all that describes the columns. */
 static int64_t fingerprint(const cells_columns *c)
 {
     const int64_t optional[] = {c->frame.ids.type != 0, c->rows[CELLS_PER_RANK]};
@@ -172,7 +170,8 @@ static int64_t fingerprint(const cells_columns *c)
         const cells_column *column = &c->at[k];
         const int32_t shape[] = {(int32_t)column->field.type, column->field.components};
         cells_hash(&hash, shape, sizeof shape);
-        cells_hash(&hash, column->path, strlen(column->path));
+        cells_hash_text(&hash, column->path);
+        cells_hash_text(&hash, column->unit);
     }
     return (int64_t)hash;
 }
@@ -183,10 +182,14 @@ cells_status cells_columns_of(const cells_io_comm *comm, const cells_frame *fram
         .rows = {1}, .list.space = CELLS_SPACE_HOST, .regions.space = CELLS_SPACE_HOST};
     TRY(cells_io_agree(comm, list_locally(comm->ctx, frame, c)));
     TRY(cells_io_agree_on_value(comm, c->frame.step, "the frame's step"));
+    uint64_t hash = 0;
+    cells_hash_box(&hash, &c->frame.box);
+    cells_hash(&hash, &(double){c->frame.time + 0.0}, sizeof(double));
+    TRY(cells_io_agree_on_value(comm, (int64_t)hash, "the frame's box or time"));
     TRY(cells_io_agree_on_value(
         comm, fingerprint(c),
         "the frame's IDs, domain, fields or attributes: which there are, and "
-        "their names, types and components"));
+        "their names, types, components and units"));
     c->rows[CELLS_PER_PARTICLE] = c->frame.count;
     return cells_io_sum(comm, &c->rows[CELLS_PER_PARTICLE], 1);
 }

@@ -6,7 +6,9 @@
 #include "io/comm.h"
 
 enum {
-    CELLS_TEXT_BYTES = 256 /* A unit or an author fits in this, with its final 0. */
+    CELLS_LONGEST_NAME = 63,
+    CELLS_MAX_NAMES = 4096, /* A frame has at most this many fields, and as many attributes. */
+    CELLS_TEXT_BYTES = 256  /* A unit or an author fits in this, with its final 0. */
 };
 
 /* A column has a row for each frame, particle or rank. */
@@ -24,7 +26,7 @@ typedef struct cells_column {
     cells_field field;   /* A field per particle is the caller's; any other is on the host. The IDs
                             have no data here. */
     int32_t matrix_rows; /* An entry is a matrix if this is not 0. */
-    bool is_id;
+    bool is_id, is_token;
 } cells_column;
 
 typedef struct cells_columns {
@@ -34,6 +36,8 @@ typedef struct cells_columns {
     int dimensions;
     int64_t rows[CELLS_ROW_KINDS]; /* These count the frame's rows over all ranks. */
     double edges[9];
+    int64_t token; /* Only rank 0 sets this and the author. */
+    char author[CELLS_TEXT_BYTES];
     cells_buffer list, regions;
 } cells_columns;
 

@@ -1,5 +1,7 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): It declares fallocate. */
 #include "io/writer/disk.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,10 +11,13 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#define PARTIAL ".partial-"
+
 enum {
-    LONGEST_SUFFIX = 64 /* This covers ".frames/" and the name of a segment. */
+    LONGEST_SUFFIX = 160 /* This covers ".frames/" and the name of a segment. */
 };
 
 cells_status cells_disk_fail(const cells_disk *disk, const char *action, const char *path)
@@ -47,37 +52,115 @@ static bool resolve(const char *path, char resolved[PATH_MAX])
     return true;
 }
 
+void cells_disk_remove_numbered(const char *folder, const char *prefix, const char *suffix)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    const size_t length = strlen(prefix);
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (strncmp(entry->d_name, prefix, length) != 0)
+            continue;
+        const size_t digits = strspn(entry->d_name + length, "0123456789abcdef-");
+        if (digits >= 8 && strcmp(entry->d_name + length + digits, suffix) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    }
+    closedir(entries);
+}
+
+static void remove_partial_files(const cells_disk *disk)
+{
+    char folder[PATH_MAX], prefix[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", disk->path);
+    snprintf(prefix, sizeof prefix, "%s" PARTIAL, strrchr(disk->path, '/') + 1);
+    cells_disk_remove_numbered(dirname(folder), prefix, "");
+}
+
 cells_status cells_disk_open(cells_disk *disk, const char *path)
 {
     if (!resolve(path, disk->path))
         return cells_disk_fail(disk, "write", path);
     errno = ENAMETOOLONG;
-    if (snprintf(disk->partial, PATH_MAX, "%s.partial", disk->path) > PATH_MAX - LONGEST_SUFFIX)
+    if (strlen(disk->path) > PATH_MAX - LONGEST_SUFFIX)
         return cells_disk_fail(disk, "write", path);
     struct stat about;
     if (stat(disk->path, &about) == 0 && !S_ISREG(about.st_mode))
         return FAIL(disk->ctx, CELLS_ERROR_FILE, "cannot write %s: it is not a regular file", path);
     if (cells_disk_exists(disk->path) && access(disk->path, W_OK))
         return cells_disk_fail(disk, "write", path);
+    TRY(cells_lock_acquire(disk->ctx, disk->path, &disk->lock));
+    if (disk->lock.was_abandoned)
+        remove_partial_files(disk);
     TRY(cells_disk_begin(disk, NULL, 0, 0));
     cells_disk_discard(disk);
     return CELLS_OK;
 }
 
-void cells_disk_discard(const cells_disk *disk)
+void cells_disk_discard(cells_disk *disk)
 {
-    unlink(disk->partial);
+    if (*disk->partial)
+        unlink(disk->partial);
+    *disk->partial = '\0';
+}
+
+void cells_disk_close(cells_disk *disk)
+{
+    cells_disk_discard(disk);
+    cells_lock_release(&disk->lock);
+}
+
+cells_status cells_random_token(cells_context *ctx, int64_t *token)
+{
+    uint64_t bits;
+    if (getentropy(&bits, sizeof bits))
+        return FAIL(ctx, CELLS_ERROR_FILE, "cannot draw a random name: %s", strerror(errno));
+    *token = (int64_t)(bits % INT64_MAX) + 1;
+    return CELLS_OK;
+}
+
+/* A file system that reports no size is given the benefit of the doubt. */
+static bool has_free_space(const char *path, double bytes)
+{
+    struct statvfs about;
+    return statvfs(path, &about) || about.f_blocks == 0 ||
+           (double)about.f_bavail * (double)about.f_frsize >= bytes;
+}
+
+bool cells_disk_can_overwrite(const cells_disk *disk, const char *path, double bytes)
+{
+    struct stat about;
+    if (stat(path, &about) || about.st_size > disk->limit)
+        return false;
+    const bool has_holes = about.st_blocks * 512 < about.st_size;
+    return !has_holes || has_free_space(path, bytes);
+}
+
+/* Returns 0 or an error number. Where the file system cannot reserve, posix_fallocate would write
+ * to every block, which doubles the traffic. The free space is checked instead. */
+static int reserve(const cells_disk *disk, int descriptor, double bytes)
+{
+    while (bytes > 0 && fallocate(descriptor, 0, 0, (off_t)bytes)) {
+        if (errno == EOPNOTSUPP || errno == ENOSYS || errno == EINVAL)
+            return has_free_space(disk->partial, bytes) ? 0 : ENOSPC;
+        if (errno != EINTR)
+            return errno;
+    }
+    return 0;
 }
 
 /* Creates the partial file with its space reserved, and the permissions of the file before it. */
-static cells_status create(const cells_disk *disk, double bytes, int *descriptor)
+static cells_status create(cells_disk *disk, double bytes, int *descriptor)
 {
     if (bytes >= (double)disk->limit && bytes > 0)
         return FAIL(disk->ctx, CELLS_ERROR_FILE,
                     "cannot write %s: it needs a file of %.0f bytes, and the limit on file size "
                     "(ulimit -f) is %" PRId64,
                     disk->path, bytes, disk->limit);
-    cells_disk_discard(disk); /* A crash may have left a second name of the finished file. */
+    cells_disk_discard(disk);
+    int64_t token;
+    TRY(cells_random_token(disk->ctx, &token));
+    snprintf(disk->partial, PATH_MAX, "%.*s" PARTIAL "%08" PRIx32, PATH_MAX - LONGEST_SUFFIX,
+             disk->path, (uint32_t)token);
     *descriptor = open(disk->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (*descriptor < 0)
         return cells_disk_fail(disk, "write", disk->path);
@@ -85,11 +168,8 @@ static cells_status create(const cells_disk *disk, double bytes, int *descriptor
     if (stat(disk->path, &about) == 0)
         fchmod(*descriptor, about.st_mode & 0777);
 
-    int error = 0;
-    while (bytes > 0 && (error = posix_fallocate(*descriptor, 0, (off_t)bytes)) == EINTR)
-        continue;
-    if (error == 0 || error == EOPNOTSUPP ||
-        error == EINVAL) /* Some file systems cannot reserve. */
+    const int error = reserve(disk, *descriptor, bytes);
+    if (error == 0)
         return CELLS_OK;
     close(*descriptor);
     cells_disk_discard(disk);
@@ -109,7 +189,7 @@ static bool write_all(int descriptor, const char *data, size_t bytes)
     return true;
 }
 
-static cells_status finish(const cells_disk *disk, int descriptor, bool written)
+static cells_status finish(cells_disk *disk, int descriptor, bool written)
 {
     cells_status status = written ? CELLS_OK : cells_disk_fail(disk, "write", disk->path);
     if (close(descriptor) && written)
@@ -119,14 +199,14 @@ static cells_status finish(const cells_disk *disk, int descriptor, bool written)
     return status;
 }
 
-cells_status cells_disk_begin(const cells_disk *disk, const void *data, size_t bytes, double more)
+cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double more)
 {
     int descriptor;
     TRY(create(disk, (double)bytes + more, &descriptor));
     return finish(disk, descriptor, write_all(descriptor, data, bytes));
 }
 
-static cells_status copy_from(const cells_disk *disk, int source, double more)
+static cells_status copy_from(cells_disk *disk, int source, double more)
 {
     int descriptor;
     TRY(create(disk, (double)lseek(source, 0, SEEK_END) + more, &descriptor));
@@ -138,7 +218,7 @@ static cells_status copy_from(const cells_disk *disk, int source, double more)
     return finish(disk, descriptor, got == 0);
 }
 
-cells_status cells_disk_begin_copy(const cells_disk *disk, const char *from, double more)
+cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double more)
 {
     const int source = open(from, O_RDONLY | O_CLOEXEC);
     if (source < 0)
@@ -166,7 +246,7 @@ cells_status cells_disk_sync_name(const cells_disk *disk, const char *path)
     return cells_disk_sync(disk, dirname(copy));
 }
 
-cells_status cells_disk_publish(const cells_disk *disk, const char *to, bool replace)
+cells_status cells_disk_publish(cells_disk *disk, const char *to, bool replace)
 {
     if (!replace && link(disk->partial, to) == 0) {
         cells_disk_discard(disk);
@@ -174,14 +254,17 @@ cells_status cells_disk_publish(const cells_disk *disk, const char *to, bool rep
     }
     if (!replace && cells_disk_exists(to))
         return FAIL(disk->ctx, CELLS_ERROR_FILE, "%s has appeared since the writer was opened", to);
-    return rename(disk->partial, to) ? cells_disk_fail(disk, "write", to) : CELLS_OK;
+    if (rename(disk->partial, to))
+        return cells_disk_fail(disk, "write", to);
+    *disk->partial = '\0';
+    return CELLS_OK;
 }
 
-cells_status cells_disk_duplicate(const cells_disk *disk, const char *to)
+cells_status cells_disk_duplicate(cells_disk *disk, const char *from, const char *to)
 {
-    if (link(disk->path, to) == 0)
+    if (link(from, to) == 0)
         return CELLS_OK;
-    TRY(cells_disk_begin_copy(disk, disk->path, 0));
+    TRY(cells_disk_begin_copy(disk, from, 0));
     TRY(cells_disk_sync(disk, disk->partial));
     return cells_disk_publish(disk, to, false);
 }

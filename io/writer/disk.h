@@ -3,19 +3,26 @@
 #ifndef CELLS_IO_WRITER_DISK_H
 #define CELLS_IO_WRITER_DISK_H
 
-#include "kernels/backend.h"
-
-#include <limits.h>
+#include "io/writer/lock.h"
 
 typedef struct cells_disk {
     cells_context *ctx;
-    int64_t limit;          /* Every rank may write a file of this size. */
-    char path[PATH_MAX];    /* The path is absolute, and no symbolic link. */
-    char partial[PATH_MAX]; /* The file that is being made lies beside it. */
+    int64_t limit;       /* Every rank may write a file of this size. */
+    char path[PATH_MAX]; /* The path is absolute, and no symbolic link. */
+    cells_lock lock;
+
+    /* The file that is being made lies beside `path`, or else this is "". Each such file gets a new
+     * name, since an NFS client may still resolve an old name to the file that had it. */
+    char partial[PATH_MAX];
 } cells_disk;
 
-/* Sets the two names, and checks that a file could be stored under them. */
+/* Resolves and locks the path, and removes the partial files of a killed writer. Close the disk
+ * even if this fails. */
 cells_status cells_disk_open(cells_disk *disk, const char *path);
+void cells_disk_close(cells_disk *disk);
+
+/* Draws a positive number from the operating system's source of randomness. */
+cells_status cells_random_token(cells_context *ctx, int64_t *token);
 
 /* Returns this process's limit on the size of a file. A write past it would raise SIGXFSZ. */
 int64_t cells_disk_size_limit(void);
@@ -25,21 +32,29 @@ cells_status cells_disk_fail(const cells_disk *disk, const char *action, const c
 
 bool cells_disk_exists(const char *path);
 
-/* Makes the partial file out of `bytes` bytes, or a copy of a file, and reserves `more` after it.
- */
-cells_status cells_disk_begin(const cells_disk *disk, const void *data, size_t bytes, double more);
-cells_status cells_disk_begin_copy(const cells_disk *disk, const char *from, double more);
+/* Tells whether `bytes` bytes can be written inside a file, as far as the limit and space go. */
+bool cells_disk_can_overwrite(const cells_disk *disk, const char *path, double bytes);
 
-/* Waits until what this node wrote to a file or a folder is on the disk. */
+/* These make the partial file from memory or as a copy, and reserve `more` bytes after that. */
+cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double more);
+cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double more);
+
+/* These wait until what this node wrote to a file, or the file's name, is on the disk. */
 cells_status cells_disk_sync(const cells_disk *disk, const char *path);
 cells_status cells_disk_sync_name(const cells_disk *disk, const char *path);
 
 /* Renames the partial file, atomically. Unless `replace`, it is an error if `to` exists. */
-cells_status cells_disk_publish(const cells_disk *disk, const char *to, bool replace);
+cells_status cells_disk_publish(cells_disk *disk, const char *to, bool replace);
 
-/* Gives the file a second name; where there are no hard links, by way of the partial file. */
-cells_status cells_disk_duplicate(const cells_disk *disk, const char *to);
+/* Gives a file a second name. Where there are no hard links, it is copied through a partial file.
+ */
+cells_status cells_disk_duplicate(cells_disk *disk, const char *from, const char *to);
 
-void cells_disk_discard(const cells_disk *disk);
+/* Removes the partial file, if there is one. */
+void cells_disk_discard(cells_disk *disk);
+
+/* Removes the files of a folder whose names have 8 or more hexadecimal digits and hyphens between
+ * `prefix` and `suffix`. */
+void cells_disk_remove_numbered(const char *folder, const char *prefix, const char *suffix);
 
 #endif

@@ -1,5 +1,5 @@
 #include "io/writer/metadata.h"
-#include "io/hdf5/layout.h"
+#include "io/writer/xdmf.h"
 #include "src/args/check.h"
 
 #include <stdio.h>
@@ -10,11 +10,10 @@ enum {
 };
 
 typedef struct metadata {
-    const cells_disk *disk;
+    cells_disk *disk;
     const cells_columns *columns;
-    const cells_segment_index *index;
+    const cells_segment_index *index; /* It is NULL if the file is a segment. */
     const cells_segment *shape;
-    bool is_index;
     hid_t file, with_parents;
 } metadata;
 
@@ -64,13 +63,15 @@ static void put_header(cells_h5_scope *scope, const metadata *s)
     snprintf(release, sizeof release, "%d.%d.%d", CELLS_VERSION_MAJOR, CELLS_VERSION_MINOR,
              CELLS_VERSION_PATCH);
     put_attribute(scope, put_group(scope, s, "/h5md"), "version", H5T_NATIVE_INT, 2, (int[]){1, 1});
-    put_text(scope, put_group(scope, s, "/h5md/author"), "name", s->index->author);
+    put_text(scope, put_group(scope, s, "/h5md/author"), "name", s->columns->author);
     const hid_t creator = put_group(scope, s, "/h5md/creator");
     put_text(scope, creator, "name", "cells");
     put_text(scope, creator, "version", release);
-    if (has_units(s->columns))
-        put_attribute(scope, put_group(scope, s, "/h5md/modules/units"), "version", H5T_NATIVE_INT,
-                      2, (int[]){1, 0});
+    if (has_units(s->columns)) {
+        const hid_t units = put_group(scope, s, "/h5md/modules/units");
+        put_attribute(scope, units, "version", H5T_NATIVE_INT, 2, (int[]){1, 0});
+        put_text(scope, units, "system", "SI");
+    }
 
     char boundary[3][sizeof "periodic"] = {""};
     for (int a = 0; a < 3; a++)
@@ -84,13 +85,13 @@ static void put_header(cells_h5_scope *scope, const metadata *s)
 
 static void put_parameters(cells_h5_scope *scope, const metadata *s)
 {
+    /* Version 2 added only the tokens, so earlier releases can read a file that has none. */
+    const int version = s->index || s->shape->first_token ? CELLS_FILE_VERSION : 1;
     const hid_t own = put_group(scope, s, CELLS_H5_PARAMETERS);
-    put_attribute(scope, own, "version", H5T_NATIVE_INT, 0, &(int){CELLS_FILE_VERSION});
-    if (!s->is_index)
+    put_attribute(scope, own, "version", H5T_NATIVE_INT, 0, &version);
+    if (!s->index)
         return;
-    char folder[PATH_MAX];
-    cells_folder_path(s->disk, folder);
-    put_text(scope, own, "folder", cells_relative_path(s->disk, folder));
+    put_text(scope, own, "folder", cells_relative_path(s->index, s->index->folder));
     put_attribute(scope, own, "series", H5T_NATIVE_INT64, 0, &s->index->series);
 
     const hsize_t extent[] = {(hsize_t)s->index->segment_count, CELLS_SEGMENT_WORDS};
@@ -140,8 +141,8 @@ static cells_status map_segment(const metadata *s, const cells_column *column,
     if (held == 0 || shown == 0)
         return CELLS_OK;
     char path[PATH_MAX], file[2 * PATH_MAX], dataset[2 * sizeof column->path];
-    cells_segment_path(s->disk, s->index->series, segment->first, path);
-    escape(cells_relative_path(s->disk, path), file);
+    cells_segment_path(s->index, segment, path);
+    escape(cells_relative_path(s->index, path), file);
     escape(column->path, dataset);
 
     hsize_t extent[4], used[4], start[4] = {0};
@@ -160,6 +161,10 @@ static cells_status map_segment(const metadata *s, const cells_column *column,
 static void choose_storage(cells_h5_scope *scope, const metadata *s, const cells_column *column,
                            hid_t creation)
 {
+    if (column->is_token) { /* The fill value marks a slot as unused. */
+        cells_h5_check(scope, "", H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+        return;
+    }
     /* Every row that a reader can reach gets written, so nothing need be filled. */
     cells_h5_check(scope, "", H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
     if (!s->shape->compression || column->per != CELLS_PER_PARTICLE || s->shape->particles == 0)
@@ -206,11 +211,11 @@ static cells_status put_column(cells_h5_scope *scope, const metadata *s, const c
     cells_column_fill(column, &fill, 1);
     cells_h5_check(scope, "", H5Pset_fill_value(creation, type, &fill));
     cells_h5_check(scope, "", H5Pset_obj_track_times(creation, false));
-    if (s->is_index)
+    if (s->index)
         cells_h5_check(scope, "", H5Pset_layout(creation, H5D_VIRTUAL));
     else
         choose_storage(scope, s, column, creation);
-    for (int64_t k = 0; s->is_index && k < s->index->segment_count; k++)
+    for (int64_t k = 0; s->index && k < s->index->segment_count; k++)
         TRY(map_segment(s, column, &s->index->segments[k], creation, space));
 
     const hid_t dataset = cells_h5_keep(
@@ -220,6 +225,11 @@ static cells_status put_column(cells_h5_scope *scope, const metadata *s, const c
         put_attribute(scope, dataset, "unit", text_type(scope, H5T_VARIABLE), 0,
                       &(const char *){column->unit});
     link_step_and_time(scope, s, column);
+    char alias[CELLS_XDMF_ALIAS_BYTES];
+    if (!s->index && column->per == CELLS_PER_PARTICLE && cells_xdmf_alias(column->path, alias))
+        cells_h5_check(
+            scope, alias,
+            H5Lcreate_hard(s->file, column->path, s->file, alias, s->with_parents, H5P_DEFAULT));
     return scope->status;
 }
 
@@ -251,25 +261,38 @@ static cells_status build(cells_h5_scope *scope, metadata *s, double more)
     put_parameters(scope, s);
     TRY(scope->status);
     for (int k = 0; k < s->columns->count; k++) {
+        if (!cells_segment_has(s->shape, &s->columns->at[k]))
+            continue;
         cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
         TRY(cells_h5_end(&inner, put_column(&inner, s, &s->columns->at[k])));
     }
     return store_image(scope, s, more);
 }
 
-cells_status cells_begin_segment(const cells_disk *disk, const cells_columns *columns,
-                                 const cells_segment_index *index, const cells_segment *segment,
-                                 double more)
+/* Deflate can make noise a little longer, and HDF5 takes the space for small datasets in blocks. */
+double cells_bytes_to_reserve(const cells_columns *columns, const cells_segment *segment,
+                              int64_t slots)
 {
-    metadata s = {.disk = disk, .columns = columns, .index = index, .shape = segment};
-    cells_h5_scope scope = cells_h5_begin(disk->ctx, disk->path);
-    return cells_h5_end(&scope, build(&scope, &s, more));
+    const int64_t rows[] = {1, segment->particles, segment->ranks};
+    const double bytes = cells_columns_bytes(columns, rows) * (double)slots;
+    if (!segment->compression)
+        return bytes + 4096;
+    return 1.01 * bytes + (2048.0 + 64.0 * (double)slots) * (columns->count + 2);
 }
 
-cells_status cells_begin_index(const cells_disk *disk, const cells_columns *columns,
+cells_status cells_begin_segment(cells_disk *disk, const cells_columns *columns,
+                                 const cells_segment *segment)
+{
+    metadata s = {.disk = disk, .columns = columns, .shape = segment};
+    cells_h5_scope scope = cells_h5_begin(disk->ctx, disk->path);
+    return cells_h5_end(
+        &scope, build(&scope, &s, cells_bytes_to_reserve(columns, segment, segment->slots)));
+}
+
+cells_status cells_begin_index(cells_disk *disk, const cells_columns *columns,
                                const cells_segment_index *index)
 {
-    metadata s = {disk, columns, index, &index->whole, .is_index = true};
+    metadata s = {.disk = disk, .columns = columns, .index = index, .shape = &index->whole};
     cells_h5_scope scope = cells_h5_begin(disk->ctx, disk->path);
     return cells_h5_end(&scope, build(&scope, &s, 0));
 }

@@ -4,15 +4,33 @@
 #ifndef CELLS_IO_WRITER_METADATA_H
 #define CELLS_IO_WRITER_METADATA_H
 
-#include "io/writer/segment_index.h"
+#include "io/hdf5/segment_index.h"
+#include "io/writer/columns.h"
+#include "io/writer/disk.h"
 
-/* Begins a segment, with `more` bytes reserved for its values. */
-cells_status cells_begin_segment(const cells_disk *disk, const cells_columns *columns,
-                                 const cells_segment_index *index, const cells_segment *segment,
-                                 double more);
+static inline int64_t cells_segment_rows(const cells_segment *segment, cells_row_kind per)
+{
+    return per == CELLS_PER_PARTICLE ? segment->particles
+           : per == CELLS_PER_RANK   ? segment->ranks
+                                     : 1;
+}
+
+/* A standalone file has no tokens, so that the same frame always gives the same bytes. */
+static inline bool cells_segment_has(const cells_segment *segment, const cells_column *column)
+{
+    return !column->is_token || segment->first_token;
+}
+
+/* Returns the space that the values of `slots` frames can take in a segment. */
+double cells_bytes_to_reserve(const cells_columns *columns, const cells_segment *segment,
+                              int64_t slots);
+
+/* Begins a segment, and reserves the space for its values. */
+cells_status cells_begin_segment(cells_disk *disk, const cells_columns *columns,
+                                 const cells_segment *segment);
 
 /* Begins an index, whose virtual datasets join the segments. */
-cells_status cells_begin_index(const cells_disk *disk, const cells_columns *columns,
+cells_status cells_begin_index(cells_disk *disk, const cells_columns *columns,
                                const cells_segment_index *index);
 
 #endif

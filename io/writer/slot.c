@@ -1,64 +1,133 @@
 #include "io/writer/slot.h"
-#include "io/hdf5/scope.h"
 #include "io/writer/metadata.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* Compressed chunks move as they are written, so such a segment is copied for each new frame. It is
- * kept small enough for that to take no longer than the syncs. */
-#define MAX_COPIED_BYTES 16e6
+/* Below this size segments double, which keeps the index of a small trajectory short. */
+#define SMALL_SEGMENT_BYTES 16e6
 
-static double slot_bytes(const cells_columns *columns, const cells_segment *segment)
+/* A compressed segment is copied for each new frame, since its chunks move as they are written.
+ * The index is rewritten for each frame too, and one row of it takes about as long as copying this
+ * many bytes. A compressed segment grows only as far as keeps the two costs level. */
+#define COPIED_BYTES_PER_SEGMENT 5e5
+
+/* Padding of up to this size takes no longer to write than a new segment takes to start. */
+#define CHEAP_PADDING_BYTES 1e6
+
+static double slot_bytes(const cells_columns *columns, int64_t particles)
 {
-    return cells_columns_bytes(columns, (const int64_t[]){1, segment->particles, segment->ranks});
+    return cells_columns_bytes(columns,
+                               (const int64_t[]){1, particles, columns->rows[CELLS_PER_RANK]});
 }
 
-/* Enough for `slots` more frames. Deflate can make noise a little longer, and HDF5 takes the space
- * for small datasets in blocks. */
-static double bytes_to_reserve(const cells_columns *columns, const cells_segment *segment,
-                               int64_t slots)
+/* These describe the segments in the last quarter of the trajectory, by their largest counts. */
+typedef struct recent_counts {
+    int64_t least, greatest;
+    double mean; /* Each segment is weighted by its frames. */
+} recent_counts;
+
+static recent_counts recent_counts_of(const cells_segment_index *index)
 {
-    const double bytes = slot_bytes(columns, segment) * (double)slots;
-    return segment->compression ? 1.01 * bytes + 2048.0 * (columns->count + 2) : bytes + 4096;
+    const int64_t frames = index->whole.frames;
+    recent_counts recent = {.least = INT64_MAX};
+    int64_t counted = 0;
+    for (int64_t k = index->segment_count - 1; k >= 0 && counted <= frames / 4; k--) {
+        const cells_segment *segment = &index->segments[k];
+        recent.least = segment->max_count < recent.least ? segment->max_count : recent.least;
+        recent.greatest =
+            segment->max_count > recent.greatest ? segment->max_count : recent.greatest;
+        recent.mean += (double)segment->max_count * (double)segment->frames;
+        counted += segment->frames;
+    }
+    recent.mean /= (double)counted;
+    return recent;
 }
 
-static bool fits(const cells_segment *last, const cells_columns *columns, int compression)
+/* Tells whether the frame should rather start a smaller segment than be padded to this many rows,
+ * which is so after a rare spike in the count. Each spike then costs several segments, so that
+ * stops once they outnumber those of a steady run, which has at most 6 for each doubling. */
+static bool needs_too_much_padding(const cells_columns *columns, const cells_segment_index *index,
+                                   int64_t rows)
 {
-    const int64_t particles = columns->rows[CELLS_PER_PARTICLE];
-    return last->frames < last->slots && last->compression == compression &&
-           last->ranks == columns->rows[CELLS_PER_RANK] && particles <= last->particles &&
-           last->particles <= particles + particles / 4 + 16;
+    const int64_t count = columns->rows[CELLS_PER_PARTICLE];
+    return rows / 4 > count && (double)rows / 4 > recent_counts_of(index).mean &&
+           slot_bytes(columns, rows) - slot_bytes(columns, count) > CHEAP_PADDING_BYTES &&
+           (double)index->segment_count < 8 * log2(1 + (double)index->whole.frames);
 }
 
-/* HDF5 refuses, for one, a file that this process has open for reading. */
-static bool can_write_in_place(const cells_disk *disk, const char *path)
-{
-    struct stat about;
-    if (stat(path, &about) || about.st_size > disk->limit)
-        return false;
-    cells_h5_scope scope = cells_h5_begin(disk->ctx, path);
-    cells_h5_keep(&scope, "", H5Fopen(path, H5F_ACC_RDWR, cells_h5_access(&scope)));
-    return cells_h5_end(&scope, CELLS_OK) == CELLS_OK;
-}
-
-static bool continue_segment(const cells_disk *disk, const cells_columns *columns,
-                             const cells_segment_index *index, cells_slot *slot)
+/* A copy of the trajectory under another name may go on differently, so it starts a segment of its
+ * own. So does a trajectory of version 1, whose slots have no tokens. */
+static bool fits_last_segment(const cells_columns *columns, const cells_segment_index *index,
+                              int compression)
 {
     const cells_segment *last = &index->segments[index->segment_count - 1];
-    cells_segment_path(disk, index->series, last->first, slot->path);
-    slot->segment = *last;
-    slot->in_place = !last->compression;
-    if (slot->in_place)
-        return can_write_in_place(disk, slot->path);
-    return cells_disk_begin_copy(disk, slot->path, bytes_to_reserve(columns, last, 1)) == CELLS_OK;
+    return !index->renamed && last->last_token && last->frames < last->slots &&
+           last->compression == compression && last->ranks == columns->rows[CELLS_PER_RANK] &&
+           columns->rows[CELLS_PER_PARTICLE] <= last->particles &&
+           !needs_too_much_padding(columns, index, last->particles);
 }
 
-/* Each segment lengthens the trajectory by an eighth, so 100,000 frames take about 90 files. Other
- * programs hold them all open at once. */
+/* A slot that has a token may hold a frame of another index, if this one was put back from a
+ * backup. Opening the segment for writing fails if this process has a reader in it. */
+static bool slot_is_free(const cells_disk *disk, const cells_slot *slot)
+{
+    cells_h5_scope scope = cells_h5_begin(disk->ctx, slot->path);
+    const unsigned mode = slot->in_place ? H5F_ACC_RDWR : H5F_ACC_RDONLY;
+    const hid_t file =
+        cells_h5_keep(&scope, "", H5Fopen(slot->path, mode, cells_h5_access(&scope)));
+    int64_t token = 0;
+    if (scope.status == CELLS_OK)
+        scope.status = cells_h5_read_values(&scope, file, CELLS_H5_TOKEN, "", slot->segment.frames,
+                                            cells_packed(&token, CELLS_I64, 1));
+    return cells_h5_end(&scope, CELLS_OK) == CELLS_OK && token < 0;
+}
+
+static bool continue_segment(cells_disk *disk, const cells_columns *columns,
+                             const cells_segment_index *index, cells_slot *slot)
+{
+    slot->segment = index->segments[index->segment_count - 1];
+    slot->in_place = !slot->segment.compression;
+    cells_segment_path(index, &slot->segment, slot->path);
+    const double bytes = cells_bytes_to_reserve(columns, &slot->segment, 1);
+    if (slot->in_place)
+        return cells_disk_can_overwrite(disk, slot->path, bytes) && slot_is_free(disk, slot);
+    return slot_is_free(disk, slot) && cells_disk_begin_copy(disk, slot->path, bytes) == CELLS_OK;
+}
+
+/* A changing count gets rows for the largest frame in the last quarter of the trajectory, and an
+ * eighth more. So a count that fluctuates soon stops outgrowing its segments. */
+static int64_t choose_rows(const cells_columns *columns, const cells_segment_index *index)
+{
+    const int64_t count = columns->rows[CELLS_PER_PARTICLE];
+    const recent_counts recent = recent_counts_of(index);
+    if (recent.least == count && recent.greatest == count)
+        return count;
+    const bool follows_recent =
+        recent.greatest > count && !needs_too_much_padding(columns, index, recent.greatest);
+    const int64_t rows = follows_recent ? recent.greatest : count;
+    return rows + rows / 8 + 8;
+}
+
+/* A large trajectory grows by an eighth with each segment, so their number is logarithmic. Other
+ * programs hold them all open at once. A segment has at most twice the slots that the last one
+ * used, which bounds the space that is wasted if it is left early. */
+static int64_t choose_slots(const cells_columns *columns, const cells_segment_index *index,
+                            const cells_segment *next)
+{
+    double stored = 0;
+    for (int64_t k = 0; k < index->segment_count; k++)
+        stored +=
+            (double)index->segments[k].frames * slot_bytes(columns, index->segments[k].particles);
+    const double bytes = slot_bytes(columns, next->particles);
+    double allowed = bytes + stored / 8;
+    if (next->compression)
+        allowed = fmin(allowed, COPIED_BYTES_PER_SEGMENT * (double)index->segment_count);
+    const int64_t used = index->segments[index->segment_count - 1].frames;
+    const double slots = fmin((double)next->first, 2 * (double)used);
+    return (int64_t)fmax(1, fmin(slots, fmax(allowed, SMALL_SEGMENT_BYTES) / bytes));
+}
+
 static cells_segment next_segment(const cells_columns *columns, const cells_segment_index *index,
                                   int compression)
 {
@@ -67,136 +136,39 @@ static cells_segment next_segment(const cells_columns *columns, const cells_segm
                           .particles = columns->rows[CELLS_PER_PARTICLE],
                           .ranks = columns->rows[CELLS_PER_RANK],
                           .compression = compression};
-    if (next.first == 0)
-        return next;
-    const cells_segment *last = &index->segments[index->segment_count - 1];
-    double slots = fmin(1 + (double)next.first / 8, 2 * (double)last->frames);
-    if (compression)
-        slots = fmin(slots, MAX_COPIED_BYTES / slot_bytes(columns, &next));
-    next.slots = (int64_t)fmax(slots, 1);
-    if (next.slots > 1 && next.particles != last->particles)
-        next.particles += next.particles / 8 + 8;
+    if (next.first > 0) {
+        next.first_token = columns->token;
+        next.particles = choose_rows(columns, index);
+        next.slots = choose_slots(columns, index, &next);
+    }
     return next;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-/* Makes a file that stood alone the first segment of a series. The folder may hold those of an
- * index that was renamed, and they are left as they are. */
-static cells_status start_series(const cells_disk *disk, cells_segment_index *index)
-{
-    char path[PATH_MAX];
-    cells_folder_path(disk, path);
-    if (mkdir(path, 0777) && errno != EEXIST)
-        return cells_disk_fail(disk, "make the folder", path);
-    TRY(cells_disk_sync_name(disk, path));
-    for (index->series = 0;; index->series++) {
-        cells_segment_path(disk, index->series, 0, path);
-        if (!cells_disk_exists(path))
-            return cells_disk_duplicate(disk, path);
-        if (is_same_file(path, disk->path)) /* from an attempt that failed */
-            return CELLS_OK;
-    }
-}
-
-/* If there is no capacity for the spare slots, there may still be for this frame. */
-static cells_status start_segment(const cells_disk *disk, const cells_columns *columns,
-                                  const cells_segment_index *index, cells_segment *segment)
+/* If there is no space for the spare slots and rows, there may still be for this frame alone. */
+static cells_status start_segment(cells_disk *disk, const cells_columns *columns,
+                                  cells_segment *segment)
 {
     for (;; segment->slots /= 2) {
-        const cells_status status = cells_begin_segment(
-            disk, columns, index, segment, bytes_to_reserve(columns, segment, segment->slots));
+        if (segment->slots <= 1) {
+            segment->slots = 1;
+            segment->particles = columns->rows[CELLS_PER_PARTICLE];
+        }
+        const cells_status status = cells_begin_segment(disk, columns, segment);
         if (status != CELLS_ERROR_FILE || segment->slots == 1)
             return status;
     }
 }
 
-cells_status cells_slot_reserve(const cells_disk *disk, const cells_columns *columns,
-                                cells_segment_index *index, int compression, cells_slot *slot)
+cells_status cells_slot_reserve(cells_disk *disk, const cells_columns *columns,
+                                const cells_segment_index *index, int compression, cells_slot *slot)
 {
-    const bool later = index->whole.frames > 0;
-    if (later && index->series == CELLS_NO_SERIES)
-        TRY(start_series(disk, index));
-    if (!later || !fits(&index->segments[index->segment_count - 1], columns, compression) ||
+    if (index->whole.frames == 0 || !fits_last_segment(columns, index, compression) ||
         !continue_segment(disk, columns, index, slot)) {
         slot->segment = next_segment(columns, index, compression);
         slot->in_place = false;
-        TRY(start_segment(disk, columns, index, &slot->segment));
+        TRY(start_segment(disk, columns, &slot->segment));
     }
     if (!slot->in_place)
         snprintf(slot->path, sizeof slot->path, "%s", disk->partial);
     return CELLS_OK;
-}
-
-static void record_frame(const cells_columns *columns, cells_segment_index *index,
-                         cells_segment segment)
-{
-    index->segment_count += segment.frames == 0;
-    segment.frames++;
-    index->segments[index->segment_count - 1] = segment;
-
-    cells_segment *whole = &index->whole;
-    whole->slots = ++whole->frames;
-    if (columns->rows[CELLS_PER_PARTICLE] > whole->particles)
-        whole->particles = columns->rows[CELLS_PER_PARTICLE];
-    if (segment.ranks > whole->ranks)
-        whole->ranks = segment.ranks;
-}
-
-/* Moves the segment into the folder, and makes the partial file an index that has the frame. */
-static cells_status prepare_index(const cells_disk *disk, const cells_columns *columns,
-                                  cells_segment_index *index, const cells_slot *slot)
-{
-    if (!slot->in_place) {
-        char path[PATH_MAX];
-        cells_segment_path(disk, index->series, slot->segment.first, path);
-        TRY(cells_disk_publish(disk, path, true));
-        TRY(cells_disk_sync_name(disk, path));
-    }
-    record_frame(columns, index, slot->segment);
-    TRY(cells_begin_index(disk, columns, index));
-    return cells_disk_sync(disk, disk->partial);
-}
-
-/* Segments are named for their first frame, so one that a crash left is the last of them all. */
-static void remove_segments(const cells_disk *disk, const cells_segment_index *old)
-{
-    char path[PATH_MAX];
-    for (int64_t k = old->segment_count; k >= 0; k--) {
-        const int64_t first = k < old->segment_count ? old->segments[k].first : old->whole.frames;
-        cells_segment_path(disk, old->series, first, path);
-        unlink(path);
-    }
-    cells_folder_path(disk, path);
-    rmdir(path);
-}
-
-static cells_status publish(const cells_disk *disk, bool replace, bool *published)
-{
-    TRY(cells_disk_publish(disk, disk->path, replace));
-    *published = true;
-    return cells_disk_sync_name(disk, disk->path);
-}
-
-cells_status cells_slot_commit(const cells_disk *disk, const cells_columns *columns,
-                               cells_segment_index *index, const cells_slot *slot, bool replace,
-                               bool *published)
-{
-    if (index->whole.frames > 0) {
-        TRY(prepare_index(disk, columns, index, slot));
-        return publish(disk, true, published);
-    }
-    cells_segment_index old = cells_segment_index_empty("");
-    const bool had_segments = replace && cells_disk_exists(disk->path) &&
-                              cells_segment_index_read(disk, NULL, &old) == CELLS_OK &&
-                              old.series != CELLS_NO_SERIES;
-    const cells_status status = publish(disk, replace, published);
-    if (status == CELLS_OK && had_segments)
-        remove_segments(disk, &old);
-    cells_release(disk->ctx, &old.table);
-    return status;
 }

@@ -192,42 +192,60 @@ cells_status cells_id_sort_plan(const cells_io_comm *comm, const cells_columns *
                            : CELLS_OK;
 }
 
-static cells_status pack_for_sending(cells_context *ctx, cells_id_sort *sort,
-                                     const cells_field *field, const void **rows)
+/* A source without `ids` is packed on the host, and in order. */
+static void set_source(cells_id_sort *sort, cells_field source, const cells_sorted_ids *ids)
 {
-    if (sort->exchange)
-        TRY(cells_reserve(ctx, &sort->received, (size_t)sort->count * cells_entry_bytes(field)));
-    return gather(ctx, sort, field, sort->send.needs_permutation ? sort->send.order.data : NULL,
-                  sort->send.count, rows);
+    sort->source = source;
+    sort->permutation = ids && ids->needs_permutation ? ids->order.data : NULL;
+    sort->source_is_packed_on_host = !ids;
 }
 
-static cells_status sort_received(cells_context *ctx, cells_id_sort *sort, const cells_field *field,
-                                  const void **rows)
+cells_status cells_id_sort_rows(cells_context *ctx, cells_id_sort *sort, int64_t first,
+                                int64_t count, const void **rows)
 {
-    cells_field arrived = cells_packed(sort->received.data, field->type, field->components);
-    *rows = arrived.data;
-    if (!sort->receive.needs_permutation)
-        return CELLS_OK;
-    if (!ctx->runtime->host_readable) {
-        const size_t bytes = (size_t)sort->count * arrived.stride;
+    if (sort->permutation)
+        return gather(ctx, sort, &sort->source, sort->permutation + first, count, rows);
+    const cells_field rest = cells_entries_from(sort->source, first);
+    *rows = rest.data;
+    return sort->source_is_packed_on_host ? CELLS_OK : gather(ctx, sort, &rest, NULL, count, rows);
+}
+
+static cells_status pack_for_sending(cells_context *ctx, cells_id_sort *sort, const void **rows)
+{
+    TRY(cells_reserve(ctx, &sort->received,
+                      (size_t)sort->count * cells_entry_bytes(&sort->source)));
+    return cells_id_sort_rows(ctx, sort, 0, sort->send.count, rows);
+}
+
+/* The back end sorts the received values, so they go to its memory unless they are in order. */
+static cells_status take_received(cells_context *ctx, cells_id_sort *sort)
+{
+    cells_field received =
+        cells_packed(sort->received.data, sort->source.type, sort->source.components);
+    if (sort->receive.needs_permutation && !ctx->runtime->host_readable) {
+        const size_t bytes = (size_t)sort->count * received.stride;
         TRY(cells_reserve(ctx, &sort->uploaded, bytes));
-        TRY(cells_upload(ctx, sort->uploaded.data, arrived.data, bytes));
-        arrived.data = sort->uploaded.data;
+        TRY(cells_upload(ctx, sort->uploaded.data, received.data, bytes));
+        received.data = sort->uploaded.data;
     }
-    return gather(ctx, sort, &arrived, sort->receive.order.data, sort->count, rows);
+    set_source(sort, received, sort->receive.needs_permutation ? &sort->receive : NULL);
+    return CELLS_OK;
 }
 
 cells_status cells_id_sort_apply(const cells_io_comm *comm, cells_id_sort *sort,
-                                 const cells_column *column, const void **rows)
+                                 const cells_column *column)
 {
     if (column->is_id) {
-        *rows = sort->exchange ? sort->receive.ids.data : sort->send.ids.data;
+        const cells_sorted_ids *sorted = sort->exchange ? &sort->receive : &sort->send;
+        set_source(sort, cells_packed(sorted->ids.data, CELLS_I64, 1), NULL);
         return CELLS_OK;
     }
-    TRY(cells_io_agree(comm, pack_for_sending(comm->ctx, sort, &column->field, rows)));
+    set_source(sort, column->field, &sort->send);
     if (!sort->exchange)
         return CELLS_OK;
-    TRY(cells_io_alltoallv(comm, cells_entry_bytes(&column->field), *rows, sort->send.blocks,
+    const void *rows = NULL;
+    TRY(cells_io_agree(comm, pack_for_sending(comm->ctx, sort, &rows)));
+    TRY(cells_io_alltoallv(comm, cells_entry_bytes(&column->field), rows, sort->send.blocks,
                            sort->received.data, sort->receive.blocks));
-    return cells_io_agree(comm, sort_received(comm->ctx, sort, &column->field, rows));
+    return cells_io_agree(comm, take_received(comm->ctx, sort));
 }

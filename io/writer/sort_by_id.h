@@ -18,6 +18,10 @@ typedef struct cells_sorted_ids {
 typedef struct cells_id_sort {
     int64_t first, count; /* This rank writes these rows. */
 
+    cells_field source;         /* The rows of the current column come from here, */
+    const int32_t *permutation; /* in this order unless that is NULL. */
+    bool source_is_packed_on_host;
+
     bool exchange;
     cells_sorted_ids send, receive;
     cells_buffer per_rank, packed, uploaded, downloaded, received;
@@ -30,9 +34,14 @@ void cells_id_sort_release(cells_context *ctx, cells_id_sort *sort);
 cells_status cells_id_sort_plan(const cells_io_comm *comm, const cells_columns *columns,
                                 bool ordered, cells_id_sort *sort);
 
-/* Points `*rows` at this rank's rows of a column, packed, on the host, until the next call.
- * Collective and agreed. */
+/* Makes a column the current one, and sends its values to the ranks that write them. Collective
+ * and agreed. */
 cells_status cells_id_sort_apply(const cells_io_comm *comm, cells_id_sort *sort,
-                                 const cells_column *column, const void **rows);
+                                 const cells_column *column);
+
+/* Points `*rows` at `count` of this rank's rows of the current column, from its `first`. They are
+ * packed, and stay on the host until the next call. */
+cells_status cells_id_sort_rows(cells_context *ctx, cells_id_sort *sort, int64_t first,
+                                int64_t count, const void **rows);
 
 #endif

@@ -1,5 +1,5 @@
 #include "io/writer/values.h"
-#include "io/hdf5/array.h"
+#include "io/writer/metadata.h"
 #include "src/args/check.h"
 
 #include <unistd.h>
@@ -10,12 +10,20 @@
 #define PARALLEL 0
 #endif
 
+enum {
+    /* A piece is gathered into a buffer that is still in the cache when it is written. */
+    PIECE_BYTES = 1 << 22,
+    /* A chunk that two pieces share is compressed twice, so these are large. A piece has less than
+     * twice this, and must stay below 2 GiB, since HDF5 1.10 gives MPI its size as an int. */
+    COMPRESSED_PIECE_BYTES = 1 << 29
+};
+
 typedef struct job {
     const cells_io_comm *comm;
     const cells_columns *columns;
     cells_id_sort *sort;
     const cells_slot *slot;
-    hid_t file;
+    hid_t file, transfer;
     cells_buffer padding;
 } job;
 
@@ -30,65 +38,68 @@ cells_status cells_values_supported(const cells_io_comm *comm, int compression)
     return CELLS_OK;
 }
 
-static cells_status write_part(const cells_h5_scope *outer, const job *j,
-                               const cells_column *column, hid_t dataset, cells_h5_part part,
-                               const void *values)
+/* Ranks share compressed chunks, so they must write those together. Otherwise each has one long
+ * run of bytes, which MPI-IO's collective buffering would only copy once more. */
+static bool is_collective(const job *j)
 {
-    const char *name = column->path;
-    cells_h5_scope scope = cells_h5_begin(outer->ctx, outer->path);
-    const hid_t space = cells_h5_keep(&scope, name, H5Dget_space(dataset));
-    const hid_t memory = cells_h5_select(&scope, name, space, part);
-    const hid_t transfer = cells_h5_keep(&scope, name, H5Pcreate(H5P_DATASET_XFER));
-#if PARALLEL
-    /* Ranks share compressed chunks. Otherwise each has one long run of bytes, which MPI-IO's
-     * collective buffering would only copy once more. */
-    if (j->comm->ranks > 1 && j->slot->segment.compression && column->per == CELLS_PER_PARTICLE)
-        cells_h5_check(&scope, name, H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
-#endif
-    scope.status = cells_io_agree(j->comm, scope.status);
-    if (scope.status == CELLS_OK)
-        cells_h5_check(&scope, name,
-                       H5Dwrite(dataset, cells_h5_native(column->field.type), memory, space,
-                                transfer, part.count ? values : ""));
-    return cells_io_agree(j->comm, cells_h5_end(&scope, CELLS_OK));
+    return j->comm->ranks > 1 && j->slot->segment.compression;
 }
 
-/* The ranks share the rows that this frame leaves empty. */
-static cells_status write_padding(cells_h5_scope *scope, job *j, const cells_column *column,
-                                  hid_t dataset)
+static cells_status padding_rows(job *j, const cells_column *column, int64_t count,
+                                 const void **rows)
 {
-    const cells_io_comm *comm = j->comm;
-    const int64_t used = j->columns->rows[CELLS_PER_PARTICLE];
-    const int64_t empty = j->slot->segment.particles - used;
-    if (empty == 0)
-        return CELLS_OK;
-    const int64_t first = cells_share_start(empty, comm->ranks, comm->rank);
-    const int64_t count = cells_share_start(empty, comm->ranks, comm->rank + 1) - first;
-    TRY(cells_io_agree(comm,
-                       cells_reserve(scope->ctx, &j->padding,
-                                     (size_t)(count + 1) * cells_entry_bytes(&column->field))));
+    TRY(cells_reserve(j->comm->ctx, &j->padding,
+                      (size_t)count * cells_entry_bytes(&column->field)));
     cells_column_fill(column, j->padding.data, count * column->field.components);
-    return write_part(scope, j, column, dataset,
-                      (cells_h5_part){j->slot->segment.frames, used + first, count},
-                      j->padding.data);
+    *rows = j->padding.data;
+    return CELLS_OK;
+}
+
+/* Writes this rank's rows from `first` on, piece by piece: its particles, or else padding. */
+static cells_status write_rows(cells_h5_scope *scope, job *j, const cells_column *column,
+                               const cells_h5_array *array, int64_t first, int64_t count,
+                               bool is_padding)
+{
+    const size_t piece_bytes = j->slot->segment.compression ? COMPRESSED_PIECE_BYTES : PIECE_BYTES;
+    const int64_t piece_rows = 1 + (int64_t)((piece_bytes - 1) / cells_entry_bytes(&column->field));
+    int64_t end = count;
+    if (is_collective(j))
+        TRY(cells_io_max(j->comm, &end, 1));
+    for (int64_t done = 0; done < end; done += piece_rows) {
+        const int64_t left = done < count ? count - done : 0;
+        const cells_h5_part part = {j->slot->segment.frames, first + done,
+                                    left < piece_rows ? left : piece_rows};
+        const void *rows = NULL;
+        cells_status status = CELLS_OK;
+        if (part.count > 0)
+            status = is_padding ? padding_rows(j, column, part.count, &rows)
+                                : cells_id_sort_rows(scope->ctx, j->sort, done, part.count, &rows);
+        TRY(is_collective(j) ? cells_io_agree(j->comm, status) : status);
+        status = cells_h5_write(scope, array, part, j->transfer, rows);
+        TRY(is_collective(j) ? cells_io_agree(j->comm, status) : status);
+    }
+    return CELLS_OK;
 }
 
 static cells_status write_column(cells_h5_scope *scope, job *j, const cells_column *column)
 {
-    const hid_t dataset =
-        cells_h5_keep(scope, column->path, H5Dopen2(j->file, column->path, H5P_DEFAULT));
-    TRY(cells_io_agree(j->comm, scope->status));
-    const int64_t number = j->slot->segment.frames;
-    if (column->per != CELLS_PER_PARTICLE)
-        return write_part(scope, j, column, dataset,
-                          (cells_h5_part){number, CELLS_H5_NO_AXIS, j->comm->rank == 0},
-                          column->field.data);
-    const void *rows;
-    TRY(cells_id_sort_apply(j->comm, j->sort, column, &rows));
-    if (j->columns->rows[CELLS_PER_PARTICLE] > 0)
-        TRY(write_part(scope, j, column, dataset,
-                       (cells_h5_part){number, j->sort->first, j->sort->count}, rows));
-    return write_padding(scope, j, column, dataset);
+    const cells_io_comm *comm = j->comm;
+    cells_h5_array array;
+    TRY(cells_io_agree(comm, cells_h5_open_array(scope, j->file, column->path, "", &array)));
+    if (column->per != CELLS_PER_PARTICLE) {
+        const cells_h5_part part = {j->slot->segment.frames, CELLS_H5_NO_AXIS, comm->rank == 0};
+        return cells_h5_write(scope, &array, part, H5P_DEFAULT, column->field.data);
+    }
+    TRY(cells_id_sort_apply(comm, j->sort, column));
+    TRY(cells_io_agree(
+        comm, write_rows(scope, j, column, &array, j->sort->first, j->sort->count, false)));
+
+    /* The ranks share the rows that this frame leaves empty. */
+    const int64_t used = j->columns->rows[CELLS_PER_PARTICLE];
+    const int64_t empty = j->slot->segment.particles - used;
+    const int64_t first = cells_share_start(empty, comm->ranks, comm->rank);
+    const int64_t count = cells_share_start(empty, comm->ranks, comm->rank + 1) - first;
+    return write_rows(scope, j, column, &array, used + first, count, true);
 }
 
 static cells_status write_columns(cells_h5_scope *scope, job *j)
@@ -96,7 +107,10 @@ static cells_status write_columns(cells_h5_scope *scope, job *j)
     const hid_t access = cells_h5_access(scope);
     /* The sieve would write back the bytes of finished frames that lie near a small write. */
     cells_h5_check(scope, "", H5Pset_sieve_buf_size(access, 0));
+    j->transfer = cells_h5_keep(scope, "", H5Pcreate(H5P_DATASET_XFER));
 #if PARALLEL
+    if (is_collective(j))
+        cells_h5_check(scope, "", H5Pset_dxpl_mpio(j->transfer, H5FD_MPIO_COLLECTIVE));
     if (j->comm->ranks > 1)
         cells_h5_check(scope, "", H5Pset_fapl_mpio(access, j->comm->mpi, MPI_INFO_NULL));
 #endif
@@ -105,7 +119,8 @@ static cells_status write_columns(cells_h5_scope *scope, job *j)
     TRY(cells_io_agree(j->comm, scope->status));
     for (int k = 0; k < j->columns->count; k++) {
         const cells_column *column = &j->columns->at[k];
-        if (cells_segment_rows(&j->slot->segment, column->per) == 0)
+        if (cells_segment_rows(&j->slot->segment, column->per) == 0 ||
+            !cells_segment_has(&j->slot->segment, column))
             continue;
         cells_h5_scope inner = cells_h5_begin(scope->ctx, scope->path);
         TRY(cells_io_agree(j->comm, cells_h5_end(&inner, write_column(&inner, j, column))));

@@ -1,6 +1,8 @@
 /* This file implements the public writing calls. A frame is checked and sorted, gets a slot, is
  * written, and is committed. The ranks agree after each of those steps. */
-#include "core/hash.h"
+#include "io/writer/commit.h"
+#include "io/writer/merge.h"
+#include "io/writer/resume.h"
 #include "io/writer/values.h"
 #include "io/writer/xdmf.h"
 #include "src/args/check.h"
@@ -52,6 +54,17 @@ static cells_status create(const cells_io_comm *comm, const char *path,
     return take_options(w, options);
 }
 
+/* Reads the file's index and last step. `columns` may be NULL. */
+static cells_status resume(cells_writer *w, cells_columns *columns, cells_segment_index *index,
+                           int64_t *last_step)
+{
+    cells_context *ctx = w->comm.ctx;
+    const cells_status status = cells_read_index(ctx, w->disk.path, index);
+    if (status != CELLS_OK)
+        return FAIL(ctx, status, "cannot append to %s", ctx->message);
+    return cells_read_last_frame(ctx, index, columns, last_step);
+}
+
 static cells_status inspect_path(cells_writer *w, const char *path)
 {
     if (w->options.mode == CELLS_WRITE_NEW && cells_disk_exists(path))
@@ -61,9 +74,8 @@ static cells_status inspect_path(cells_writer *w, const char *path)
     TRY(cells_disk_open(&w->disk, path));
     if (w->options.mode != CELLS_WRITE_APPEND || !cells_disk_exists(w->disk.path))
         return CELLS_OK;
-    cells_segment_index index = cells_segment_index_empty("");
-    const cells_status status = cells_segment_index_read(&w->disk, NULL, &index);
-    w->last_step = index.last_step;
+    cells_segment_index index = {0};
+    const cells_status status = resume(w, NULL, &index, &w->last_step);
     cells_release(w->comm.ctx, &index.table);
     return status;
 }
@@ -75,9 +87,12 @@ static cells_status open_collectively(cells_writer *w, const char *path)
     const int choices[] = {(int)o->mode, o->compression, o->unordered, o->xdmf};
     uint64_t hash = 0;
     cells_hash(&hash, choices, sizeof choices);
-    cells_hash(&hash, path, strlen(path));
+    cells_hash_text(&hash, path);
     TRY(cells_io_agree_on_value(comm, (int64_t)hash, "the writer's path or options"));
-    TRY(cells_io_agree(comm, comm->rank == 0 ? inspect_path(w, path) : CELLS_OK));
+    const cells_status status = comm->rank == 0 ? inspect_path(w, path) : CELLS_OK;
+    if (status != CELLS_OK) /* The path must be free by the time that any rank returns. */
+        cells_disk_close(&w->disk);
+    TRY(cells_io_agree(comm, status));
     TRY(cells_io_broadcast(comm, w->disk.path, sizeof w->disk.path));
     return cells_io_broadcast(comm, &w->last_step, sizeof w->last_step);
 }
@@ -85,8 +100,10 @@ static cells_status open_collectively(cells_writer *w, const char *path)
 static void destroy(cells_io_comm comm, cells_writer *w)
 {
     cells_io_comm_close(&comm);
-    if (w)
+    if (w) {
+        cells_disk_close(&w->disk);
         cells_id_sort_release(comm.ctx, &w->sort);
+    }
     cells_host_free(comm.ctx, w);
 }
 
@@ -99,8 +116,9 @@ cells_status cells_writer_open(cells_context *ctx, const char *path,
     cells_writer *made = NULL;
     /* Every release has `comm`, so it can be read before the size is checked. */
     TRY(cells_io_comm_open(ctx, options ? options->comm : NULL, &comm));
-    cells_status status =
-        cells_io_agree(&comm, create(&comm, path, options, writer ? &made : NULL));
+    cells_status status = cells_io_enter(&comm, __func__, false);
+    if (status == CELLS_OK)
+        status = cells_io_agree(&comm, create(&comm, path, options, writer ? &made : NULL));
     if (status == CELLS_OK)
         status = open_collectively(made, path);
     if (status == CELLS_OK)
@@ -121,12 +139,20 @@ static cells_status agree_on_limit(cells_writer *w)
 static cells_status find_slot(cells_writer *w, cells_columns *columns, cells_segment_index *index,
                               cells_slot *slot)
 {
+    cells_context *ctx = w->comm.ctx;
+    int64_t last_step = INT64_MIN;
+    memcpy(columns->author, w->author, sizeof w->author);
     if (w->last_step != INT64_MIN)
-        TRY(cells_segment_index_read(&w->disk, columns, index));
-    if (columns->frame.step <= index->last_step)
-        return FAIL(w->comm.ctx, CELLS_ERROR_ARGUMENT,
+        TRY(resume(w, columns, index, &last_step));
+    if (last_step != w->last_step)
+        return FAIL(ctx, CELLS_ERROR_FILE,
+                    "cannot append to %s: it has been replaced since the writer's last frame",
+                    w->disk.path);
+    if (columns->frame.step <= last_step)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "cannot append step %" PRId64 " to %s, whose last frame is of step %" PRId64,
-                    columns->frame.step, w->disk.path, index->last_step);
+                    columns->frame.step, w->disk.path, last_step);
+    TRY(cells_random_token(ctx, &columns->token));
     return cells_slot_reserve(&w->disk, columns, index, w->options.compression, slot);
 }
 
@@ -136,8 +162,10 @@ static cells_status commit(cells_writer *w, const cells_columns *columns,
     bool published = false;
     cells_status status = CELLS_OK;
     if (w->comm.rank == 0)
-        status = cells_slot_commit(&w->disk, columns, index, slot,
-                                   w->options.mode == CELLS_WRITE_REPLACE, &published);
+        status = index->whole.frames > 0
+                     ? cells_commit_frame(&w->disk, columns, index, slot, &published)
+                     : cells_commit_standalone(&w->disk, w->options.mode == CELLS_WRITE_REPLACE,
+                                               &published);
     TRY(cells_io_broadcast(&w->comm, &published, sizeof published));
     if (published)
         w->last_step = columns->frame.step;
@@ -162,11 +190,11 @@ cells_status cells_writer_append(cells_writer *writer, const cells_frame *frame)
 {
     if (!writer)
         return CELLS_ERROR_ARGUMENT;
+    TRY(cells_io_enter(&writer->comm, __func__, false));
     cells_columns columns;
-    cells_segment_index index = cells_segment_index_empty(writer->author);
+    cells_segment_index index = {0};
     const cells_status status = append(writer, frame, &columns, &index);
-    if (status != CELLS_OK && writer->comm.rank == 0)
-        cells_disk_discard(&writer->disk);
+    cells_disk_discard(&writer->disk);
     cells_columns_release(writer->comm.ctx, &columns);
     cells_release(writer->comm.ctx, &index.table);
     return status;
@@ -177,17 +205,25 @@ int64_t cells_writer_last_step(const cells_writer *writer)
     return writer ? writer->last_step : INT64_MIN;
 }
 
+/* Writes the XDMF file unless `status` is a failure, unlocks the path, agrees, and destroys the
+ * writer. */
+static cells_status finish(cells_writer *w, cells_status status, bool has_frames)
+{
+    const cells_status entered = cells_io_enter(&w->comm, "cells_writer_close", true);
+    status = entered == CELLS_OK ? status : entered;
+    w->disk.limit = cells_disk_size_limit();
+    if (status == CELLS_OK && w->options.xdmf && has_frames && w->comm.rank == 0)
+        status = cells_xdmf_write(&w->disk);
+    cells_disk_close(&w->disk);
+    if (entered == CELLS_OK)
+        status = cells_io_agree(&w->comm, status);
+    destroy(w->comm, w);
+    return status;
+}
+
 cells_status cells_writer_close(cells_writer *writer)
 {
-    if (!writer)
-        return CELLS_OK;
-    cells_status status = CELLS_OK;
-    writer->disk.limit = cells_disk_size_limit();
-    if (writer->options.xdmf && writer->last_step != INT64_MIN && writer->comm.rank == 0)
-        status = cells_xdmf_write(&writer->disk);
-    status = cells_io_agree(&writer->comm, status);
-    destroy(writer->comm, writer);
-    return status;
+    return writer ? finish(writer, CELLS_OK, writer->last_step != INT64_MIN) : CELLS_OK;
 }
 
 cells_status cells_write_snapshot(cells_context *ctx, const char *path,
@@ -195,9 +231,29 @@ cells_status cells_write_snapshot(cells_context *ctx, const char *path,
 {
     cells_writer *writer;
     TRY(cells_writer_open(ctx, path, options, &writer));
-    const cells_status status = cells_writer_append(writer, frame);
-    if (status == CELLS_OK)
-        return cells_writer_close(writer);
-    destroy(writer->comm, writer);
-    return status;
+    return finish(writer, cells_writer_append(writer, frame), true);
+}
+
+static cells_status merge(cells_writer *w, const char *from)
+{
+    TRY(cells_io_enter(&w->comm, "cells_merge_trajectory", false));
+    uint64_t hash = 0;
+    cells_hash_text(&hash, from);
+    TRY(cells_io_agree_on_value(&w->comm, (int64_t)hash, "the trajectory to merge"));
+    if (!from || w->options.mode == CELLS_WRITE_APPEND)
+        return FAIL(w->comm.ctx, CELLS_ERROR_ARGUMENT,
+                    "cells_merge_trajectory needs a trajectory, and cannot append");
+    if (w->comm.rank > 0)
+        return CELLS_OK;
+    w->disk.limit = cells_disk_size_limit();
+    TRY(cells_merge_segments(&w->disk, from, w->options.compression));
+    return cells_commit_standalone(&w->disk, w->options.mode == CELLS_WRITE_REPLACE, &(bool){0});
+}
+
+cells_status cells_merge_trajectory(cells_context *ctx, const char *from, const char *to,
+                                    const cells_writer_options *options)
+{
+    cells_writer *writer;
+    TRY(cells_writer_open(ctx, to, options, &writer));
+    return finish(writer, merge(writer, from), true);
 }

@@ -1,10 +1,10 @@
 /* Each frame is a grid of vertices, whose arrays are hyperslabs of its segment's datasets. */
 #include "io/writer/xdmf.h"
-#include "io/hdf5/layout.h"
-#include "io/writer/segment_index.h"
+#include "io/writer/resume.h"
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,22 @@ typedef struct grid {
     hid_t file;
     const char *source; /* This is the segment's path, relative to the XDMF file. */
     int64_t slot, count;
+
+    /* ParaView shows nothing unless the times rise. Where they do not, the steps serve as times. */
+    bool use_steps, times_rise;
+    double last_time;
 } grid;
+
+bool cells_xdmf_alias(const char *path, char alias[CELLS_XDMF_ALIAS_BYTES])
+{
+    if (!strchr(path, ':'))
+        return false;
+    int length = snprintf(alias, CELLS_XDMF_ALIAS_BYTES, CELLS_H5_PARAMETERS "/xdmf/");
+    for (const char *c = path + sizeof CELLS_H5_PARTICLES;
+         *c != '/' && length < CELLS_XDMF_ALIAS_BYTES - 4; c++)
+        length += snprintf(alias + length, 4, *c == ':' || *c == '%' ? "%%%02X" : "%c", *c);
+    return true;
+}
 
 static void put_escaped(FILE *out, const char *text)
 {
@@ -60,6 +75,8 @@ static void put_slab(const grid *g, const cells_h5_array *array, int64_t first, 
     fprintf(out, "</DataItem>\n <DataItem Format=\"HDF\" %s Dimensions=\"", type);
     put_numbers(g, array, array->extent[0], array->extent[1], array->extent[2]);
     fputs("\">", out);
+    if (strchr(g->source, ':')) /* The part before the first of several colons names a driver. */
+        fputs("FILE:", out);
     put_escaped(out, g->source);
     fputc(':', out);
     put_escaped(out, array->name);
@@ -89,6 +106,12 @@ static cells_status put_array(cells_h5_scope *scope, const grid *g, const char *
     TRY(cells_h5_open_array(scope, g->file, group, "value", &array));
     if (!array.type || array.axes < 2 || array.axes > 3)
         return cells_h5_wrong_shape(scope, &array, "frames, particles and components");
+    char alias[CELLS_XDMF_ALIAS_BYTES];
+    if (cells_xdmf_alias(array.name, alias)) {
+        if (!cells_h5_exists(g->file, alias)) /* The first release made no such links. */
+            return CELLS_OK;
+        memcpy(array.name, alias, sizeof alias);
+    }
     if (strcmp(name, "position") != 0) {
         put_field(g, &array, name);
         return CELLS_OK;
@@ -114,10 +137,13 @@ static cells_status put_frame(grid *g)
     double time = 0;
     TRY(cells_h5_read_values(g->scope, g->file, CELLS_H5_PARAMETERS, "count", g->slot,
                              cells_packed(&g->count, CELLS_I64, 1)));
-    TRY(cells_h5_read_values(g->scope, g->file, CELLS_H5_PARTICLES, "position/time", g->slot,
+    TRY(cells_h5_read_values(g->scope, g->file, CELLS_H5_PARTICLES,
+                             g->use_steps ? "position/step" : "position/time", g->slot,
                              cells_packed(&time, CELLS_F64, 1)));
     if (g->count == 0) /* XDMF has no empty grid. */
         return CELLS_OK;
+    g->times_rise &= time > g->last_time;
+    g->last_time = time;
     fprintf(
         g->out,
         "<Grid Name=\"particles\" GridType=\"Uniform\">\n<Time Value=\"%.17g\"/>\n"
@@ -131,42 +157,47 @@ static cells_status put_frame(grid *g)
     return g->scope->status;
 }
 
-static cells_status put_segment(FILE *out, const cells_disk *disk, int64_t series,
+static cells_status put_segment(cells_context *ctx, grid *g, const cells_segment_index *index,
                                 const cells_segment *segment)
 {
     char path[PATH_MAX];
-    cells_segment_path(disk, series, segment->first, path);
-    cells_h5_scope scope = cells_h5_begin(disk->ctx, series == CELLS_NO_SERIES ? disk->path : path);
-    grid g = {out, &scope, cells_h5_keep(&scope, "", cells_h5_open(&scope)),
-              .source = cells_relative_path(disk, scope.path)};
-    for (; g.slot < segment->frames && scope.status == CELLS_OK; g.slot++)
-        scope.status = put_frame(&g);
+    cells_segment_path(index, segment, path);
+    TRY(cells_segment_open(ctx, index, segment, segment->first, &g->file));
+    cells_h5_scope scope = cells_h5_begin(ctx, path);
+    cells_h5_keep(&scope, "", g->file);
+    grid here = *g;
+    here.scope = &scope;
+    here.source = cells_relative_path(index, path);
+    for (here.slot = 0; here.slot < segment->frames && scope.status == CELLS_OK; here.slot++)
+        scope.status = put_frame(&here);
+    g->times_rise = here.times_rise;
+    g->last_time = here.last_time;
     return cells_h5_end(&scope, CELLS_OK);
 }
 
-static cells_status put_document(FILE *out, const cells_disk *disk)
+static cells_status put_document(const cells_disk *disk, grid *g)
 {
     fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
           "<Grid Name=\"frames\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
-          out);
-    cells_segment_index index = cells_segment_index_empty("");
-    cells_status status = cells_segment_index_read(disk, NULL, &index);
+          g->out);
+    cells_segment_index index = {0};
+    cells_status status = cells_read_index(disk->ctx, disk->path, &index);
     for (int64_t k = 0; k < index.segment_count && status == CELLS_OK; k++)
-        status = put_segment(out, disk, index.series, &index.segments[k]);
+        status = put_segment(disk->ctx, g, &index, &index.segments[k]);
     cells_release(disk->ctx, &index.table);
-    fputs("</Grid>\n</Domain></Xdmf>\n", out);
+    fputs("</Grid>\n</Domain></Xdmf>\n", g->out);
     return status;
 }
 
 /* The caller frees `*text`, also after a failure. */
-static cells_status compose(const cells_disk *disk, char **text, size_t *bytes)
+static cells_status compose(const cells_disk *disk, grid *g, char **text, size_t *bytes)
 {
     const locale_t numbers = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    FILE *out = numbers ? open_memstream(text, bytes) : NULL;
+    FILE *out = g->out = numbers ? open_memstream(text, bytes) : NULL;
     cells_status status = CELLS_OK;
     if (out) {
         const locale_t before = uselocale(numbers);
-        status = put_document(out, disk);
+        status = put_document(disk, g);
         uselocale(before);
     }
     if (numbers)
@@ -177,11 +208,18 @@ static cells_status compose(const cells_disk *disk, char **text, size_t *bytes)
     return status;
 }
 
-cells_status cells_xdmf_write(const cells_disk *disk)
+cells_status cells_xdmf_write(cells_disk *disk)
 {
     char *text = NULL, path[PATH_MAX + 8];
     size_t bytes = 0;
-    cells_status status = compose(disk, &text, &bytes);
+    grid g = {.times_rise = true, .last_time = -HUGE_VAL};
+    cells_status status = compose(disk, &g, &text, &bytes);
+    if (status == CELLS_OK && !g.times_rise) {
+        free(text);
+        text = NULL;
+        g.use_steps = true;
+        status = compose(disk, &g, &text, &bytes);
+    }
     if (status == CELLS_OK)
         status = cells_disk_begin(disk, text, bytes, 0);
     free(text);

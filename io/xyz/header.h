@@ -6,6 +6,9 @@
 
 #include <cells/io.h>
 
+/* A file without the key Properties has these. */
+#define CELLS_XYZ_PLAIN_COLUMNS "species:S:1:pos:R:3"
+
 /* A property is one `name:kind:count` of the key Properties. */
 typedef struct cells_xyz_property {
     cells_word name;
@@ -13,9 +16,9 @@ typedef struct cells_xyz_property {
     int64_t first, count; /* These say which columns it has. */
 } cells_xyz_property;
 
-/* Reads the box, the step and the time from the last line read. Points `*properties` at the value
- * of Properties in that line, or at the default; it has been checked. */
-cells_status cells_xyz_read_header(const cells_text *text, cells_frame_info *info,
+/* Reads the step, the time and, if it is wanted, the box from the last line read. Points
+ * `*properties` at the value of Properties in that line, or at the default; it has been checked. */
+cells_status cells_xyz_read_header(const cells_text *text, bool wants_box, cells_frame_info *info,
                                    cells_word *properties);
 
 /* Takes the next property from the front of `rest`. `*property` is the one before, or zero. Returns

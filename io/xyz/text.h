@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
 
 /* A position lies between two lines. */
 typedef struct cells_text_position {
@@ -47,6 +48,11 @@ cells_status cells_text_seek(cells_text *text, cells_text_position position);
 /* Reads the next line, or the next that is not blank. Lines end with LF, CR LF or CR. */
 cells_status cells_text_line(cells_text *text);
 cells_status cells_text_nonblank_line(cells_text *text);
+
+static inline cells_word cells_whole_line(const cells_text *text)
+{
+    return (cells_word){text->line, strlen(text->line)};
+}
 
 static inline bool cells_is_blank(char c)
 {

@@ -16,6 +16,7 @@ program files
    type(cells_reader) :: reader
    type(cells_writer) :: writer
    integer :: components
+   logical :: chosen
 
    call open_context()
    x = scattered(n, 4d0)
@@ -29,7 +30,18 @@ program files
    call ok(cells_write_snapshot(ctx, path, cells_writer_options(mode=CELLS_WRITE_REPLACE), frame))
    call expect(cells_writer_open(ctx, path, writer=writer) == CELLS_ERROR_FILE, 'the file is kept')
 
+   call ok(cells_merge_trajectory(ctx, path, path, cells_writer_options(mode=CELLS_WRITE_REPLACE)))
+
    call ok(cells_reader_open(ctx, 'fortran.h5', c_null_ptr, reader))
+   call expect(cells_reader_group(reader, 1, chosen) == 'trajectory', 'the group is listed')
+   call expect(chosen, 'it is the default')
+   call expect(cells_reader_group(reader, 2) == '', 'it is the only one')
+   call expect(cells_reader_choose_groups(reader, ['gas']) == CELLS_ERROR_FILE, 'there is no gas')
+   call ok(cells_reader_choose_groups(reader, ['trajectory  ']))
+   call ok(cells_reader_set_box(reader, cells_periodic_box(1d0, 2d0, 3d0)))
+   call ok(cells_reader_seek(reader, 0_c_int64_t, info))
+   call expect(info%box%vectors(3, 3) == 3, 'the box is replaced')
+   call ok(cells_reader_set_box(reader))
    call ok(cells_reader_seek(reader, int(CELLS_LAST_FRAME, c_int64_t), info))
    call expect(info%step == 7 .and. info%total == n, 'the frame is described')
    call expect(all(info%box%vectors == frame%box%vectors) .and. &

@@ -1,5 +1,5 @@
-/* dump_frame alone|ranks PATH FRAME NAME...: what the reader finds, for the Python tests. Each rank
- * writes its share to dump-RANK.json, or all print the error and exit with 1. */
+/* `dump_frame alone|ranks PATH FRAME [+GROUP...] NAME...` shows the Python tests what the reader
+ * finds. Each rank writes its share to dump-RANK.json, or all print the error and exit with 1. */
 #include "tests/io/ranks.h"
 
 #include <inttypes.h>
@@ -31,14 +31,25 @@ static cells_status dump(FILE *out, cells_reader *reader, int64_t frame, char **
 {
     cells_frame_info info = {.size = sizeof info};
     int64_t frames = 0;
-    cells_status status = cells_reader_count_frames(reader, &frames);
+    int groups = 0;
+    while (names[groups] && *names[groups] == '+')
+        names[groups++]++;
+    cells_status status =
+        groups ? cells_reader_choose_groups(reader, (const char *const *)names, groups) : CELLS_OK;
+    names += groups;
+    if (status == CELLS_OK)
+        status = cells_reader_count_frames(reader, &frames);
     if (status == CELLS_OK)
         status = cells_reader_seek(reader, frame, &info);
     const bool *periodic = info.box.periodic;
     fprintf(out,
             "{\"frames\": %" PRId64 ", \"step\": %" PRId64
-            ", \"time\": %.17g, \"periodic\": [%d, %d, %d]",
+            ", \"time\": \"%.17g\", \"periodic\": [%d, %d, %d]",
             frames, info.step, info.time, periodic[0], periodic[1], periodic[2]);
+    fprintf(out, ", \"assumed\": %d, \"groups\": [", info.box_assumed);
+    for (int k = 0; cells_reader_group(reader, k, NULL); k++)
+        fprintf(out, "%s\"%s\"", k ? ", " : "", cells_reader_group(reader, k, NULL));
+    fputc(']', out);
     double box[9];
     put_reals(out, "box", memcpy(box, info.box.vectors, sizeof box), 9);
     for (; *names && status == CELLS_OK; names++)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -89,9 +90,13 @@ int ftruncate64(int descriptor, off64_t bytes)
     return ftruncate(descriptor, bytes);
 }
 
-int posix_fallocate(int descriptor, off_t at, off_t bytes)
+int fallocate(int descriptor, int mode, off_t at, off_t bytes)
 {
-    return is_due(true) && inject() ? ENOSPC : REAL(posix_fallocate)(descriptor, at, bytes);
+    if (getenv("NO_FALLOCATE")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    return is_due(true) ? inject() : REAL(fallocate)(descriptor, mode, at, bytes);
 }
 
 int fsync(int descriptor)
@@ -101,11 +106,17 @@ int fsync(int descriptor)
 
 int rename(const char *from, const char *to)
 {
+    if (getenv("PRINT_RENAMES"))
+        fprintf(stderr, "renamed %s\n", from);
     return is_due(true) ? inject() : REAL(rename)(from, to);
 }
 
 int link(const char *from, const char *to)
 {
+    if (getenv("NO_HARD_LINKS")) {
+        errno = EPERM;
+        return -1;
+    }
     return is_due(true) ? inject() : REAL(link)(from, to);
 }
 

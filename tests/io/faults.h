@@ -1,5 +1,8 @@
 /* Fault injection makes one of this process's calls that change the disk go wrong, in cells, HDF5
- * or MPI alike. */
+ * or MPI alike.
+ *
+ * The environment can also make the file system a poorer one, with NO_FALLOCATE or NO_HARD_LINKS.
+ * With PRINT_RENAMES, the old name of each renamed file goes to standard error. */
 #ifndef CELLS_TESTS_IO_FAULTS_H
 #define CELLS_TESTS_IO_FAULTS_H
 

@@ -1,7 +1,13 @@
-"""The layout of docs/files.md, as h5py sees it. A change here needs a new CELLS_FILE_VERSION."""
+"""These tests open our files with h5py, and compare them with docs/files.md.
 
+A change of the layout needs a new CELLS_FILE_VERSION.
+"""
+
+import os
 import shutil
+import tarfile
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import harness
@@ -12,14 +18,14 @@ import h5py
 import numpy as np
 from sample import checked_steps, positions_at
 
-VERSION_1 = """
+LAYOUT = """
 h5md version=[1, 1]
 h5md/author name=b'A. Tester'
 h5md/creator name=b'cells'
-h5md/modules/units version=[1, 0]
+h5md/modules/units system=b'SI' version=[1, 0]
 observables/seed/value int64 ({frames},)
 observables/thermostat/value float64 ({frames}, 3) unit='K'
-parameters/cells {own}version=1
+parameters/cells {own}
 parameters/cells/count int64 ({frames},)
 parameters/cells/origin float64 ({frames}, 3) unit='nm'
 parameters/cells/regions float64 ({frames}, 0, 4, 3) unit='nm'
@@ -59,18 +65,71 @@ class Layout(harness.Case):
                 lines.add(" ".join([item.name[1:], *words]))
         return lines
 
-    def test_version_1_is_unchanged(self) -> None:
+    def test_the_layout_is_as_specified(self) -> None:
         self.write()
         with h5py.File("checkpoint.h5", "r") as file:
-            expected = VERSION_1.format(frames=1, own="")
+            expected = LAYOUT.format(frames=1, own="version=1")
             self.assertEqual(self.outline(file), set(expected.strip().splitlines()))
             self.assertEqual(file["particles/trajectory/id/value"].fillvalue, -1)
         with h5py.File("run.h5", "r") as file:
-            expected = VERSION_1.format(frames=14, own="folder=b'run.h5.frames' series=0 ")
-            expected += "parameters/cells/segments int64 (12, 6)"
+            series = file["parameters/cells"].attrs["series"]
+            own = f"folder=b'run.h5.frames' series={series} version=2"
+            expected = LAYOUT.format(frames=14, own=own)
+            expected += "parameters/cells/segments int64 (6, 9)"
             self.assertEqual(self.outline(file), set(expected.strip().splitlines()))
-            last = file["parameters/cells/segments"][-2:].tolist()
-            self.assertEqual(last, [[11, 2, 2, 31, 0, 0], [13, 1, 2, 33, 0, 0]])
+            *shape, first_token, last_token = file["parameters/cells/segments"][-1].tolist()
+        self.assertEqual(shape, [11, 3, 6, 31, 0, 0, 23])
+        with h5py.File(f"run.h5.frames/{series}-00000011-{first_token:016x}.h5", "r") as file:
+            tokens = file["parameters/cells/token"][()].tolist()
+        self.assertEqual([tokens[0], *tokens[2:]], [first_token, last_token, -1, -1, -1])
+
+    def test_hdf5_cannot_take_another_runs_segments(self) -> None:
+        self.write(3)
+        for name in ("run.h5", "run.h5.frames"):
+            Path(name).rename(name.replace("run", "old"))
+        self.write(3)
+        with h5py.File("old.h5", "r") as file:
+            self.assertEqual(list(file["parameters/cells/count"]), [-1] * 3)
+
+    def test_a_pair_of_version_1_can_be_renamed(self) -> None:
+        """The two trajectories' segments have the same names, and those of run.h5 get spoilt."""
+        with tarfile.open(harness.SOURCE / "tests/compat/format1.tar.xz") as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                data = archive.extractfile(member).read()
+                for name in (member.name, member.name.replace("run", "old")):
+                    Path(name).parent.mkdir(exist_ok=True)
+                    Path(name).write_bytes(data)
+        for segment in Path("run.h5.frames").iterdir():
+            with h5py.File(segment, "r+") as file:
+                file["particles/trajectory/position/step"][...] = 99
+        self.results("tests/io/dump_frame", mpi_mode(), "old.h5", 10, "position")
+        self.assertIn('"step": 10,', Path("dump-0.json").read_text())
+
+        shutil.rmtree("run.h5.frames")
+        Path("old.h5").rename("run.h5")
+        Path("old.h5.frames").rename("run.h5.frames")
+        self.write(15)
+        self.assertEqual(checked_steps("run.h5"), list(range(15)))
+
+    def test_a_merged_file_has_the_same_layout_and_values(self) -> None:
+        if not (harness.arguments.build / "cells_merge").exists():
+            self.skipTest("the programs were not built")
+        self.write(compression=3)
+        self.results("cells_merge", "run.h5", "--output", "whole.h5", "--backend", "cpu")
+        shutil.rmtree("run.h5.frames")
+        self.assertEqual(checked_steps("whole.h5"), list(range(14)))
+        with h5py.File("whole.h5", "r") as file:
+            expected = LAYOUT.format(frames=14, own="version=1")
+            self.assertEqual(self.outline(file), set(expected.strip().splitlines()))
+            self.assertEqual(file["particles/trajectory/position/value"].compression_opts, 3)
+
+    def test_a_file_system_without_reservations_or_links_gets_fresh_names(self) -> None:
+        with mock.patch.dict(os.environ, NO_FALLOCATE="1", NO_HARD_LINKS="1", PRINT_RENAMES="1"):
+            done = run("tests/io/write_run", mpi_mode(), 9, 0)
+        names = [line for line in done.stderr.splitlines() if line.startswith("renamed")]
+        self.assertGreater(len(names), 9)
+        self.assertEqual(len(set(names)), len(names))
+        self.assertEqual(checked_steps("run.h5"), list(range(9)))
 
     def test_a_trajectory_can_be_moved_with_its_folder(self) -> None:
         self.write(compression=6)
@@ -99,9 +158,9 @@ class Layout(harness.Case):
     def test_a_later_version_is_refused(self) -> None:
         self.write(1)
         with h5py.File("run.h5", "r+") as file:
-            file["parameters/cells"].attrs["version"] = 2
-        self.assert_refused(run("tests/io/write_run", mpi_mode(), 2, 0), "layout version 2")
-        self.assert_refused(run("tests/io/dump_frame", mpi_mode(), "run.h5", 0), "layout version 2")
+            file["parameters/cells"].attrs["version"] = 3
+        self.assert_refused(run("tests/io/write_run", mpi_mode(), 2, 0), "layout version 3")
+        self.assert_refused(run("tests/io/dump_frame", mpi_mode(), "run.h5", 0), "layout version 3")
 
     def test_the_xdmf_file_points_at_each_frames_positions(self) -> None:
         self.write()

@@ -131,3 +131,28 @@ void expect_sample(cells_context *ctx, communicator comm, const char *path, int6
     assert_true(thermostat[2] == (double)(step + 2) / 3 && seed == -step);
     cells_reader_close(reader);
 }
+
+cells_writer_options options_for(cells_write_mode mode)
+{
+    return (cells_writer_options){
+        .size = sizeof(cells_writer_options), .comm = world.address, .mode = mode};
+}
+
+cells_writer *open_writer(cells_context *ctx, const char *path, cells_write_mode mode,
+                          int compression)
+{
+    cells_writer_options options = options_for(mode);
+    options.compression = compression;
+    cells_writer *writer;
+    assert_ok(ctx, cells_writer_open(ctx, path, &options, &writer));
+    return writer;
+}
+
+void write_frames(cells_context *ctx, const char *path, cells_write_mode mode, int frames,
+                  int64_t total)
+{
+    cells_writer *writer = open_writer(ctx, path, mode, 0);
+    for (int step = 0; step < frames; step++)
+        assert_ok(ctx, append_sample(ctx, writer, step, total));
+    assert_ok(ctx, cells_writer_close(writer));
+}

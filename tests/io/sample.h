@@ -34,6 +34,15 @@ void free_sample(cells_context *ctx, sample *s);
 /* Makes a sample and appends it. */
 cells_status append_sample(cells_context *ctx, cells_writer *writer, int64_t step, int64_t total);
 
+/* These open a writer on all ranks. */
+cells_writer_options options_for(cells_write_mode mode);
+cells_writer *open_writer(cells_context *ctx, const char *path, cells_write_mode mode,
+                          int compression);
+
+/* Writes samples of steps 0, 1, ... */
+void write_frames(cells_context *ctx, const char *path, cells_write_mode mode, int frames,
+                  int64_t total);
+
 /* Fails unless this frame of the file is that sample, bit for bit and in ID order. */
 void expect_sample(cells_context *ctx, communicator comm, const char *path, int64_t frame,
                    int64_t step, int64_t total);

@@ -2,36 +2,11 @@
  * nothing. */
 #include "tests/io/sample.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-static cells_writer_options options_for(cells_write_mode mode)
-{
-    return (cells_writer_options){
-        .size = sizeof(cells_writer_options), .comm = world.address, .mode = mode};
-}
-
-static cells_writer *open_writer(cells_context *ctx, const char *path, cells_write_mode mode,
-                                 int compression)
-{
-    cells_writer_options options = options_for(mode);
-    options.compression = compression;
-    cells_writer *writer;
-    assert_ok(ctx, cells_writer_open(ctx, path, &options, &writer));
-    return writer;
-}
-
-/* Writes frames of steps 0, 1, ... */
-static void write_frames(cells_context *ctx, const char *path, cells_write_mode mode, int frames,
-                         int64_t total)
-{
-    cells_writer *writer = open_writer(ctx, path, mode, 0);
-    for (int step = 0; step < frames; step++)
-        assert_ok(ctx, append_sample(ctx, writer, step, total));
-    assert_ok(ctx, cells_writer_close(writer));
-}
 
 static cells_reader *open_frame(cells_context *ctx, const char *path, communicator comm,
                                 cells_frame_info *info)
@@ -110,7 +85,7 @@ static void fewer_ranks_go_on_with_a_trajectory(void **state)
             assert_ok(ctx, cells_write_snapshot(ctx, "run.h5", &options, &s.frame));
             free_sample(ctx, &s);
         }
-        assert_int_equal(count_files("run.h5.frames"), 9);
+        assert_int_equal(count_files("run.h5.frames"), 5);
         expect_sample(ctx, world, "run.h5", 8, 8, 100);
         expect_sample(ctx, world, "run.h5", 9, 9, 100);
     }
@@ -152,6 +127,36 @@ static void rows_lie_as_asked(void **state)
     cells_free(ctx, x);
 }
 
+static int occurrences(const char *text, const char *words)
+{
+    int count = 0;
+    for (; (text = strstr(text, words)); text++)
+        count++;
+    return count;
+}
+
+/* ParaView takes the text up to the first colon for a driver, and after the last for a dataset. */
+static void xdmf_survives_equal_times_and_colons(void **state)
+{
+    cells_context *ctx = *state;
+    cells_writer_options options = options_for(CELLS_WRITE_APPEND);
+    options.xdmf = true;
+    for (int step = 5; step < 7; step++) {
+        sample s;
+        make_sample(ctx, world, step, 4, &s);
+        s.frame.time = 0;
+        s.fields[1].name = "a:b";
+        assert_ok(ctx, cells_write_snapshot(ctx, "12:00.h5", &options, &s.frame));
+        free_sample(ctx, &s);
+    }
+    char text[20000] = "";
+    FILE *file = fopen("12:00.h5.xdmf", "r");
+    assert_true(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    assert_true(strstr(text, "<Time Value=\"5\"") && strstr(text, "<Time Value=\"6\""));
+    assert_int_equal(occurrences(text, ">FILE:12:00.h5.frames/"), occurrences(text, "\"HDF\""));
+    assert_int_equal(occurrences(text, ".h5:/parameters/cells/xdmf/a%3Ab<"), 2);
+}
+
 static void a_file_is_replaced_only_on_request(void **state)
 {
     cells_context *ctx = *state;
@@ -179,42 +184,6 @@ static void a_file_is_replaced_only_on_request(void **state)
     write_frames(ctx, "link.h5", CELLS_WRITE_REPLACE, 2, 8);
     expect_sample(ctx, world, "late.h5", 1, 1, 8);
     expect_sample(ctx, world, "link.h5", 1, 1, 8);
-}
-
-static void a_renamed_index_keeps_its_frames(void **state)
-{
-    cells_context *ctx = *state;
-    write_frames(ctx, "run.h5", CELLS_WRITE_NEW, 3, 20);
-    move_file("run.h5", "old.h5");
-    write_frames(ctx, "run.h5", CELLS_WRITE_NEW, 3, 30);
-    write_frames(ctx, "run.h5", CELLS_WRITE_REPLACE, 2, 40);
-    expect_sample(ctx, world, "old.h5", 2, 2, 20);
-    expect_sample(ctx, world, "run.h5", 1, 1, 40);
-
-    const cells_writer_options options = options_for(CELLS_WRITE_APPEND);
-    cells_writer *writer;
-    assert_fails(ctx, cells_writer_open(ctx, "old.h5", &options, &writer), CELLS_ERROR_FILE,
-                 "renamed");
-}
-
-static void lost_frames_are_an_error_and_not_zeros(void **state)
-{
-    cells_context *ctx = *state;
-    write_frames(ctx, "run.h5", CELLS_WRITE_NEW, 3, 20);
-    put_file("run.h5.frames/0-00000002.h5", "damaged");
-    move_file("run.h5.frames/0-00000001.h5", "elsewhere");
-    expect_sample(ctx, world, "run.h5", 0, 0, 20);
-    cells_reader *reader;
-    cells_frame_info info = {.size = sizeof info};
-    assert_ok(ctx, cells_reader_open(ctx, "run.h5", world.address, &reader));
-    assert_fails(ctx, cells_reader_seek(reader, 1, &info), CELLS_ERROR_FILE,
-                 "folder run.h5.frames");
-    assert_fails(ctx, cells_reader_seek(reader, 2, &info), CELLS_ERROR_FILE, "frame 2 is missing");
-    cells_reader_close(reader);
-    const cells_writer_options options = options_for(CELLS_WRITE_APPEND);
-    cells_writer *writer;
-    assert_fails(ctx, cells_writer_open(ctx, "run.h5", &options, &writer), CELLS_ERROR_FILE,
-                 "last frame");
 }
 
 static void bad_paths_and_options_fail_on_every_rank(void **state)
@@ -390,9 +359,8 @@ int main(int argc, char **argv)
         folder_test(so_do_they_with_compression),
         folder_test(fewer_ranks_go_on_with_a_trajectory),
         folder_test(rows_lie_as_asked),
+        folder_test(xdmf_survives_equal_times_and_colons),
         folder_test(a_file_is_replaced_only_on_request),
-        folder_test(a_renamed_index_keeps_its_frames),
-        folder_test(lost_frames_are_an_error_and_not_zeros),
         folder_test(bad_paths_and_options_fail_on_every_rank),
         folder_test(a_bad_frame_leaves_the_file_and_the_writer_good),
         folder_test(one_ranks_file_size_limit_stops_them_all),

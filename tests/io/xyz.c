@@ -2,6 +2,8 @@
 #include "tests/io/fuzz_xyz.h"
 #include "tests/io/ranks.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +14,12 @@
 #define ROW_1 "Ar 1e-100 2 3 4 5 6"
 #define CLEAN "2\n" HEADER "\n" ROW_0 "\n" ROW_1 "\n"
 
-static const char frames[] = CLEAN "3\nstep=7 time=0.5 Origin=\"1 2 3\" note='a \\' b=c' flag "
-                                   "Properties=id:I:1:name:S:2:fixed:L:1:pos:R:3\n"
-                                   "5000000000 a b T 1 2 3\n2 c d F 4 5 6\n3 e f true 7 8 9\n"
-                                   "0\n\n"
-                                   "1\nit's free text\nH 7 8 9";
+static const char frames[] =
+    CLEAN "VEC1 1 2 3\n3\nstep=7 time=0.5 Origin=\"1 2 3\" note='a \\' b=c' flag "
+          "Properties=id:I:1:name:S:2:fixed:L:1:pos:R:3\n"
+          "5000000000 a b T 1 2 3\n2 c d F 4 5 6\n3 e f true 7 8 9\n"
+          "0\nCELL(abcABC): 4 5 6 90 80 70 cell{angstrom}\n"
+          "1\nit's free text, box 1 2 3\nH 7 8 9";
 
 static cells_reader *open_text(cells_context *ctx, const char *text)
 {
@@ -55,6 +58,9 @@ static void other_spellings_read_like_a_clean_file(void **state)
         "\n" ROW_1,
         "2\nLattice=\"4D0 0 0 1. 0.5d+1 0 0 0 6\" " COLUMNS " pbc=\"T F T\"\n"
         "Ar +.5 1.5D+02 -2.5d-2 1 2 3\nAr 1.0-100 2 3 4 5 6",
+        "2\na= " LATTICE " b= " COLUMNS " c=\"\" label= pbc = \"T F T\" d=\n" ROW_0 "\n" ROW_1,
+        "2\n" HEADER " " LATTICE "\n" ROW_0 " 7 extra\n" ROW_1 " # a remark\n\nThe end.\n",
+        "2\n" LATTICE " " COLUMNS ":faulty:X:1 pbc=\"T F T\"\n" ROW_0 " ?\n" ROW_1 " ?",
     };
     const cells_box box = {.vectors = {{4, 0, 0}, {1, 5, 0}, {0, 0, 6}},
                            .periodic = {true, false, true}};
@@ -66,6 +72,76 @@ static void other_spellings_read_like_a_clean_file(void **state)
         assert_memory_equal(&info.box, &box, offsetof(cells_box, periodic) + sizeof box.periodic);
         expect_field(ctx, reader, &info, "position", 3, (double[]){0.5, 150, -0.025, 1e-100, 2, 3});
         expect_field(ctx, reader, &info, "velocity", 3, (double[]){1, 2, 3, 4, 5, 6});
+        cells_reader_close(reader);
+    }
+}
+
+typedef struct notation {
+    const char *comment, *after_rows;
+    const char *periodic;
+    bool assumed;
+    double vectors[9];
+} notation;
+
+#define CUBOID                    \
+    {                             \
+        4, 0, 0, 0, 5, 0, 0, 0, 6 \
+    }
+#define TILTED                    \
+    {                             \
+        4, 0, 0, 1, 5, 0, 2, 3, 6 \
+    }
+
+static const notation notations[] = {
+    {"fcc lattice = 3.61 A, properties = good, pbc = off", "", "FFF", true, {0}},
+    {"molecule 12 0.5 31.2", "", "FFF", false, {0}},
+    {"i = 5, time = 2.5, supercell 2 2 2", "", "FFF", false, {0}},
+    {"100 0.5 31.2", "", "FFF", true, {0}},
+    {"cell=\"4 5 6\" pbc=\"F F F\"", "", "FFF", false, {0}},
+    {"Lattice=\"4 0 0 1 5 0 2 3 6\" pbc=F", "", "FFF", false, TILTED},
+    {"Lattice=4 0 0 1 5 0 2 3 6 pbc=T", "", "TTT", true, TILTED},
+    {"# CELL(abcABC): 4 5 6 90 90 90 Step: 3 positions{angstrom} cell{angstrom}", "", "TTT", false,
+     CUBOID},
+    /* These are the edges of a regular tetrahedron. */
+    {"# CELL(abcABC): 2 2 2 60 60 60",
+     "",
+     "TTT",
+     false,
+     {2, 0, 0, 1, 1.7320508075688772, 0, 1, 0.57735026918962576, 1.6329931618554521}},
+    {"# CELL(abcABC): 4 5 6 90 90 90 x_centroid{angstrom} cell{atomic_unit}",
+     "",
+     "TTT",
+     false,
+     {2.116708843612, 0, 0, 0, 2.645886054515, 0, 0, 0, 3.175063265418}},
+    {"# CELL{H}: .4 .1 .2 0 .5 .3 0 0 .6 cell{nanometer} positions{angstrom}", "", "TTT", false,
+     TILTED},
+    {"# CELL[GENH]: 4 0 0 1 5 0 2 3 6", "", "TTT", false, TILTED},
+    {" 4.000000 5.000000 6.000000", "", "TTT", true, CUBOID},
+    {" 4.0 0.0 0.0 1.0 5.0 0.0 2.0 3.0 6.0", "", "TTT", true, TILTED},
+    {"Frame number 1 boxsize 4 5 6", "", "TTT", true, CUBOID},
+    {"cell=\"4 5 6 90 90 90\" 7 pbc=\"T T F\"", "", "TTF", true, CUBOID},
+    {"cell_vec1 4 0 0 cell_vec2 1 5 0 cell_vec3 2 3 6 pbc 0 1 1", "", "FTT", false, TILTED},
+    {"", "VEC1 4 0 0\nVEC2 1 5 0\n", "TTF", false, {4, 0, 0, 1, 5, 0}},
+    {"%PBC", "\nVector1 4 0 0\nVector2 1 5 0\nVector3 2 3 6\nOffset 0 0 0\n", "TTT", false, TILTED},
+};
+
+static void a_box_is_read_in_any_notation_and_free_text_is_none(void **state)
+{
+    cells_context *ctx = *state;
+    for (size_t k = 0; k < sizeof notations / sizeof *notations; k++) {
+        const notation *n = &notations[k];
+        char text[400];
+        snprintf(text, sizeof text, "1\n\nH 0 0 0\nVEC1 9 9 9\n1\n%s\nH 1 2 3\n%s", n->comment,
+                 n->after_rows);
+        cells_reader *reader = open_text(ctx, text);
+        cells_frame_info info = {.size = sizeof info};
+        assert_ok(ctx, cells_reader_seek(reader, CELLS_LAST_FRAME, &info));
+        for (int i = 0; i < 9; i++)
+            if (fabs(info.box.vectors[i / 3][i % 3] - n->vectors[i]) > 1e-12 ||
+                info.box.periodic[i / 3] != (n->periodic[i / 3] == 'T') ||
+                info.box_assumed != n->assumed)
+                fail_msg("wrong box for `%s`", n->comment);
+        expect_field(ctx, reader, &info, "position", 3, (double[]){1, 2, 3});
         cells_reader_close(reader);
     }
 }
@@ -130,7 +206,15 @@ static void damage_is_named_with_its_line_on_every_rank(void **state)
         {"1\nLattice=\"1 2 3\"\nH 0 0 0", "line 2: expected 9 numbers"},
         {"1\npbc=\"T T T\"\nH 0 0 0", "line 2: pbc is `T T T`, but there is no Lattice"},
         {"1\n" LATTICE " pbc=\"T T\"\nH 0 0 0", "line 2: expected three of T and F"},
-        {"1\n" LATTICE " " LATTICE "\nH 0 0 0", "line 2: Lattice is given twice"},
+        {"1\n" LATTICE " Lattice=\"1 0 0 0 1 0 0 0 1\"\nH 0 0 0", "line 2: Lattice is given twice"},
+        {"1\n\n1 2 0.5 0.5 0.5", "line 3: expected 4 columns (species, pos), found 5"},
+        {"1\n\nH 0 0 0\n\nH 1 1 1", "line 5: expected the next frame"},
+        {"1\n\nH 0 0 0\n\nnotes\n1\n\nH 1 1 1", "line 6: a frame begins after text"},
+        {"1\n# CELL(abcABC): 4 5 6\nH 0 0 0", "line 2: expected the 6 numbers of a box"},
+        {"1\nCELL(abcABC): 4 5 6 90 90 90 cell{ell}\nH 0 0 0", "line 2: the box is in `ell`"},
+        {"1\nbox 0 4 0 5 0 6\nH 0 0 0", "line 2: the numbers after `box`"},
+        {"1\n\nH 0 0 0\nVEC2 0 5 0", "line 4: VEC2 must have 3 numbers, and follow"},
+        {"2\n\nH 0 0 0\nTv 4 0 0", "line 4: Tv is a box vector"},
         {"1\nProperties=species:S:1:pos:R:2\nH 0 0", "line 2: in Properties, pos must be R:3"},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
@@ -163,6 +247,7 @@ int main(int argc, char **argv)
     start_mpi(strcmp(argv[1], "ranks") == 0);
     const struct CMUnitTest tests[] = {
         folder_test(other_spellings_read_like_a_clean_file),
+        folder_test(a_box_is_read_in_any_notation_and_free_text_is_none),
         folder_test(frames_may_differ_in_size_and_columns),
         folder_test(damage_is_named_with_its_line_on_every_rank),
         folder_test(mutated_files_are_read_or_refused),

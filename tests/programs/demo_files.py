@@ -37,7 +37,7 @@ class Trajectory(Demo):
 
         common = ["--reproducible", "--every", 5, "--snapshot"]
         self.demo("in.xyz", "--steps", 100, *common, "run.h5")
-        resumed = self.demo("--restart", "run.h5", "--steps", 100, *common, "run.h5", ranks=3)
+        resumed = self.demo("--restart", "run.h5", "--steps", 100, *common, "./run.h5", ranks=3)
         straight = self.demo("in.xyz", "--steps", 200, *common, "straight.h5", ranks=1)
         self.assertEqual(resumed["state_hash"], straight["state_hash"])
 
@@ -60,6 +60,15 @@ class Trajectory(Demo):
         for frame, positions in zip(universe.trajectory, x, strict=True):
             assert_array_equal(frame.positions, positions.astype("f4"))
             assert_allclose(frame.triclinic_dimensions, BOX, atol=1e-5)
+
+    def test_any_two_paths_to_one_file_append(self) -> None:
+        self.demo("in.xyz", "--steps", 1, "--every", 1, "--snapshot", "run.h5", ranks=1)
+        Path("soft.h5").symlink_to("run.h5")
+        self.demo("--restart", "soft.h5", "--steps", 1, "--snapshot", "run.h5", ranks=1)
+        Path("hard.h5").hardlink_to("run.h5")
+        self.demo("--restart", "run.h5", "--steps", 1, "--snapshot", "hard.h5", ranks=1)
+        with h5py.File("hard.h5", "r") as file:
+            assert_array_equal(file["particles/trajectory/position/step"], range(4))
 
 
 class Picture(Demo):

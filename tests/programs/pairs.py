@@ -54,6 +54,12 @@ def write_xyz(x: Sequence[Vector], box: Sequence[Vector], periodic: Sequence[int
     Path("in.xyz").write_text("\n".join([str(len(x)), f'Lattice="{lattice}" pbc="{flags}"', *rows]))
 
 
+def table(path: Path) -> list[dict[str, str]]:
+    rows = list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
+    assert rows
+    return rows
+
+
 class Pairs(harness.Case):
     turns = itertools.cycle(LISTS)
 
@@ -67,9 +73,15 @@ class Pairs(harness.Case):
                 self.assertEqual(done.returncode, 0, done.stderr)
                 found = dict(map(str.split, done.stdout.splitlines()))
                 self.assertGreaterEqual(float(found.pop("build_ms")), 0)
+                del found["box"], found["periodic"]
                 mean = float(expected["mean_distance"])
                 self.assertAlmostEqual(float(found["mean_distance"]), mean, delta=1e-9 * mean)
                 self.assertEqual(found | {"mean_distance": 0}, expected | {"mean_distance": 0})
+
+    def check_table(self, folder: Path) -> None:
+        for row in table(folder / "expected.tsv"):
+            path, options = folder / row.pop("file"), row.pop("options")
+            self.check(row, path, *options.split())
 
 
 class Generated(Pairs):
@@ -122,16 +134,49 @@ class Generated(Pairs):
         self.check(expected, "in.xyz", "--radius-scale", 1.5)
 
 
-class Expected(Pairs):
-    def check_table(self, folder: Path) -> None:
-        rows = list(
-            csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t")
-        )
-        self.assertTrue(rows)
-        for row in rows:
-            path, options = folder / row.pop("file"), row.pop("options")
-            self.check(row, path, *options.split())
+class Overrides(Pairs):
+    def test_the_box_and_its_periodic_axes_can_be_given(self) -> None:
+        x = [(0.25, 0.25, 0.25), (3.75, 0.25, 0.25), (0.25, 4.75, 0.25), (0.25, 0.25, 5.75)]
+        cuboid = ((4, 0, 0), (0, 5, 0), (0, 0, 6))
+        write_xyz(x, Generated.BOX, (0, 1, 1))
+        cases = [
+            ([], Generated.BOX, "yz"),
+            (["--periodic", "T F T"], Generated.BOX, "xz"),
+            (["--box", "4,5,6"], cuboid, "xyz"),
+            (["--box", "4 0 0 0 5 0 0 0 6", "--periodic", "y"], cuboid, "y"),
+        ]
+        for words, box, axes in cases:
+            found = self.results("cells_pairs", "in.xyz", "--cutoff", 1.5, *words)
+            self.assertEqual(found["box"], ",".join(f"{v:g}" for row in box for v in row))
+            self.assertEqual(found["periodic"], axes)
+            expected = brute_force(x, box, [axis in axes for axis in "xyz"], [1.5] * 4)
+            self.assertEqual(found["checksum"], expected["checksum"])
 
+    def test_a_given_box_stands_in_for_a_faulty_or_doubtful_one(self) -> None:
+        for comment, words in [('pbc="T T T"', "--box"), ("4.0 4.0 4.0", "notice: ")]:
+            Path("in.xyz").write_text(f"2\n{comment}\nH 0 0 0\nH 4.5 0 0")
+            self.assertIn(words, run("cells_pairs", "in.xyz", "--cutoff", 1).stderr)
+            done = run("cells_pairs", "in.xyz", "--cutoff", 1, "--box", 5)
+            self.assertIn("pairs 1\n", done.stdout)
+            self.assertNotIn(words, done.stderr)
+
+
+class Foreign(Pairs):
+    def test_other_programs_files(self) -> None:
+        self.check_table(arguments.data / "foreign")
+
+    def test_refusals(self) -> None:
+        for row in table(arguments.data / "foreign/refusals.tsv"):
+            path = arguments.data / "foreign" / row["file"]
+            done = run("cells_pairs", path, *row["options"].split())
+            self.assert_refused(done, row["message names"])
+
+    def test_a_group_that_is_left_out_gets_a_notice(self) -> None:
+        done = run("cells_pairs", arguments.data / "foreign/two-groups.h5", "--cutoff", 1)
+        self.assertEqual(done.stderr.count("notice: the group B "), 1)
+
+
+class Expected(Pairs):
     def test_real_files(self) -> None:
         self.check_table(arguments.data)
 
@@ -161,6 +206,10 @@ class BadInput(harness.Case):
         self.refused("--cutoff is -1, and must be positive", "in.xyz", "--cutoff", -1)
         self.refused("half|full|none", "in.xyz", "--cutoff", 1, "--list", "all")
         self.refused("holds at most", "in.xyz", "--cutoff", 1, "--replicate", 10**5)
+        self.refused("--box takes", "in.xyz", "--cutoff", 1, "--box", "1,2,3,4")
+        self.refused("--periodic takes", "in.xyz", "--cutoff", 1, "--periodic", "yes")
+        self.refused("axis z", "in.xyz", "--cutoff", 1, "--box", "4,4", "--periodic", "xz")
+        self.refused("choose from are: none", "in.xyz", "--cutoff", 1, "--group", "A")
         self.refused("no frame 1", "in.xyz", "--cutoff", 1, "--frame", 1)
         self.refused("no smoothing lengths", "in.xyz", "--radius-scale", 1)
         self.assertIn("--radius-scale", run("cells_pairs", "--help").stdout)

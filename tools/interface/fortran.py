@@ -24,7 +24,7 @@ SCALARS = {
 ARRAYS = {"bins", "channels", "cuts", "destinations", "fields", "flags", "indices", "offsets"}
 ARRAYS |= {"scanned_flags", "starts", "sums"}
 OPTIONAL = {"components", "destinations", "images", "imbalance", "options", "run_keys"}
-OPTIONAL |= {"scanned_flags", "type", "unique_keys", "weights"}
+OPTIONAL |= {"chosen", "replacement", "scanned_flags", "type", "unique_keys", "weights"}
 ADDRESSES = {"comm", "memory", "order"}
 
 
@@ -78,6 +78,8 @@ class Bindings:
     def dummy(self, v: Variable) -> str:
         if self.is_handle(v.type):
             return f"type({v.type}), {'value' if v.pointers == 1 else 'intent(out)'} :: {v.name}"
+        if v.pointers == 2 and v.type == "char":
+            return f"type(c_ptr), intent(in) :: {v.name}(*)"
         if v.pointers == 2:
             return f"type(c_ptr), intent(out) :: {v.name}"
         if not v.pointers:

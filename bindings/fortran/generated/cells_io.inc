@@ -1,6 +1,6 @@
 ! Written by tools/interface/generate.py from io.h.
 
-integer(c_int), parameter :: CELLS_FILE_VERSION = 1
+integer(c_int), parameter :: CELLS_FILE_VERSION = 2
 integer(c_int), parameter :: CELLS_LAST_FRAME = -1
 integer(c_int), parameter :: CELLS_WRITE_NEW = 0
 integer(c_int), parameter :: CELLS_WRITE_REPLACE = 1
@@ -48,7 +48,7 @@ type, bind(C) :: cells_writer_options
 end type
 
 type, bind(C) :: cells_frame_info
-   integer(c_size_t) :: size = 168
+   integer(c_size_t) :: size = 176
    integer(c_int64_t) :: frame = 0
    integer(c_int64_t) :: step = 0
    real(c_double) :: time = 0
@@ -57,6 +57,7 @@ type, bind(C) :: cells_frame_info
    integer(c_int64_t) :: total = 0
    integer(c_int64_t) :: first = 0
    integer(c_int64_t) :: count = 0
+   logical(c_bool) :: box_assumed = .false.
 end type
 
 interface
@@ -90,6 +91,14 @@ interface
       type(cells_writer_options), intent(in), optional :: options
       type(cells_frame), intent(in) :: frame
    end function
+   integer(c_int) function c_cells_merge_trajectory(ctx, from, to, options) &
+         bind(C,name='cells_merge_trajectory')
+      import
+      type(cells_context), value :: ctx
+      character(kind=c_char), intent(in) :: from(*)
+      character(kind=c_char), intent(in) :: to(*)
+      type(cells_writer_options), intent(in), optional :: options
+   end function
    integer(c_int) function c_cells_reader_open(ctx, path, comm, reader) &
          bind(C,name='cells_reader_open')
       import
@@ -102,6 +111,26 @@ interface
       import
       type(cells_reader), value :: reader
    end subroutine
+   type(c_ptr) function c_cells_reader_group(reader, index, chosen) &
+         bind(C,name='cells_reader_group')
+      import
+      type(cells_reader), value :: reader
+      integer(c_int32_t), value :: index
+      logical(c_bool), optional :: chosen
+   end function
+   integer(c_int) function c_cells_reader_choose_groups(reader, names, count) &
+         bind(C,name='cells_reader_choose_groups')
+      import
+      type(cells_reader), value :: reader
+      type(c_ptr), intent(in) :: names(*)
+      integer(c_int32_t), value :: count
+   end function
+   integer(c_int) function cells_reader_set_box(reader, replacement) &
+         bind(C,name='cells_reader_set_box')
+      import
+      type(cells_reader), value :: reader
+      type(cells_box), intent(in), optional :: replacement
+   end function
    integer(c_int) function cells_reader_count_frames(reader, frames) &
          bind(C,name='cells_reader_count_frames')
       import

@@ -1,35 +1,15 @@
-"""HDF5 files as other programs write them, and as they get damaged."""
+"""These tests read H5MD as other programs write it, and as it gets damaged."""
 
-import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import harness
-from harness import arguments, mpi_mode, run
+from harness import mpi_mode, run
 
 harness.need("h5py")
 import h5py
 import numpy as np
 from numpy.testing import assert_array_equal
-
-X = np.random.default_rng(1).random((4, 10, 3))
-Damage = tuple[Callable[[h5py.File], object], str]
-
-
-class Reading(harness.Case):
-    def read(self, path: str, frame: int, *names: str) -> dict[str, Any]:
-        self.results("tests/io/dump_frame", mpi_mode(), path, frame, *names)
-        shares = [json.loads(Path(f"dump-{r}.json").read_text()) for r in range(arguments.ranks)]
-        return dict(shares[0]) | {name: np.concatenate([s[name] for s in shares]) for name in names}
-
-    def refused(self, path: str, words: str, name: str = "position") -> None:
-        self.assert_refused(run("tests/io/dump_frame", mpi_mode(), path, 0, name), words)
-
-
-def replace(file: h5py.File, name: str, data: object = None, **shape: object) -> None:
-    del file[name]
-    file.create_dataset(name, data=data, **shape)
+from reading import Damage, Reading, X, replace
 
 
 def element(parent: h5py.Group, name: str, value: object, step: object, **options: object) -> None:
@@ -87,6 +67,76 @@ class H5md(Reading):
         assert_array_equal(found["id"], ids[ids >= 0])
         assert_array_equal(found["position"][::3], 3 * ids[ids >= 0])
 
+    def test_znh5md_pads_with_nan_and_changes_the_periodic_axes(self) -> None:
+        x, species = X.copy(), np.ones((4, 10))
+        x[0, 6:] = species[0, 6:] = x[2] = species[2] = np.nan
+        x[3, 8:] = species[3, 9:] = np.nan  # Particle 8 has blown up.
+        with h5md() as file:
+            group = file["particles/fluid"]
+            del group["position"]
+            element(group, "position", x, 1, fillvalue=np.nan)
+            element(group, "species", species, 1)
+            element(group, "force", x[:1, :6], 1)
+            element(group, "box/pbc", [[1.0, 0, 1], [0, 1, 1], [0, 0, 0], [1, 1, 1]], 1)
+        found = self.read("in.h5", 0, "position", "force")
+        assert_array_equal([found["position"], found["force"]], [X[0, :6].ravel()] * 2)
+        found = self.read("in.h5", 1, "id")
+        self.assertEqual((len(found["id"]), found["periodic"]), (10, [0, 1, 1]))
+        self.assertEqual([len(self.read("in.h5", k, "id")["id"]) for k in (2, 3)], [0, 9])
+        with h5py.File("in.h5", "r+") as file:
+            del file["particles/fluid/species"]
+        self.assertEqual(len(self.read("in.h5", 0, "id")["id"]), 6)
+        with h5md() as file:  # Nothing declares NaN to be padding here.
+            file["particles/fluid/position/value"][0, 9] = np.nan
+        self.assertEqual(len(self.read("in.h5", 0, "id")["id"]), 10)
+
+    def test_espresso_has_one_boundary_and_may_be_sheared(self) -> None:
+        with h5md() as file:
+            file.create_group("h5md/creator").attrs["name"] = "ESPResSo"
+            file["particles/fluid/box"].attrs["boundary"] = np.bytes_("periodic")
+            element(file["particles/fluid"], "lees_edwards/offset", [[0.25], [0]], [0, 10])
+        found = self.read("in.h5", 1)
+        self.assertEqual((found["periodic"], found["assumed"]), ([1, 1, 1], 1))
+        self.refused("in.h5", "lees_edwards/offset: the box is sheared by 0.25")
+
+    def test_the_box_is_read_in_the_unit_of_the_positions(self) -> None:
+        with h5md() as file:
+            file["particles/fluid/position/value"].attrs["unit"] = "Angstrom"
+            file["particles/fluid/box/edges"].attrs["unit"] = "nm"
+        self.assertEqual(self.read("in.h5", 0)["box"][::4], [10, 20, 30])
+        with h5py.File("in.h5", "r+") as file:
+            file["particles/fluid/box/edges"].attrs["unit"] = "sigma"
+        self.refused("in.h5", "the box is in `sigma`")
+
+    def test_groups_are_joined_in_the_order_given(self) -> None:
+        with h5md() as file:
+            for name in ("solute", "wall", "other"):
+                file.copy("particles/fluid/box", f"particles/{name}/box")
+            element(file["particles/solute"], "position", -X[:2, :3].astype("f4"), [0, 20])
+            file["particles/wall/position"] = file["particles/other/position"] = X[0, :1]
+            file["particles/other/box/edges"][0] = 9
+            file["particles/wall/mass"] = [1.0]
+        found = self.read("in.h5", 2, "+wall", "+fluid", "+solute", "position", "id")
+        self.assertEqual(found["groups"], ["fluid", "other", "solute", "wall"])
+        joined = np.vstack([X[0, :1], X[2], -X[1, :3].astype("f4")])
+        assert_array_equal(found["position"], joined.ravel())
+        assert_array_equal(found["id"], range(14))
+        self.refused("in.h5", "fluid and other have different boxes", "+fluid", "+other")
+        self.refused("in.h5", 'the group fluid has no field "mass"', "+fluid", "+wall", "mass")
+        self.refused("in.h5", "are: fluid, other, solute, wall", "+gas")
+        self.refused("in.h5", "chosen twice", "+wall", "+wall")
+        done = run("tests/io/dump_frame", mpi_mode(), "in.h5", 1, "+fluid", "+solute")
+        self.assert_refused(done, "solute/position: there is no sample of step 10")
+
+    def test_a_faulty_field_matters_only_if_it_is_read(self) -> None:
+        with h5md() as file:
+            file.create_dataset("particles/fluid/id", data=range(7), fillvalue=-1)
+            file["particles/fluid/position/time"] = ["noon"]
+        found = self.read("in.h5", 1, "position")
+        assert_array_equal(found["position"], X[1].ravel())
+        self.assertTrue(np.isnan(found["time"]))
+        self.refused("in.h5", "as many rows", "id")
+
     def test_damage_is_named(self) -> None:
         value, box = "/particles/fluid/position/value", "/particles/fluid/box"
         cases: list[Damage] = [
@@ -112,80 +162,7 @@ class H5md(Reading):
     def test_a_cut_off_file_is_named(self) -> None:
         h5md().close()
         Path("cut.h5").write_bytes(Path("in.h5").read_bytes()[:-100])
-        self.refused("cut.h5", "cut.h5: HDF5 failed: truncated file")
-
-
-def gadget(path: str = "in.hdf5", rows: slice = slice(10), pieces: int = 1) -> h5py.File:
-    file = h5py.File(path, "w")
-    file.create_group("Header").attrs.update(
-        BoxSize=2.0,
-        Time=[0.5],
-        MassTable=[0.25, 1],
-        NumFilesPerSnapshot=pieces,
-        NumPart_ThisFile=[len(X[0, rows]), 0],
-        NumPart_Total=[10, 0],
-        NumPart_Total_HighWord=[0, 0],
-    )
-    if len(X[0, rows]):
-        file["PartType0/Coordinates"] = X[0, rows]
-        file["PartType0/SmoothingLengths"] = X[1, rows, 0]
-    return file
-
-
-class Gadget(Reading):
-    def test_any_piece_stands_for_a_split_snapshot(self) -> None:
-        for k, rows in enumerate([slice(0), slice(1), slice(1, 8), slice(0), slice(8, 10)]):
-            gadget(f"snap_007.{k}.hdf5", rows, 5).close()
-        for k in (0, 2):
-            found = self.read(f"snap_007.{k}.hdf5", 0, "position", "smoothing_length", "mass")
-            assert_array_equal(found["position"], X[0].ravel())
-            assert_array_equal(found["smoothing_length"], X[1, :, 0])
-            assert_array_equal(found["mass"], [0.25] * 10)
-            self.assertEqual(found["time"], 0.5)
-        Path("snap_007.4.hdf5").rename("renamed.hdf5")
-        self.refused("snap_007.0.hdf5", "snap_007.4.hdf5: HDF5 failed: No such file")
-        self.refused("renamed.hdf5", "must be named NAME.0.hdf5")
-
-    def test_the_box_is_periodic_unless_the_file_says_otherwise(self) -> None:
-        cases = [
-            ("Header", "BoxSize", [1, 2, 3], 1),
-            ("Header", "BoxSize", 0, 0),
-            ("RuntimePars", "PeriodicBoundariesOn", [1], 1),
-            ("RuntimePars", "PeriodicBoundariesOn", 0, 0),
-            ("Config", "PERIODIC", "", 1),
-            ("Config", "SELFGRAVITY", "", 0),
-        ]
-        for group, key, value, periodic in cases:
-            with gadget() as file:
-                file.require_group(group).attrs[key] = value
-                size = file["Header"].attrs["BoxSize"]
-            found = self.read("in.hdf5", 0)
-            self.assertEqual(found["periodic"], [periodic] * 3)
-            assert_array_equal(found["box"][::4], size)
-
-    def test_damage_is_named(self) -> None:
-        def header(key: str, value: object) -> Callable[[h5py.File], object]:
-            return lambda f: f["Header"].attrs.create(key, value)
-
-        cases: list[Damage] = [
-            (
-                lambda f: f.pop("PartType0"),
-                "in.hdf5: the dataset /PartType0/Coordinates is missing",
-            ),
-            (lambda f: f.pop("Header"), "/Header is missing"),
-            (lambda f: replace(f, "PartType0/Coordinates", X[0].T), "found the shape (3, 10)"),
-            (lambda f: replace(f, "PartType0/SmoothingLengths", X[1, 1:, 0]), "as many rows"),
-            (header("NumPart_ThisFile", [10**12]), "NumPart_ThisFile claims 1000000000000"),
-            (header("NumPart_Total", [10**12]), "NumPart_Total claims 1000000000000"),
-            (header("NumPart_Total_HighWord", [1]), "NumPart_Total claims 4294967306"),
-            (header("BoxSize", [1, 2]), "BoxSize: expected one number or three"),
-            (header("BoxSize", "large"), "BoxSize: expected numbers"),
-        ]
-        for damage, words in cases:
-            with self.subTest(words):
-                with gadget() as file:
-                    damage(file)
-                self.refused("in.hdf5", words, "smoothing_length")
+        self.refused("cut.h5", "is the file damaged or cut off?")
 
 
 harness.main()
