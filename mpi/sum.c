@@ -1,4 +1,5 @@
 /* A sum over all ranks is exact until one last rounding; see CELLS_SUM_LIMBS. */
+#include "core/traps.h"
 #include "mpi/domain.h"
 #include "src/args/check.h"
 
@@ -20,6 +21,7 @@ static void carry(int64_t *limbs)
 
 static double rounded(int64_t *words)
 {
+    MASK_TRAPS();
     const int64_t *special = words + CELLS_SUM_LIMBS;
     if (special[2] || (special[0] && special[1]))
         return NAN;

@@ -1,4 +1,5 @@
 /* Each public function of the toolbox checks its arguments and hands one job to the back end. */
+#include "core/traps.h"
 #include "kernels/common/histogram.h"
 #include "src/args/check.h"
 
@@ -110,6 +111,7 @@ cells_status cells_histogram(cells_context *ctx, const void *keys, cells_type ty
 static cells_status check_channel(cells_context *ctx, const cells_channel *channel,
                                   const cells_field *samples)
 {
+    MASK_TRAPS();
     const int32_t bins = channel->bin_count;
     if (channel->component < 0 || channel->component >= samples->components)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "component is %d, and the samples have 0 to %d",

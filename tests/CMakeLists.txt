@@ -3,6 +3,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(test_support STATIC support/support.c support/guarded.c)
 cells_configure(test_support)
+target_compile_definitions(test_support PRIVATE _GNU_SOURCE) # feenableexcept needs it.
 target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)
 
 # This folder holds real inputs and reference answers. Without it, the tests that need them report

@@ -43,19 +43,23 @@ CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid
 {
     const cells_grid_frame *frame = &grid->frame;
     const cells_centre *centre = &it->centre;
+    cells_search_box search_box = {{0, 0, 0}, {0, 0, 0}, 0, 0};
     double x[3];
-    const bool valid = cells_from_origin(frame, centre, x) <= frame->farthest &&
+    const bool valid = cells_is_bounded(centre->x[0]) && cells_is_bounded(centre->x[1]) &&
+                       cells_is_bounded(centre->x[2]) && cells_is_bounded(centre->radius) &&
+                       cells_from_origin(frame, centre, x) <= frame->farthest &&
                        centre->radius >= 0 && centre->radius <= frame->largest_radius &&
                        centre->type >= 0 && centre->type < cells_max(grid->type_count, 1);
-    double along[3];
-    for (int a = 0; a < 3; a++)
-        along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
-    const cells_point point = cells_locate(frame, along[0], along[1], along[2]);
-    cells_search_box search_box = {{point.at[0], point.at[1], point.at[2]},
-                                   {point.at[0], point.at[1], point.at[2]},
-                                   valid ? (float)(centre->radius * frame->scale) : 0,
-                                   0};
-    cells_set_reach(grid, &search_box);
+    if (valid) {
+        double along[3];
+        for (int a = 0; a < 3; a++)
+            along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
+        const cells_point point = cells_locate(frame, along[0], along[1], along[2]);
+        for (int a = 0; a < 3; a++)
+            search_box.low[a] = search_box.high[a] = point.at[a];
+        search_box.radius = (float)(centre->radius * frame->scale);
+        cells_set_reach(grid, &search_box);
+    }
     it->grid = grid;
     cells_begin_walk(&it->walk, &search_box);
     if (!valid)
@@ -76,7 +80,7 @@ CELLS_INLINE bool cells_around_with_radius(cells_iterator *it, const cells_grid 
                                            double radius)
 {
     it->centre = cells_centre_of(&grid->particles, i);
-    it->centre.radius = radius;
+    it->centre.radius = cells_opaque(radius);
     return cells_around_centre(it, grid);
 }
 
@@ -86,7 +90,11 @@ CELLS_INLINE bool cells_around_with_radius(cells_iterator *it, const cells_grid 
 CELLS_INLINE bool cells_around_point(cells_iterator *it, const cells_grid *grid, const double x[3],
                                      double radius, int32_t type)
 {
-    const cells_centre centre = {{x[0], x[1], x[2]}, radius, {0, 0, 0}, -1, type};
+    const cells_centre centre = {{cells_opaque(x[0]), cells_opaque(x[1]), cells_opaque(x[2])},
+                                 cells_opaque(radius),
+                                 {0, 0, 0},
+                                 -1,
+                                 type};
     it->centre = centre;
     return cells_around_centre(it, grid);
 }

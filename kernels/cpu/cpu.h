@@ -2,6 +2,7 @@
 #ifndef CELLS_CPU_CPU_H
 #define CELLS_CPU_CPU_H
 
+#include "core/traps.h"
 #include "kernels/backend.h"
 
 enum {
@@ -42,6 +43,7 @@ static inline bool cells_is_triple(const cells_field *field, cells_type type)
 #define CELLS_CPU_OPERATION(name, job_type, share)                                                 \
     __attribute__((flatten)) static void name##_share(const job_type *job)                         \
     {                                                                                              \
+        MASK_TRAPS();                                                                              \
         const job_type own = *job;                                                                 \
         share;                                                                                     \
     }                                                                                              \

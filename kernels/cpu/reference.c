@@ -2,15 +2,16 @@
 #include "kernels/cpu/cpu.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
-#define CELLS_PARALLEL_FOR(function, job_type, item, count)                                        \
-    static cells_status function(cells_context *ctx, const job_type *job)                          \
-    {                                                                                              \
-        const int64_t items = count;                                                               \
-        _Pragma("omp parallel for num_threads(cells_threads_for(ctx, items))") for (int64_t k = 0; \
-                                                                                    k < items;     \
-                                                                                    k++)           \
-            item(job, k);                                                                          \
-        return CELLS_OK;                                                                           \
+#define CELLS_PARALLEL_FOR(function, job_type, item, count)                             \
+    static cells_status function(cells_context *ctx, const job_type *job)               \
+    {                                                                                   \
+        const int64_t items = count;                                                    \
+        _Pragma("omp parallel num_threads(cells_threads_for(ctx, items))")              \
+        {                                                                               \
+            MASK_TRAPS();                                                               \
+            _Pragma("omp for nowait") for (int64_t k = 0; k < items; k++) item(job, k); \
+        }                                                                               \
+        return CELLS_OK;                                                                \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

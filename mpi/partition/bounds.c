@@ -74,7 +74,7 @@ static cells_status explain(cells_partition *partition, const cells_bound_owned_
                     i, destination, partition->comm->ranks);
     if (job->amounts.data)
         TRY(cells_fetch_reals(ctx, &job->amounts, i, amount));
-    if (!(amount[0] >= 0 && amount[0] < CELLS_LARGEST_LENGTH))
+    if (!isgreaterequal(amount[0], 0) || amount[0] >= CELLS_LARGEST_LENGTH)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "particle %" PRId64 " has the %s %g; it must be from 0 up to %g", i,
                     weighs ? "weight" : "radius", amount[0], CELLS_LARGEST_LENGTH);

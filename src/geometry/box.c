@@ -1,4 +1,5 @@
 #include "src/geometry/box.h"
+#include "core/traps.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,6 +68,7 @@ static void invert(cells_lattice *lattice)
 cells_status cells_lattice_of(cells_context *ctx, const cells_box *box, int dimensions,
                               cells_lattice *lattice)
 {
+    MASK_TRAPS();
     TRY(check_numbers(ctx, box, dimensions));
     double axes[3][3];
     int count = 0;

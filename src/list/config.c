@@ -1,4 +1,5 @@
 #include "src/list/config.h"
+#include "core/traps.h"
 #include "src/args/check.h"
 #include "src/geometry/rules.h"
 
@@ -41,6 +42,7 @@ static cells_status read_type_cutoffs(cells_context *ctx, cells_list_config *con
 
 static cells_status read_options(cells_context *ctx, cells_list_config *config)
 {
+    MASK_TRAPS();
     const cells_list_options *options = &config->options;
     TRY(cells_check_layout(ctx, options->layout));
     TRY(cells_check_rule(ctx, options->rule));

@@ -21,6 +21,21 @@ if(CELLS_CUDA)
   target_sources(test_list_enqueue PRIVATE graph.cu)
 endif()
 
+# This program has a copy of the iterator's loop of its own, compiled with a caller's fastest flags.
+add_library(fast_math_iterator OBJECT iterate.c $<$<BOOL:${CELLS_CUDA}>:iterate.cu>)
+cells_configure(fast_math_iterator)
+target_link_libraries(fast_math_iterator PRIVATE test_support)
+target_compile_options(fast_math_iterator PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math>
+  "$<$<COMPILE_LANGUAGE:C>:-O3;-ffast-math;$<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>>:-march=native>>")
+cells_add_test_program(test_list_fast_math fast_math.c $<TARGET_OBJECTS:fast_math_iterator>)
+target_link_libraries(test_list_fast_math PRIVATE test_systems)
+cells_add_test(list_fast_math BACKENDS cpu cuda COMMAND test_list_fast_math)
+
+cells_add_test_program(test_list_traps traps.c)
+target_link_libraries(test_list_traps PRIVATE test_systems OpenMP::OpenMP_C)
+target_compile_definitions(test_list_traps PRIVATE _GNU_SOURCE)
+cells_add_test(list_traps BACKENDS cpu cuda COMMAND test_list_traps)
+
 cells_add_test(list_huge BACKENDS cpu cuda COMMAND test_list_huge)
 set_property(TEST list_huge.cpu list_huge.cuda APPEND PROPERTY LABELS slow)
 set_property(TEST list_huge.cpu list_huge.cuda PROPERTY RUN_SERIAL ON)

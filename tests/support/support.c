@@ -1,6 +1,7 @@
 #include "tests/support/support.h"
 #include "tests/support/guarded.h"
 
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,10 @@ void choose_backend(int argc, char **argv)
     cells_context_destroy(ctx);
     if (missing)
         exit(77);
+
+    /* Every test runs with traps on, as many simulation codes do. */
+    if (chosen->backend == CELLS_BACKEND_CPU)
+        feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
 }
 
 void use_reference(cells_context *ctx)

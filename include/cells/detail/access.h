@@ -14,11 +14,23 @@ CELLS_INLINE void *cells_address(const cells_field *field, int64_t i, int c, siz
     return first + (size_t)i * field->stride;
 }
 
+/* Converts a float exactly. With nvcc --use_fast_math, a cast would flush a subnormal one to 0. */
+CELLS_INLINE double cells_widen(float value)
+{
+#ifdef __CUDA_ARCH__
+    double wide;
+    asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(value));
+    return wide;
+#else
+    return (double)value;
+#endif
+}
+
 /* Returns component c of entry i of a CELLS_F32 or CELLS_F64 field. */
 CELLS_INLINE double cells_real_at(const cells_field *field, int64_t i, int c)
 {
     if (field->type == CELLS_F32)
-        return (double)*(const float *)cells_address(field, i, c, sizeof(float));
+        return cells_widen(*(const float *)cells_address(field, i, c, sizeof(float)));
     return *(const double *)cells_address(field, i, c, sizeof(double));
 }
 
@@ -37,8 +49,8 @@ CELLS_INLINE void cells_position_at(const cells_field *positions, int64_t i, dou
     const int last = positions->components > 2 ? 2 : 1;
     if (positions->type == CELLS_F32)
         for (int c = 0; c < 3; c++)
-            x[c] = (double)*(const float *)cells_address(positions, i, c < 2 ? c : last,
-                                                         sizeof(float));
+            x[c] = cells_widen(
+                *(const float *)cells_address(positions, i, c < 2 ? c : last, sizeof(float)));
     else
         for (int c = 0; c < 3; c++)
             x[c] = *(const double *)cells_address(positions, i, c < 2 ? c : last, sizeof(double));

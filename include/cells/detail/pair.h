@@ -42,7 +42,7 @@ CELLS_INLINE double cells_from_origin(const cells_grid_frame *frame, const cells
     const bool shifted = centre->shift[0] | centre->shift[1] | centre->shift[2];
     double size = 0;
     for (int a = 0; a < 3; a++) {
-        from_origin[a] = centre->x[a] - frame->box.origin[a];
+        from_origin[a] = cells_minus(centre->x[a], frame->box.origin[a]);
         size += fabs(from_origin[a]);
         if (shifted) {
             const double shift = cells_shift_along(&frame->box, centre->shift, a);
@@ -60,16 +60,16 @@ CELLS_INLINE double cells_pair_cutoff(const cells_grid *grid, double radius, int
     if (grid->type_count) {
         const double cutoff = grid->type_cutoffs[(int64_t)type * grid->type_count +
                                                  cells_integer_at(&grid->particles.types, j, 0)];
-        return cutoff > 0 ? cutoff + grid->skin : 0;
+        return cutoff > 0 ? cells_plus(cutoff, grid->skin) : 0;
     }
     if (grid->rule == CELLS_WITHIN_CUTOFF)
-        return grid->cutoff + grid->skin;
+        return cells_plus(grid->cutoff, grid->skin);
     if (grid->rule == CELLS_WITHIN_OWN_RADIUS)
-        return radius + grid->skin;
+        return cells_plus(radius, grid->skin);
     const double other = cells_real_at(&grid->particles.radii, j, 0);
     if (grid->rule == CELLS_WITHIN_SUM_OF_RADII)
-        return (radius + other) + grid->skin;
-    return (radius > other ? radius : other) + grid->skin;
+        return cells_plus(cells_plus(radius, other), grid->skin);
+    return cells_plus(radius > other ? radius : other, grid->skin);
 }
 
 /* Tells whether particle i's row leaves j out at any distance: as a passive ghost of a half list,
@@ -93,7 +93,8 @@ CELLS_INLINE bool cells_is_excluded(const cells_grid *grid, int32_t i, int32_t j
 CELLS_INLINE void cells_find_shift(const cells_grid_frame *frame, const double from[3],
                                    const double to[3], const float approx[3], int32_t shift[3])
 {
-    const double direct[3] = {to[0] - from[0], to[1] - from[1], to[2] - from[2]};
+    const double direct[3] = {cells_minus(to[0], from[0]), cells_minus(to[1], from[1]),
+                              cells_minus(to[2], from[2])};
     const double unit = 1 / frame->scale;
     double n[3] = {0, 0, 0};
     for (int a = 2; a >= 0; a--) {

@@ -16,12 +16,15 @@ cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *
     double bounds[CELLS_BOUNDS];
     for (int b = 0; b < CELLS_BOUNDS; b++)
         bounds[b] = -INFINITY;
-#pragma omp parallel for num_threads(cells_threads_for(ctx, job->count)) schedule(static) \
-    reduction(max                                                                         \
-              : bounds[:CELLS_BOUNDS])
-    for (int64_t begin = 0; begin < job->count; begin += CELLS_KEY_BLOCK) {
-        const int64_t left = job->count - begin;
-        simd.make_keys(job, begin, left < CELLS_KEY_BLOCK ? (int)left : CELLS_KEY_BLOCK, bounds);
+#pragma omp parallel num_threads(cells_threads_for(ctx, job->count)) reduction(max : bounds)
+    {
+        MASK_TRAPS();
+#pragma omp for schedule(static) nowait
+        for (int64_t begin = 0; begin < job->count; begin += CELLS_KEY_BLOCK) {
+            const int64_t left = job->count - begin;
+            simd.make_keys(job, begin, left < CELLS_KEY_BLOCK ? (int)left : CELLS_KEY_BLOCK,
+                           bounds);
+        }
     }
     for (int b = 0; b < CELLS_BOUNDS; b++)
         job->counters->bounds[b] = cells_bound_word(job, b, bounds[b]);
@@ -32,6 +35,7 @@ cells_status cells_cpu_arrange(cells_context *ctx, const cells_build_index_job *
 {
 #pragma omp parallel num_threads(cells_threads_for(ctx, job->keys.count))
     {
+        MASK_TRAPS();
         const cells_build_index_job own = *job;
         const cells_point *unsorted = own.keys.state->memory.data;
 #pragma omp for schedule(static) nowait

@@ -209,6 +209,7 @@ static void search_all(shared *s, int threads)
     memset(s->job->scan_state, 0, (size_t)s->chunks * sizeof *s->job->scan_state);
 #pragma omp parallel num_threads(threads) reduction(max : needed, longest)
     {
+        MASK_TRAPS();
         char *memory = s->job->scratch->data;
         cells_searcher searcher =
             searcher_at(s, memory + (size_t)omp_get_thread_num() * bytes_per_thread(s));

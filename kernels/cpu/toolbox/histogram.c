@@ -62,6 +62,7 @@ CELLS_SPECIALISED void count_channel(const cells_histogram_channels_job *job, ce
 static void count_samples(const cells_histogram_channels_job *job, int64_t begin, int64_t end,
                           uint64_t *bins)
 {
+    MASK_TRAPS();
     const cells_type type = job->samples.type;
     for (int64_t first = begin; first < end; first += BATCH) {
         const int64_t stop = first + BATCH < end ? first + BATCH : end;
