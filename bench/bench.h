@@ -61,6 +61,7 @@ void bench_threads(const bench *b);
 void bench_sizes(const bench *b);
 void bench_systems(const bench *b);
 void bench_inputs(const bench *b);
+void bench_molecules(const bench *b);
 void bench_sort(const bench *b);
 void bench_scan(const bench *b);
 void bench_histogram(const bench *b);

@@ -16,6 +16,7 @@ static const struct section {
     {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
      bench_systems},
     {"inputs", "the files of --input, beside the liquid", bench_inputs},
+    {"molecules", "partners, special pairs, ragged fields and shear, beside a half list", bench_molecules},
     {"sort", "the radix sort, beside CUB or vqsort", bench_sort},
     {"scan", "prefix sums, beside CUB", bench_scan},
     {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},

@@ -26,7 +26,7 @@ struct cells_context {
      * holds what passes from one job to the next. */
     cells_buffer scratch, workspace;
 
-    struct cells_stamp *stamps; /* src/list/stamp.h defines them. */
+    struct cells_stamp *stamps; /* src/halo/stamp.h defines them. */
     uint64_t last_stamp;
 
     char message[CELLS_MESSAGE_BYTES];

@@ -11,11 +11,13 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "kernels/ops/coverage.h"
 #include "kernels/ops/exchange.h"
 #include "kernels/ops/index.h"
 #include "kernels/ops/particles.h"
 #include "kernels/ops/search.h"
 #include "kernels/ops/toolbox.h"
+#include "kernels/ops/topology.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,6 +28,8 @@ extern "C" {
     CELLS_PARTICLES_OPS(X) \
     CELLS_INDEX_OPS(X)     \
     CELLS_SEARCH_OPS(X)    \
+    CELLS_TOPOLOGY_OPS(X)  \
+    CELLS_COVERAGE_OPS(X)  \
     CELLS_EXCHANGE_OPS(X)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */
@@ -37,6 +41,7 @@ extern "C" {
 
 typedef struct cells_backend_table {
     CELLS_OPS(CELLS_OP_SLOT)
+    cells_layout best_layout; /* A loop with one thread for each row is fastest on this one. */
 } cells_backend_table;
 
 /* A back end defines only those of these that it overrides. */

@@ -88,25 +88,32 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
     return stop_timer(t, &domain->times.migrate_seconds, status);
 }
 
-cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count)
+cells_status cells_migrate_ragged(cells_domain *domain, const cells_field *fields, int field_count,
+                                  cells_ragged *const *ragged_fields, int ragged_count)
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
+    const cells_migrants migrants = {fields, field_count, ragged_fields, ragged_count};
     cells_migration *m = &domain->migration;
     cells_domain_stats *times = &domain->times;
     timer t = start_timer(domain, "cells migrate");
-    cells_status status = cells_pack_migrants(m, fields, field_count);
+    cells_status status = cells_pack_migrants(m, &migrants);
     if (status != CELLS_OK)
         return stop_timer(t, &times->migrate_seconds, status);
     status = stop_timer(t, &times->migrate_seconds,
                         cells_send_records(&domain->messages, &m->peers, CELLS_OK));
 
     t = start_timer(domain, "cells order");
-    const bool orders = cells_migration_orders(m, fields, field_count);
-    status = cells_unpack_migrants(m, status, fields, field_count);
+    const bool orders = cells_migration_orders(m, &migrants);
+    status = cells_unpack_migrants(m, status, &migrants);
     if (!m->planned)
         cells_stamp_retire(t.ctx, &domain->halo.stamp);
     return stop_timer(t, orders ? &times->order_seconds : &times->migrate_seconds, status);
+}
+
+cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count)
+{
+    return cells_migrate_ragged(domain, fields, field_count, NULL, 0);
 }
 
 /* ---- The halo ---- */
@@ -127,6 +134,14 @@ cells_status cells_domain_particles(const cells_domain *domain, cells_particles 
 {
     REQUIRE(cells_domain_context(domain), particles);
     return cells_describe_halo(&domain->halo, particles);
+}
+
+cells_status cells_halo_needs_shifts(const cells_domain *domain, bool *needed)
+{
+    REQUIRE(cells_domain_context(domain), needed);
+    TRY(cells_check_planned(&domain->halo));
+    *needed = domain->halo.needs_shifts;
+    return CELLS_OK;
 }
 
 cells_status cells_halo_split(cells_domain *domain, const cells_rows *rows, const int32_t **order,
@@ -164,14 +179,13 @@ cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *pa
 
 /* ---- Exchanges ---- */
 
-static cells_status begin(cells_domain *domain, cells_direction direction,
-                          const cells_field *fields, int field_count)
+static cells_status begin(cells_domain *domain, cells_exchange exchange)
 {
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
     const timer t = start_timer(domain, "cells halo send");
     return stop_timer(t, &domain->times.exchange_seconds,
-                      cells_begin_exchange(&domain->halo, direction, fields, field_count));
+                      cells_begin_exchange(&domain->halo, &exchange));
 }
 
 static cells_status end(cells_domain *domain, cells_direction direction)
@@ -189,7 +203,7 @@ static cells_status exchange(cells_domain *domain, cells_direction direction,
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
     TRY(cells_check_idle(&domain->comm));
-    begin(domain, direction, fields, field_count); /* The second half reports its failure. */
+    begin(domain, (cells_exchange){direction, fields, .field_count = field_count}); /* The second half reports its failure. */
     return end(domain, direction);
 }
 
@@ -201,7 +215,21 @@ cells_status cells_halo_forward(cells_domain *domain, const cells_field *fields,
 cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields,
                                       int field_count)
 {
-    return begin(domain, CELLS_FORWARD, fields, field_count);
+    return begin(domain, (cells_exchange){CELLS_FORWARD, fields, .field_count = field_count});
+}
+
+cells_status cells_halo_forward_sheared_begin(cells_domain *domain, const cells_field *fields,
+                                              int field_count, int velocities, const cells_shear *shear)
+{
+    return begin(domain, (cells_exchange){CELLS_FORWARD, fields, field_count, true, velocities, shear});
+}
+
+cells_status cells_halo_forward_ragged(cells_domain *domain, cells_ragged *ragged)
+{
+    if (!domain)
+        return CELLS_ERROR_ARGUMENT;
+    const timer t = start_timer(domain, "cells halo ragged");
+    return stop_timer(t, &domain->times.exchange_seconds, cells_forward_ragged(&domain->halo, GIVEN(t.ctx, ragged), ragged));
 }
 
 cells_status cells_halo_forward_end(cells_domain *domain)
@@ -217,7 +245,7 @@ cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields,
 cells_status cells_halo_reverse_begin(cells_domain *domain, const cells_field *fields,
                                       int field_count)
 {
-    return begin(domain, CELLS_REVERSE, fields, field_count);
+    return begin(domain, (cells_exchange){CELLS_REVERSE, fields, .field_count = field_count});
 }
 
 cells_status cells_halo_reverse_end(cells_domain *domain)

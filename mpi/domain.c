@@ -2,6 +2,7 @@
 #include "mpi/domain.h"
 #include "kernels/common/owners.h"
 #include "src/args/check.h"
+#include "src/geometry/rules.h"
 
 static cells_status check_length(cells_context *ctx, const char *name, double value)
 {
@@ -18,14 +19,17 @@ static cells_status read_options(cells_context *ctx, const cells_domain_options 
     TRY(check_length(ctx, "cutoff", options->cutoff));
     TRY(check_length(ctx, "skin", options->skin));
     TRY(check_length(ctx, "radius margin", options->radius_margin));
-    if ((unsigned)options->rule > CELLS_WITHIN_SUM_OF_RADII)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_rule", (int)options->rule);
+    TRY(check_length(ctx, "bond cutoff", options->bond_cutoff));
+    TRY(cells_check_rule(ctx, options->rule));
     if ((unsigned)options->transport > CELLS_TRANSPORT_DIRECT)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_transport",
                     (int)options->transport);
-    if (options->half && options->rule == CELLS_WITHIN_OWN_RADIUS)
+    if (options->half && !cells_terms_of(options->rule).symmetric)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "CELLS_WITHIN_OWN_RADIUS is not symmetric, so it has no half halo");
+    if (options->half && options->cover_region)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "a half halo cannot cover the region; clear one of the two options");
+    options->cutoff = fmax(options->cutoff, options->bond_cutoff);
     return CELLS_OK;
 }
 
@@ -45,7 +49,7 @@ static cells_status init_parts(cells_domain *domain, const cells_domain_options 
 static cells_status agree_on_options(cells_domain *domain, cells_status status)
 {
     const cells_domain_options *o = &domain->options;
-    const double shared[] = {o->cutoff, o->skin, o->radius_margin, o->rule, o->half};
+    const double shared[] = {o->cutoff, o->skin, o->radius_margin, o->rule, o->half, o->bond_cutoff, o->cover_region};
     cells_consensus consensus = {0};
     cells_hash_reals(&consensus.hashes[CELLS_SAME_OPTIONS], shared, sizeof shared / sizeof *shared);
     return cells_comm_agree(&domain->comm, "cells_domain_create", status, &consensus);

@@ -1,37 +1,48 @@
 /* What the library does to the caller's arrays on request: wrapping, reordering, finding IDs. */
-#include "kernels/common/atomic.h"
 #include "src/args/overlap.h"
-#include "src/geometry/box.h"
+#include "src/geometry/shear.h"
 
-static cells_status check_wrap(cells_context *ctx, cells_wrap_job job)
+/* Completes a job that has its fields and its count. A first pass only checks the particles, so that
+ * a failure changes none. */
+static cells_status wrap(cells_context *ctx, const cells_box *box, const cells_field *images,
+                         cells_wrap_job job)
 {
-    uint64_t fault;
-    TRY(cells_reserve(ctx, &ctx->workspace, sizeof fault));
-    job.fault = ctx->workspace.data;
-    TRY(cells_fill(ctx, job.fault, 0, sizeof fault));
+    TRY(cells_check_count(ctx, "the count", job.count));
+    TRY(cells_check_positions(ctx, &job.positions, job.count));
+    TRY(cells_lattice_of(ctx, box, job.positions.components, &job.lattice));
+    if (images) {
+        TRY(cells_check_integers(ctx, "images", images, job.positions.components, job.count));
+        if (images->type != CELLS_I32)
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "images must be CELLS_I32");
+        job.images = *images;
+    }
+    int64_t invalid;
+    TRY(cells_begin_fault(ctx, &job.fault));
     TRY(ctx->backend->wrap(ctx, &job));
-    TRY(cells_download(ctx, &fault, job.fault, sizeof fault));
-    if (!fault)
-        return CELLS_OK;
-    return cells_refuse_position(ctx, "particle", &job.positions, cells_noted_index(fault),
-                                 "is too many boxes away to count");
+    TRY(cells_fetch_fault(ctx, job.fault, &invalid));
+    if (invalid >= 0)
+        return cells_refuse_position(ctx, "particle", &job.positions, invalid,
+                                     "is too many boxes away to count");
+    job.fault = NULL;
+    return ctx->backend->wrap(ctx, &job);
 }
 
 cells_status cells_wrap(cells_context *ctx, const cells_box *box, cells_field positions,
                         int64_t count, const cells_field *images)
 {
     REQUIRE(ctx, box);
-    cells_wrap_job job = {.positions = positions, .count = count};
-    TRY(cells_check_count(ctx, "the count", count));
-    TRY(cells_check_positions(ctx, &positions, count));
-    TRY(cells_lattice_of(ctx, box, positions.components, &job.lattice));
-    if (images) {
-        TRY(cells_check_integers(ctx, "images", images, positions.components, count));
-        REQUIRE(ctx, images->type == CELLS_I32);
-        job.images = *images;
-    }
-    TRY(check_wrap(ctx, job));
-    return ctx->backend->wrap(ctx, &job);
+    return wrap(ctx, box, images, (cells_wrap_job){.positions = positions, .count = count});
+}
+
+cells_status cells_shear_wrap(cells_context *ctx, const cells_shear *shear, const cells_box *box,
+                              cells_field positions, cells_field velocities, int64_t count,
+                              const cells_field *images)
+{
+    REQUIRE(ctx, box);
+    cells_wrap_job job = {.positions = positions, .velocities = velocities, .count = count};
+    TRY(cells_check_velocities(ctx, &velocities, positions.components, count));
+    TRY(cells_box_rate(ctx, shear, box, &job.rate));
+    return wrap(ctx, box, images, job);
 }
 
 cells_status cells_reorder(cells_context *ctx, const int32_t *order, int64_t count,

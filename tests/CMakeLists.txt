@@ -1,7 +1,8 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC support/support.c support/guarded.c)
+add_library(test_support STATIC support/support.c support/guarded.c support/host_rows.c
+  support/oracle.c)
 cells_configure(test_support)
 target_compile_definitions(test_support PRIVATE _GNU_SOURCE) # feenableexcept needs it.
 target_link_libraries(test_support PUBLIC cells::cells PkgConfig::cmocka m)

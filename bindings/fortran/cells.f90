@@ -23,6 +23,7 @@ module cells
       module procedure f32_1, f64_1, i32_1, i64_1, f32_2, f64_2, i32_2, i64_2
    end interface
    private :: f32_1, f64_1, i32_1, i64_1, f32_2, f64_2, i32_2, i64_2, distance, fetch, fetch_entries
+   private :: rows_at
 
 contains
 
@@ -145,11 +146,34 @@ contains
       type(cells_list), intent(in) :: list
       type(cells_rows), intent(out) :: rows
       type(c_ptr) :: address
-      type(cells_rows), pointer :: theirs
       status = c_cells_list_view(list, address)
-      if (status /= CELLS_OK) return
+      if (status == CELLS_OK) rows = rows_at(address)
+   end function
+
+   integer(c_int) function cells_list_special_pairs(list, rows, classes) result(status)
+      type(cells_list), intent(in) :: list
+      type(cells_rows), intent(out) :: rows
+      type(c_ptr), intent(out) :: classes
+      type(c_ptr) :: address
+      status = c_cells_list_special_pairs(list, address, classes)
+      if (status == CELLS_OK) rows = rows_at(address)
+   end function
+
+   integer(c_int) function cells_list_query_separately(list, queries, layout, rows) result(status)
+      type(cells_list), intent(in) :: list
+      type(cells_queries), intent(in) :: queries
+      integer(c_int), intent(in) :: layout
+      type(cells_rows), intent(out) :: rows
+      type(c_ptr) :: address
+      status = c_cells_list_query_separately(list, queries, layout, address)
+      if (status == CELLS_OK) rows = rows_at(address)
+   end function
+
+   type(cells_rows) function rows_at(address)
+      type(c_ptr), intent(in) :: address
+      type(cells_rows), pointer :: theirs
       call c_f_pointer(address, theirs)
-      rows = theirs
+      rows_at = theirs
    end function
 
    integer function cells_row_length(rows, i)

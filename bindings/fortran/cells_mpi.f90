@@ -1,4 +1,5 @@
-! The interface of cells/domain.h. A communicator is an integer from `mpi`, or comes from `mpi_f08`.
+! This is the interface of cells/domain.h and cells/step.h. A communicator is an integer from `mpi`,
+! or comes from `mpi_f08`.
 module cells_mpi
    use cells
    use mpi_f08, only: MPI_Comm
@@ -24,6 +25,10 @@ module cells_mpi
    interface cells_domain_create
       procedure c_cells_domain_create, domain_create_f08
    end interface
+   interface cells_stepper_create
+      procedure c_cells_stepper_create, stepper_create_f08
+   end interface
+   private :: stepper_create_f08
    private :: comm_of, comm_of_f08, context_create_on_f08, agree_f08, domain_create_f08
 
 contains
@@ -65,6 +70,15 @@ contains
       type(cells_domain_options), intent(in), optional :: options
       type(cells_domain), intent(out) :: domain
       domain_create_f08 = cells_domain_create(ctx, comm%MPI_VAL, options, domain)
+   end function
+
+   integer(c_int) function stepper_create_f08(ctx, comm, list_options, options, stepper)
+      type(cells_context), intent(in) :: ctx
+      type(MPI_Comm), intent(in) :: comm
+      type(cells_list_options), intent(in) :: list_options
+      type(cells_stepper_options), intent(in), optional :: options
+      type(cells_stepper), intent(out) :: stepper
+      stepper_create_f08 = cells_stepper_create(ctx, comm%MPI_VAL, list_options, options, stepper)
    end function
 
    ! Gives a copy of the cuts.

@@ -1,5 +1,5 @@
 /* The functions that take a communicator, with Fortran's handle in its place. */
-#include <cells/domain.h>
+#include <cells/step.h>
 
 /* Only cells_mpi.f90 declares these. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -27,4 +27,11 @@ cells_status cells_fortran_domain_create(cells_context *ctx, MPI_Fint comm,
                                          const cells_domain_options *options, cells_domain **domain)
 {
     return cells_domain_create(ctx, MPI_Comm_f2c(comm), options, domain);
+}
+
+cells_status cells_fortran_stepper_create(cells_context *ctx, MPI_Fint comm,
+                                          const cells_list_options *list_options,
+                                          const cells_stepper_options *options, cells_stepper **stepper)
+{
+    return cells_stepper_create(ctx, MPI_Comm_f2c(comm), list_options, options, stepper);
 }

@@ -143,6 +143,16 @@ void *program_allocate(const program *p, int64_t count, size_t item_bytes)
     return memory;
 }
 
+void *program_grow(const program *p, void *array, int64_t kept, int64_t count, size_t item_bytes)
+{
+    void *grown = program_allocate(p, count, item_bytes);
+    program_check(p, cells_fill(p->ctx, grown, 0, (size_t)count * item_bytes));
+    if (array)
+        program_check(p, cells_copy(p->ctx, grown, array, (size_t)kept * item_bytes));
+    cells_free(p->ctx, array);
+    return grown;
+}
+
 void program_report(const program *p, const char *key, const char *format, ...)
 {
     if (p->rank != 0)

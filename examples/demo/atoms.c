@@ -1,27 +1,17 @@
 #include "examples/demo/atoms.h"
 
-static void *regrown(const atoms *a, void *old, size_t entry)
-{
-    const program *p = a->p;
-    void *array = program_allocate(p, a->room, entry);
-    program_check(p, cells_fill(p->ctx, array, 0, (size_t)a->room * entry));
-    if (old)
-        program_check(p, cells_copy(p->ctx, array, old, (size_t)a->owned * entry));
-    cells_free(p->ctx, old);
-    return array;
-}
-
 void atoms_reserve(atoms *a, int64_t count)
 {
-    if (a->x && count <= a->room)
+    if (a->x && count <= a->capacity)
         return;
     const size_t vector = 4 * cells_type_size(a->p->real);
-    a->room = count + count / 8;
-    a->x = regrown(a, a->x, vector);
-    a->next_x = regrown(a, a->next_x, vector);
-    a->v = regrown(a, a->v, vector);
-    a->ids = regrown(a, a->ids, sizeof *a->ids);
-    a->energies = regrown(a, a->energies, sizeof *a->energies);
+    const int64_t kept = a->capacity;
+    a->capacity = count + count / 8;
+    a->x = program_grow(a->p, a->x, kept, a->capacity, vector);
+    a->next_x = program_grow(a->p, a->next_x, kept, a->capacity, vector);
+    a->v = program_grow(a->p, a->v, kept, a->capacity, vector);
+    a->ids = program_grow(a->p, a->ids, kept, a->capacity, sizeof *a->ids);
+    a->energies = program_grow(a->p, a->energies, kept, a->capacity, sizeof *a->energies);
 }
 
 void atoms_free(atoms *a)
@@ -41,10 +31,3 @@ cells_field atoms_ids(const atoms *a)
     return cells_packed(a->ids, CELLS_I64, 1);
 }
 
-cells_particles atoms_particles(const atoms *a)
-{
-    return (cells_particles){.size = sizeof(cells_particles),
-                             .owned = a->owned,
-                             .box = a->box,
-                             .positions = atoms_vectors(a, a->x)};
-}

@@ -1,4 +1,4 @@
-/* This rank's atoms, in the back end's memory: how they start, grow and are reported. */
+/* A rank's atoms are in the back end's memory. These functions start, grow and report them. */
 #ifndef CELLS_DEMO_ATOMS_H
 #define CELLS_DEMO_ATOMS_H
 
@@ -15,20 +15,19 @@ typedef struct atoms {
     const program *p;
     cells_box box;
     int64_t step;
-    int64_t total, owned, room;
-    void *x, *next_x, *v; /* four reals each; `x` has the ghosts too */
+    int64_t total, owned, capacity;
+    void *x, *next_x, *v; /* Each entry has four reals, and `x` has the ghosts too. */
     int64_t *ids;
     double (*energies)[2];
 } atoms;
 
-/* Grows the arrays to at least `count` entries, keeping the owned ones. */
+/* Grows the arrays to at least `count` entries, and keeps what they hold. */
 void atoms_reserve(atoms *a, int64_t count);
 void atoms_free(atoms *a);
 
-/* Views of `x`, `next_x` or `v`, of the IDs, and of the owned atoms. */
+/* These view `x`, `next_x` or `v`, and the IDs. */
 cells_field atoms_vectors(const atoms *a, const void *array);
 cells_field atoms_ids(const atoms *a);
-cells_particles atoms_particles(const atoms *a);
 
 /* Mixes bits, for the hash and for random numbers that depend on an atom's ID alone. */
 static inline uint64_t scrambled(uint64_t bits)
@@ -38,7 +37,7 @@ static inline uint64_t scrambled(uint64_t bits)
     return bits ^ bits >> 32;
 }
 
-/* An fcc crystal of 32,000 atoms for each tile, or a frame of a file. The atoms may be on any rank.
+/* These make an fcc crystal of 32,000 atoms for each tile, or read a frame of a file. The atoms may be on any rank.
  * If `resume` is set and the frame has BUILT_POSITION, that goes to `x` and the positions go to
  * `next_x`, and the result is true. */
 void start_crystal(atoms *a, int replicate);
@@ -47,7 +46,7 @@ bool start_file(atoms *a, const char *path, int replicate, bool resume);
 /* Appends a frame, unless the file has this step already. */
 void write_frame(const atoms *a, const cells_domain *domain, cells_writer *writer);
 
-/* Print the energies and the hash of the state, and where the domain's time went. */
+/* These print the energies and the hash of the state, and where the domain's time went. */
 void report_state(const atoms *a, cells_domain *domain);
 void report_timings(const program *p, const cells_domain *domain, const cells_domain_stats *before,
                     int64_t steps);

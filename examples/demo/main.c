@@ -1,7 +1,9 @@
-/* cells_demo: Lennard-Jones molecular dynamics at constant energy, on any number of ranks.
- * `rebuild` and `advance` are the part to copy. */
+/* cells_demo runs Lennard-Jones molecular dynamics at constant energy, on any number of ranks.
+ * `create_stepper` and `advance` are the part to copy. */
 #include "examples/demo/atoms.h"
 #include "examples/demo/step.h"
+
+#include <cells/step.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,45 +21,59 @@ typedef struct simulation {
     program *p;
     settings settings;
     atoms atoms;
-    cells_domain *domain;
-    cells_list *list;
-    const cells_rows *rows;
-    const int32_t *order; /* of the rows: first the interior ones, which need no message */
-    int64_t interior, rebuilds;
+    cells_stepper *stepper;
+    cells_domain *domain; /* It belongs to the stepper. */
+    cells_step_state state;
+    int64_t rebuilds;
 } simulation;
 
-/* Sends the atoms to their owners, finds the ghosts, and builds the list. When `resuming`, `x` is
- * wrapped already and `next_x` travels too. */
-static void rebuild(simulation *s, bool resuming)
+/* The stepper numbers the fields in this order. */
+enum {
+    POSITIONS,
+    VELOCITIES,
+    IDS,
+    NEXT_POSITIONS, /* These travel only in the first step of a restart. */
+    FIELDS
+};
+
+static void describe(const atoms *a, cells_field fields[FIELDS])
+{
+    fields[POSITIONS] = atoms_vectors(a, a->x);
+    fields[VELOCITIES] = atoms_vectors(a, a->v);
+    fields[IDS] = atoms_ids(a);
+    fields[NEXT_POSITIONS] = atoms_vectors(a, a->next_x);
+}
+
+static int64_t grow(void *user, int64_t needed, cells_field *fields)
+{
+    atoms *a = user;
+    atoms_reserve(a, needed);
+    describe(a, fields);
+    return a->capacity;
+}
+
+static void create_stepper(simulation *s)
 {
     const program *p = s->p;
-    atoms *a = &s->atoms;
-    cells_particles mine = atoms_particles(a);
-    if (!resuming)
-        program_check(p, cells_wrap(p->ctx, &a->box, mine.positions, a->owned, NULL));
-    if (s->settings.balance)
-        program_check(p, cells_balance(s->domain, &mine, NULL, 0.001, NULL));
+    const bool sorted = s->settings.reproducible;
+    const cells_list_options list = {.size = sizeof list, .cutoff = CUTOFF, .skin = SKIN, .sorted = sorted};
+    const cells_stepper_options options = {.size = sizeof options,
+                                           .capacity = s->atoms.capacity,
+                                           .grow = grow,
+                                           .user = &s->atoms,
+                                           .balance = s->settings.balance,
+                                           .balance_tolerance = 0.001};
+    program_check(p, cells_stepper_create(p->ctx, MPI_COMM_WORLD, &list, &options, &s->stepper));
+    program_check(p, cells_stepper_domain(s->stepper, &s->domain));
 
-    int64_t owned, ghosts;
-    program_check(p, cells_migrate_plan(s->domain, &mine, NULL, &owned));
-    atoms_reserve(a, owned);
-    const cells_field fields[] = {cells_as_position(atoms_vectors(a, a->x)), atoms_vectors(a, a->v),
-                                  atoms_ids(a), atoms_vectors(a, a->next_x)};
-    program_check(p, cells_migrate(s->domain, fields, resuming ? 4 : 3));
-    a->owned = owned;
-
-    mine = atoms_particles(a);
-    program_check(p, cells_halo_plan(s->domain, &mine, &ghosts));
-    atoms_reserve(a, owned + ghosts);
-    cells_particles all = {.size = sizeof all};
-    if (s->settings.reproducible) { /* the rows are sorted by ID */
-        all.ids = atoms_ids(a);
-        program_check(p, cells_halo_forward(s->domain, &all.ids, 1));
-    }
-    program_check(p, cells_domain_particles(s->domain, &all));
-    program_check(p, cells_list_build(s->list, &all));
-    program_check(p, cells_list_view(s->list, &s->rows));
-    program_check(p, cells_halo_split(s->domain, s->rows, &s->order, &s->interior));
+    /* The ghosts need IDs only for sorting the rows. */
+    const cells_role roles[FIELDS] = {CELLS_ROLE_POSITION, CELLS_ROLE_VELOCITY,
+                                      sorted ? CELLS_ROLE_ID : CELLS_ROLE_CARRIED, CELLS_ROLE_CARRIED};
+    cells_field fields[FIELDS];
+    describe(&s->atoms, fields);
+    for (int f = 0; f < FIELDS; f++)
+        program_check(p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
+    s->state = (cells_step_state){.size = sizeof s->state, .owned = s->atoms.owned, .box = s->atoms.box};
 }
 
 static void run_rows(const program *p, step_job job, int64_t first, int64_t end)
@@ -77,40 +93,36 @@ static void run_rows(const program *p, step_job job, int64_t first, int64_t end)
     (p->real == CELLS_F32 ? step_cpu_float : step_cpu_double)(&job);
 }
 
-/* Refreshes the ghosts and runs the physics: on the interior while the messages are under way. */
+/* Brings the list and the ghosts up to date, and runs the physics: on the interior rows while the
+ * messages are under way. */
 static void advance(simulation *s, bool arriving, bool leaving)
 {
     atoms *a = &s->atoms;
-    const step_job job = {.rows = *s->rows,
-                          .order = s->order,
+    program_check(s->p, cells_step_begin(s->stepper, &s->state));
+    a->owned = s->state.owned;
+    s->rebuilds += s->state.rebuilt;
+    const step_job job = {.rows = *s->state.rows,
+                          .order = s->state.order,
                           .x = a->x,
                           .v = a->v,
                           .arriving = arriving,
                           .next_x = leaving ? a->next_x : NULL,
                           .energies = a->energies};
-    const cells_field positions = cells_as_position(atoms_vectors(a, a->x));
-    program_check(s->p, cells_halo_forward_begin(s->domain, &positions, 1));
-    run_rows(s->p, job, 0, s->interior);
-    program_check(s->p, cells_halo_forward_end(s->domain));
-    run_rows(s->p, job, s->interior, a->owned);
+    run_rows(s->p, job, 0, s->state.interior);
+    program_check(s->p, cells_step_end(s->stepper));
+    run_rows(s->p, job, s->state.interior, a->owned);
 }
 
-/* Makes `next_x` the positions, and rebuilds if any atom has moved too far. */
 static void take_next_positions(simulation *s)
 {
     atoms *a = &s->atoms;
     void *old = a->x;
     a->x = a->next_x;
     a->next_x = old;
-    const cells_particles mine = atoms_particles(a);
-    bool stale;
-    program_check(s->p, cells_domain_needs_rebuild(s->domain, &mine, &stale));
-    if (stale)
-        rebuild(s, false);
-    s->rebuilds += stale;
+    program_check(s->p, cells_stepper_set_field(s->stepper, POSITIONS, atoms_vectors(a, a->x)));
 }
 
-/* A hundred times on a terminal, in place; otherwise ten times. */
+/* The progress is shown a hundred times on a terminal, in place, and otherwise ten times. */
 static void show_progress(const simulation *s, int64_t done)
 {
     const int64_t steps = s->settings.steps;
@@ -141,26 +153,23 @@ static void run(simulation *s, cells_writer *writer)
     }
 }
 
+/* Makes the first list. A restart makes it from the positions of the run's last build, which are
+ * wrapped already, and then goes on from the saved ones. */
 static void set_up(simulation *s)
 {
     const program *p = s->p;
     const settings *set = &s->settings;
-    const bool on_gpu = cells_context_backend(p->ctx) == CELLS_BACKEND_CUDA;
-    const cells_domain_options halo = {.size = sizeof halo, .cutoff = CUTOFF, .skin = SKIN};
-    const cells_list_options list = {.size = sizeof list,
-                                     .cutoff = CUTOFF,
-                                     .skin = SKIN,
-                                     .layout =
-                                         on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED,
-                                     .sorted = set->reproducible};
-    program_check(p, cells_domain_create(p->ctx, MPI_COMM_WORLD, &halo, &s->domain));
-    program_check(p, cells_list_create(p->ctx, &list, &s->list));
-
     const char *path = set->restart ? set->restart : p->file;
     const bool resuming = path && start_file(&s->atoms, path, set->replicate, set->restart);
     if (!path)
         start_crystal(&s->atoms, set->replicate);
-    rebuild(s, resuming);
+    create_stepper(s);
+
+    s->state.skip_wrap = resuming;
+    program_check(p, cells_step_begin(s->stepper, &s->state));
+    program_check(p, cells_step_end(s->stepper));
+    s->state.skip_wrap = false;
+    program_check(p, cells_stepper_set_field(s->stepper, NEXT_POSITIONS, (cells_field){0}));
     if (resuming)
         take_next_positions(s);
 }
@@ -232,8 +241,7 @@ int main(int argc, char **argv)
     if (s.settings.timings)
         report_timings(&p, s.domain, &before, s.settings.steps);
 
-    cells_list_destroy(s.list);
-    cells_domain_destroy(s.domain);
+    cells_stepper_destroy(s.stepper);
     atoms_free(&s.atoms);
     free(s.settings.snapshot);
     free(s.settings.restart);

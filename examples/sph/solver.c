@@ -1,8 +1,8 @@
-/* The main loop, and all that it asks of the library. `find_densities` is the part to copy. */
+/* This file has the main loop, and all that it asks of the library. `find_densities` is the part to copy. */
 #include "examples/sph/solver.h"
 #include "examples/sph/physics.h"
 
-#include <cells/domain.h>
+#include <cells/step.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,41 +18,46 @@
 typedef struct solver {
     const program *p;
     const gas *gas;
-    cells_domain *domain;
+    cells_stepper *stepper;
+    cells_domain *domain; /* This and the list belong to the stepper. */
     cells_list *list;
-    cells_layout layout;
-    int64_t owned, room;
-    particle *particles; /* the owned ones, then the ghosts */
-    int32_t *active[2];  /* one iteration reads the first, and writes the second */
+    cells_step_state state;
+    particle *particles; /* The owned ones come first, then the ghosts. */
+    int32_t *active[2];  /* One iteration reads the first, and writes the second. */
     real *active_radii;
     tally *totals;
     effort effort;
 } solver;
 
-static void *regrown(const solver *s, void *old, size_t entry)
+enum {
+    FIELDS = 5
+};
+
+static void describe(const solver *s, cells_field fields[FIELDS])
 {
-    void *array = program_allocate(s->p, s->room, entry);
-    if (old)
-        program_check(s->p, cells_copy(s->p->ctx, array, old, (size_t)s->owned * entry));
-    cells_free(s->p->ctx, old);
-    return array;
+    fields[0] = MEMBER(s, x, REAL_TYPE, 3);
+    fields[1] = MEMBER(s, now.radius, REAL_TYPE, 1);
+    fields[2] = MEMBER(s, id, CELLS_I64, 1);
+    fields[3] = BYTES(s, now);
+    fields[4] = BYTES(s, leap);
 }
 
-static void reserve(solver *s, int64_t count)
+static int64_t grow(void *user, int64_t needed, cells_field *fields)
 {
-    if (count < s->room)
-        return;
-    s->room = count + count / 8 + 1;
-    s->particles = regrown(s, s->particles, sizeof(particle));
-    s->active[0] = regrown(s, s->active[0], sizeof(int32_t));
-    s->active[1] = regrown(s, s->active[1], sizeof(int32_t));
-    s->active_radii = regrown(s, s->active_radii, sizeof(real));
+    solver *s = user;
+    const int64_t kept = s->state.owned, capacity = needed + needed / 8 + 1;
+    s->particles = program_grow(s->p, s->particles, kept, capacity, sizeof(particle));
+    s->active[0] = program_grow(s->p, s->active[0], kept, capacity, sizeof(int32_t));
+    s->active[1] = program_grow(s->p, s->active[1], kept, capacity, sizeof(int32_t));
+    s->active_radii = program_grow(s->p, s->active_radii, kept, capacity, sizeof(real));
+    describe(s, fields);
+    return capacity;
 }
 
 static cells_particles mine(const solver *s)
 {
     return (cells_particles){.size = sizeof(cells_particles),
-                             .owned = s->owned,
+                             .owned = s->state.owned,
                              .box = s->gas->box,
                              .positions = MEMBER(s, x, REAL_TYPE, 3),
                              .radii = MEMBER(s, now.radius, REAL_TYPE, 1)};
@@ -78,7 +83,7 @@ static void launch(const program *p, const pass_job *job)
 static tally run_pass(const solver *s, pass_job job)
 {
     const program *p = s->p;
-    job.count = s->owned;
+    job.count = s->state.owned;
     if (job.kind != PASS_DRIFT) {
         const cells_rows *rows;
         program_check(p, cells_list_view(s->list, &rows));
@@ -95,27 +100,12 @@ static tally run_pass(const solver *s, pass_job job)
     return totals;
 }
 
-static void migrate(solver *s)
-{
-    const program *p = s->p;
-    const cells_particles before = mine(s);
-    int64_t owned;
-    program_check(p, cells_wrap(p->ctx, &before.box, before.positions, before.owned, NULL));
-    program_check(p, cells_balance(s->domain, &before, NULL, 0.05, NULL));
-    program_check(p, cells_migrate_plan(s->domain, &before, NULL, &owned));
-    reserve(s, owned);
-    const cells_field fields[] = {cells_as_position(mine(s).positions), BYTES(s, id), BYTES(s, now),
-                                  BYTES(s, leap)};
-    program_check(p, cells_migrate(s->domain, fields, 4));
-    s->owned = owned;
-}
-
 static void plan_halo(solver *s)
 {
     const cells_particles owned = mine(s);
     int64_t ghosts;
     program_check(s->p, cells_halo_plan(s->domain, &owned, &ghosts));
-    reserve(s, s->owned + ghosts);
+    program_check(s->p, cells_stepper_reserve(s->stepper, s->state.owned + ghosts));
 }
 
 /* Refreshes the ghosts, and lists the pairs within the larger of their present radii. */
@@ -134,8 +124,8 @@ static void build_list(const solver *s)
 static void find_densities(solver *s)
 {
     const program *p = s->p;
-    plan_halo(s);
-    build_list(s);
+    program_check(p, cells_step(s->stepper, &s->state));
+    const cells_layout layout = s->state.rows->stride > 1 ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED;
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         const tally totals = run_pass(s, (pass_job){.kind = PASS_DENSITY,
                                                     .active = iteration ? s->active[0] : NULL,
@@ -150,7 +140,7 @@ static void find_densities(solver *s)
         const cells_particles grown = mine(s);
         bool outgrown;
         program_check(p, cells_halo_outgrown(s->domain, &grown, &outgrown));
-        if (outgrown) { /* no particle migrates, so the indices hold */
+        if (outgrown) { /* No particle migrates, so the indices hold. */
             plan_halo(s);
             build_list(s);
         }
@@ -158,7 +148,7 @@ static void find_densities(solver *s)
                                        .count = totals.unconverged,
                                        .active = s->active[0],
                                        .radii = cells_packed(s->active_radii, REAL_TYPE, 1)};
-        program_check(p, cells_list_query(s->list, &queries, s->layout));
+        program_check(p, cells_list_query(s->list, &queries, layout));
         s->effort.outgrown += outgrown;
         s->effort.queries++;
     }
@@ -196,21 +186,19 @@ static void upload(solver *s, const gas *g)
         host[i].now.energy = host[i].leap.energy = (real)from->energy;
         host[i].now.radius = (real)cbrt(NEIGHBOURS * 3 / (4 * M_PI) * g->mass / from->density);
     }
-    reserve(s, g->count);
-    s->owned = g->count;
     program_check(s->p,
-                  cells_upload(s->p->ctx, s->particles, host, (size_t)s->owned * sizeof *host));
+                  cells_upload(s->p->ctx, s->particles, host, (size_t)s->state.owned * sizeof *host));
     free(host);
 }
 
 static void download(const solver *s, gas *g)
 {
-    particle *host = host_array(s->owned, sizeof *host);
+    particle *host = host_array(s->state.owned, sizeof *host);
     program_check(s->p,
-                  cells_download(s->p->ctx, host, s->particles, (size_t)s->owned * sizeof *host));
+                  cells_download(s->p->ctx, host, s->particles, (size_t)s->state.owned * sizeof *host));
     free(g->parcels);
-    g->parcels = host_array(s->owned, sizeof *g->parcels);
-    g->count = s->owned;
+    g->parcels = host_array(s->state.owned, sizeof *g->parcels);
+    g->count = s->state.owned;
     for (int64_t i = 0; i < g->count; i++) {
         const real *x = host[i].x, *v = host[i].now.v;
         g->parcels[i] = (parcel){host[i].id,
@@ -222,31 +210,37 @@ static void download(const solver *s, gas *g)
     free(host);
 }
 
-static solver start(const program *p, const gas *g)
+static void start(solver *s)
 {
-    const bool on_gpu = cells_context_backend(p->ctx) == CELLS_BACKEND_CUDA;
-    solver s = {.p = p,
-                .gas = g,
-                .layout = on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED,
-                .totals = program_allocate(p, 1, sizeof(tally))};
-    const cells_domain_options halo = {
-        .size = sizeof halo, .rule = CELLS_WITHIN_LARGER_RADIUS, .radius_margin = 0.1};
+    const program *p = s->p;
+    cells_field fields[FIELDS];
+    s->state = (cells_step_state){.size = sizeof s->state, .owned = s->gas->count, .box = s->gas->box};
+    const int64_t capacity = grow(s, s->state.owned, fields);
+    upload(s, s->gas);
+
     const cells_list_options list = {.size = sizeof list,
                                      .rule = CELLS_WITHIN_LARGER_RADIUS,
-                                     .layout = s.layout,
                                      .sorted = true,
                                      .vectors = true,
                                      .queries = true};
-    program_check(p, cells_domain_create(p->ctx, MPI_COMM_WORLD, &halo, &s.domain));
-    program_check(p, cells_list_create(p->ctx, &list, &s.list));
-    upload(&s, g);
-    return s;
+    const cells_stepper_options options = {.size = sizeof options,
+                                           .capacity = capacity,
+                                           .grow = grow,
+                                           .user = s,
+                                           .balance = true,
+                                           .balance_tolerance = 0.05,
+                                           .radius_margin = 0.1};
+    const cells_role roles[FIELDS] = {CELLS_ROLE_POSITION, CELLS_ROLE_RADIUS, CELLS_ROLE_ID};
+    program_check(p, cells_stepper_create(p->ctx, MPI_COMM_WORLD, &list, &options, &s->stepper));
+    for (int f = 0; f < FIELDS; f++)
+        program_check(p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
+    program_check(p, cells_stepper_domain(s->stepper, &s->domain));
+    program_check(p, cells_stepper_list(s->stepper, &s->list));
 }
 
 static void finish(solver *s)
 {
-    cells_list_destroy(s->list);
-    cells_domain_destroy(s->domain);
+    cells_stepper_destroy(s->stepper);
     void *arrays[] = {s->particles, s->active[0], s->active[1], s->active_radii, s->totals};
     for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
         cells_free(s->p->ctx, arrays[k]);
@@ -254,13 +248,13 @@ static void finish(solver *s)
 
 effort SOLVE(const program *p, gas *g, double duration)
 {
-    solver s = start(p, g);
+    solver s = {.p = p, .gas = g, .totals = program_allocate(p, 1, sizeof(tally))};
+    start(&s);
     double step = 0;
     for (double left = duration;; left -= step, s.effort.steps++) {
-        migrate(&s);
         find_densities(&s);
         const double last_step = step;
-        step = fmin(find_forces(&s), left); /* at the end 0, which completes the last kick */
+        step = fmin(find_forces(&s), left); /* At the end it is 0, which completes the last kick. */
         run_pass(&s,
                  (pass_job){.kind = PASS_DRIFT, .last_step = (real)last_step, .step = (real)step});
         if (left == 0)

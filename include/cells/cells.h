@@ -7,6 +7,8 @@
 #include <cells/context.h>
 #include <cells/list.h>
 #include <cells/particles.h>
+#include <cells/ragged.h>
+#include <cells/shear.h>
 #include <cells/toolbox.h>
 
 #endif

@@ -1,8 +1,9 @@
 /* Particles spread over MPI ranks: decomposition, balance, migration and the halo.
- * Link cells::mpi. A step looks like this, and docs/distributed.md says more:
+ * Link cells::mpi. cells/step.h makes a whole step in one call, which does this:
  *
  *     cells_domain_needs_rebuild(domain, &mine, &rebuild);
  *     if (rebuild) {
+ *         cells_wrap(ctx, &mine.box, mine.positions, mine.owned, NULL);
  *         cells_migrate_plan(domain, &mine, NULL, &owned);    ...grow the arrays to `owned`
  *         cells_migrate(domain, fields, field_count);
  *         cells_halo_plan(domain, &mine, &ghosts);            ...and to `owned + ghosts`
@@ -17,11 +18,12 @@
  *    call MPI. Where a comment says "agreed", the call waits for the stream, and if it fails on one
  *    rank it fails on all, with the same status and message, and changes none of the caller's data.
  *  - A halo exchange or a list build can fail on some ranks alone. They may carry on: no exchange
- *    hangs for it, and the domain's next agreed call reports it to all.
+ *    hangs for it, and the domain's next agreed call reports it to all. But ranks that make an
+ *    exchange while others make an agreed call do hang: that is the caller's error.
  *  - Of a cells_particles, the domain reads `owned`, `box`, `positions` and, if its rule uses them,
  *    `radii`. The box and the types of these fields are the same on all ranks, also on one that
- *    owns nothing. The box may change from call to call. Positions need not be wrapped, and are
- *    never changed.
+ *    owns nothing. The box may change from call to call. Positions are never changed. Wrap them before
+ *    they migrate, or else add each entry's shift: see cells_halo_needs_shifts.
  *  - `fields` is a host array. Its types, components and `is_position` are the same on all ranks,
  *    and no two of its fields overlap, unless one is a member of the other: a struct may travel
  *    as one CELLS_BYTE field, with its position named beside it. */
@@ -30,6 +32,8 @@
 
 #include <cells/list.h>
 #include <cells/owners.h>
+#include <cells/ragged.h>
+#include <cells/shear.h>
 
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1 /* or a C++ caller would have to link MPI's old C++ bindings */
@@ -67,8 +71,7 @@ typedef enum cells_transport {
 /** The same on all ranks, `transport` aside. The halo serves any list that reaches no further. */
 typedef struct cells_domain_options {
     size_t size;
-    /** The largest cutoff of any list, or more, to bring in bonded partners. With radii, the least
-     *  width of the halo. It may be 0, and it may exceed the box. */
+    /** The largest cutoff of any list. With radii, the least width of the halo. It may be 0, and it may exceed the box. */
     double cutoff;
     double skin; /**< added to the width, so that the halo lasts while the particles move */
     cells_rule rule;
@@ -79,6 +82,12 @@ typedef struct cells_domain_options {
     bool half;
     bool keep_order; /**< do not put the particles into cell order when they migrate */
     cells_transport transport;
+    /** The longest distance between bonded partners. Every image within that and the skin is a
+     *  ghost, in a half halo too. */
+    double bond_cutoff;
+    /** Surround the rank's whole region, and not only its particles, so that a query succeeds
+     *  anywhere in it; with radii, one whose radius is at most `cutoff`. Not with `half`. */
+    bool cover_region;
 } cells_domain_options;
 
 typedef struct cells_domain cells_domain;
@@ -95,7 +104,7 @@ void cells_domain_destroy(cells_domain *domain);
 /** Tells all ranks whether any needs a new halo and list: whether, since the last halo plan, the
  *  particles have moved, the box has deformed or the radii have grown by more than the skin allows.
  *  That is the least skin of the domain and of the lists built on the plan. True also without a
- *  plan, when a count has changed, and if a list has other radii than the plan's. Later exchanges
+ *  plan, when a count has changed, and if a list has other radii than the plan's or a query's rows in place of its own. Later exchanges
  *  shift ghosts by this box. Collective and agreed, in one reduction. */
 cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
                                         bool *rebuild);
@@ -178,6 +187,10 @@ cells_status cells_migrate_plan(cells_domain *domain, const cells_particles *par
  *  come first, in their order, then the others by the rank that they came from. */
 cells_status cells_migrate(cells_domain *domain, const cells_field *fields, int field_count);
 
+/** Does as cells_migrate, and moves a host array of ragged fields too. They lose their ghosts. */
+cells_status cells_migrate_ragged(cells_domain *domain, const cells_field *fields, int field_count,
+                                  cells_ragged *const *ragged_fields, int ragged_count);
+
 /* ---- The halo ---------------------------------------------------------------------------------
  */
 
@@ -192,12 +205,17 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
  *  cells_list_build. Sets `owned`, `ghosts`, `box`, `positions`, `radii`, `images` and `stamp`;
  *  the arrays belong to the domain and last until its next halo plan or migration. The caller sets
  *  `size`, and any `types`, `ids` and `exclusions`, which it has forwarded. It may also put
- *  forwarded `radii` in place of the plan's, while cells_halo_outgrown says no. Not collective. */
+ *  forwarded `radii` in place of the plan's, while cells_halo_outgrown says no; a build fails on each rank that holds a radius which the halo was not planned for. Not collective. */
 cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles);
 
-/** Tells all ranks whether the halo of any could lack a ghost that is now within reach: as
- *  cells_domain_needs_rebuild, but lists play no part, and the radii may use up their margin.
- *  Collective and agreed. */
+/** Tells whether an entry of this rank's lists may need its shift, since an owned particle was not
+ *  wrapped when it migrated. If not, every displacement is `x[j] - x[i]` until the next plan. Not
+ *  collective. */
+cells_status cells_halo_needs_shifts(const cells_domain *domain, bool *needed);
+
+/** Tells all ranks whether the halo of any could lack a ghost that is now within reach, or that a
+ *  list on the present radii would need. It is as cells_domain_needs_rebuild, but lists play no part,
+ *  and the radii may use up their margin, though none of the skin. Collective and agreed. */
 cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
                                  bool *outgrown);
 
@@ -219,6 +237,16 @@ cells_status cells_halo_reverse(cells_domain *domain, const cells_field *fields,
 cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *fields,
                                       int field_count);
 cells_status cells_halo_forward_end(cells_domain *domain);
+
+/** Does as cells_halo_forward_begin, but each ghost's copy of field number `velocities` also gets
+ *  the velocity of its image under `shear`. cells_halo_forward_end ends it. */
+cells_status cells_halo_forward_sheared_begin(cells_domain *domain, const cells_field *fields,
+                                              int field_count, int velocities,
+                                              const cells_shear *shear);
+
+/** Gives the ghosts a copy of their owners' rows of a ragged field. Needs a halo plan. Collective
+ *  and agreed; after a failure the field has no ghosts. */
+cells_status cells_halo_forward_ragged(cells_domain *domain, cells_ragged *ragged);
 
 /** The two halves of cells_halo_reverse. The first reads the ghosts of other ranks' particles; the
  *  second reads the local ghosts and adds to the owned entries. */

@@ -97,6 +97,20 @@ typedef struct cells_image {
     int32_t passive;  /**< not 0 for a ghost whose pairs its owner's half list holds */
 } cells_image;
 
+/** IDs of other particles, for each particle. Without `offsets`, particle i has entry i of `ids`, with
+ *  an ID in each component. With them, it has the entries from `offsets[i]` up to `offsets[i + 1]`,
+ *  as in a ragged field. A negative ID is padding. */
+typedef struct cells_id_table {
+    size_t size;
+    cells_field ids; /**< CELLS_I64 or CELLS_I32 */
+    const int64_t *offsets;
+
+    /** For special pairs: an integer for each ID that fits 32 bits, such as 4 for a 1-4 pair.
+     *  Without it, every class is 0. */
+    cells_field classes;
+    bool nearest_only; /**< for special pairs: the other images of a particle stay in the row */
+} cells_id_table;
+
 /** The particles of one rank: `owned` of its own, then `ghosts`. Every field covers both. */
 typedef struct cells_particles {
     size_t size;
@@ -114,6 +128,10 @@ typedef struct cells_particles {
      *  `positions` holds each ghost's coordinates as its owner has them. */
     const cells_image *images;
     uint64_t stamp; /**< set by a domain, so that use after its next plan is an error */
+
+    /** Special pairs, or NULL: these leave the rows for cells_list_special_pairs. They need `ids`.
+     *  Name a pair on both of its sides. Only particles that get a row need to be covered. */
+    const cells_id_table *special;
 } cells_particles;
 
 /** Moves each position into the box along the periodic axes, as nearly as its type can hold the
@@ -133,9 +151,24 @@ cells_status cells_reorder(cells_context *ctx, const int32_t *order, int64_t cou
 /** For each of the `wanted_count` IDs in `wanted`, writes to `indices` the lowest index at which
  *  it stands among the `count` entries of `ids`, or -1. So an owned particle is found before its
  *  ghosts. Both fields are CELLS_I64 or CELLS_I32; `wanted` may have several components, and
- *  `indices` then has as many for each entry. */
+ *  `indices` then has as many for each entry.
+ *
+ *  That index may be of any periodic image. For bonds, use cells_find_partners. */
 cells_status cells_find_ids(cells_context *ctx, cells_field ids, int64_t count, cells_field wanted,
                             int64_t wanted_count, int32_t *indices);
+
+/** For each ID that the owned particles have in `partners`, writes to `indices` the index of its
+ *  nearest image among the particles and ghosts, or -1 for padding. `particles` needs `ids`, which
+ *  differ from one particle to the next; with a domain, it is that of cells_domain_particles.
+ *
+ *  `shifts` is NULL, or gets three integers for each ID, so that the displacement is
+ *  `x[j] - x[i] + shift * H`. A domain's wrapped particles never need that.
+ *
+ *  Fails, naming both IDs, if that image is not here, or needs a shift and `shifts` is NULL. The
+ *  outputs are then undefined, and a domain's next agreed call reports the failure to all ranks.
+ *  Waits for the stream. */
+cells_status cells_find_partners(cells_context *ctx, const cells_particles *particles,
+                                 const cells_id_table *partners, int32_t *indices, int32_t *shifts);
 
 #ifdef __cplusplus
 }

@@ -42,6 +42,16 @@ CELLS_INLINE void cells_atomic_add(uint64_t *word, uint64_t amount)
 #endif
 }
 
+/* Stores `value`, and returns what the word held. */
+CELLS_INLINE int32_t cells_atomic_exchange(int32_t *word, int32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return atomicExch(word, value);
+#else
+    return __atomic_exchange_n(word, value, __ATOMIC_RELAXED);
+#endif
+}
+
 /* Sets to 1 a word that other threads may be setting too. */
 CELLS_INLINE void cells_raise_flag(int32_t *flag)
 {

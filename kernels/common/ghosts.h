@@ -28,6 +28,7 @@ CELLS_INLINE void cells_copy_owned_item(const cells_copy_owned_job *job, int64_t
             (f < job->low[a] - CELLS_NEAR_BOX || f > job->high[a] + CELLS_NEAR_BOX)) {
             image.shift[a] = (int32_t)floor((job->low[a] + job->high[a] + 1) / 2 - f);
             f += image.shift[a];
+            cells_update_max(&most[CELLS_EXTENT_SHIFTED], image.shift[a] != 0);
         }
         cells_update_max(&most[CELLS_EXTENT_LOW + a], -f);
         cells_update_max(&most[CELLS_EXTENT_HIGH + a], f);
@@ -78,14 +79,14 @@ CELLS_INLINE int32_t cells_round_up(double value)
  *
  * The counting and the listing must agree, so no product here may be fused in only one of them. */
 CELLS_INLINE bool cells_shifts_within_reach(const cells_find_ghosts_job *job, cells_rule rule,
-                                            const cells_ghost_source *c,
+                                            double cutoff, const cells_ghost_source *c,
                                             const cells_receiver *receiver, int32_t first[3],
                                             int32_t last[3])
 {
     if (c->inner_axes & receiver->disjoint_axes)
         return false;
     const cells_extent *extent = &receiver->extent;
-    double around_points = job->cutoff;
+    double around_points = cutoff;
     if (rule != CELLS_WITHIN_OWN_RADIUS)
         cells_update_max(&around_points, c->radius);
     const double around_spheres = rule == CELLS_WITHIN_SUM_OF_RADII ? c->radius : 0;
@@ -116,23 +117,34 @@ CELLS_INLINE bool cells_receiver_holds_pair(const cells_receiver *receiver, cons
     return leading ? leading > 0 : receiver->holds_unshifted != 0;
 }
 
-/* Counts the shifts that make a ghost. There may be billions, so it does not visit them. */
-CELLS_INLINE double cells_count_shifts(const cells_find_ghosts_job *job,
-                                       const cells_receiver *receiver, const int32_t first[3],
-                                       const int32_t last[3])
+/* Counts the shifts that make a ghost, or with `held_only` a ghost whose pairs the receiver holds.
+ * There may be billions, so it does not visit them. */
+CELLS_INLINE double cells_count_shifts(const cells_receiver *receiver, bool held_only,
+                                       const int32_t first[3], const int32_t last[3])
 {
-    double all = 1, pairing = receiver->holds_unshifted != 0;
+    double all = 1, held = receiver->holds_unshifted != 0;
     bool has_zero = true;
     for (int a = 2; a >= 0; a--) {
         const bool zero = (first[a] <= 0) & (last[a] >= 0);
-        if (job->half) {
+        if (held_only) {
             const int32_t positive = last[a] <= 0 ? 0 : last[a] - (first[a] > 0 ? first[a] - 1 : 0);
-            pairing = positive * all + (zero ? pairing : 0);
+            held = positive * all + (zero ? held : 0);
         }
         all *= last[a] - first[a] + 1;
         has_zero &= zero;
     }
-    return job->half ? pairing : all - (has_zero & receiver->is_self);
+    return held_only ? held : all - (has_zero & receiver->is_self);
+}
+
+/* Finds the shifts that a half halo keeps for bonds, whichever side holds their pairs. */
+CELLS_INLINE bool cells_shifts_for_bonds(const cells_find_ghosts_job *job,
+                                         const cells_ghost_source *c,
+                                         const cells_receiver *receiver, int32_t first[3],
+                                         int32_t last[3])
+{
+    return job->half && job->bond_cutoff > 0 &&
+           cells_shifts_within_reach(job, CELLS_WITHIN_CUTOFF, job->bond_cutoff, c, receiver, first,
+                                     last);
 }
 
 CELLS_INLINE void cells_count_ghosts_item(const cells_find_ghosts_job *job, int64_t i)
@@ -147,15 +159,27 @@ CELLS_INLINE void cells_count_ghosts_item(const cells_find_ghosts_job *job, int6
         for (int32_t r = 0; r < job->receiver_count; r++) {
             const cells_receiver *receiver = &job->receivers[r];
             int32_t first[3], last[3];
-            if (!cells_shifts_within_reach(job, mutual, &c, receiver, first, last))
+            if (!cells_shifts_within_reach(job, mutual, job->cutoff, &c, receiver, first, last))
                 continue;
             near |= cells_receiver_bit(r);
             if (mutual == job->rule ||
-                cells_shifts_within_reach(job, job->rule, &c, receiver, first, last))
-                count += cells_count_shifts(job, receiver, first, last);
+                cells_shifts_within_reach(job, job->rule, job->cutoff, &c, receiver, first, last))
+                count += cells_count_shifts(receiver, job->half, first, last);
+            if (cells_shifts_for_bonds(job, &c, receiver, first, last))
+                count += cells_count_shifts(receiver, false, first, last) -
+                         cells_count_shifts(receiver, true, first, last);
         }
     job->near[i] = near;
     job->counts[i] = count < INT32_MAX ? (uint32_t)count : INT32_MAX;
+}
+
+CELLS_INLINE bool cells_is_between(const int32_t shift[3], const int32_t first[3],
+                                   const int32_t last[3])
+{
+    bool between = true;
+    for (int a = 0; a < 3; a++)
+        between &= shift[a] >= first[a] && shift[a] <= last[a];
+    return between;
 }
 
 CELLS_INLINE void cells_list_ghosts_item(const cells_find_ghosts_job *job, int64_t i)
@@ -171,13 +195,17 @@ CELLS_INLINE void cells_list_ghosts_item(const cells_find_ghosts_job *job, int64
         const cells_receiver *receiver = &job->receivers[r];
         int32_t first[3], last[3], shift[3];
         if (!(near & cells_receiver_bit(r)) ||
-            !cells_shifts_within_reach(job, job->rule, &c, receiver, first, last))
+            !cells_shifts_within_reach(job, job->rule, job->cutoff, &c, receiver, first, last))
             continue;
+        int32_t bond_first[3] = {0, 0, 0}, bond_last[3] = {0, 0, 0};
+        const bool bonds = cells_shifts_for_bonds(job, &c, receiver, bond_first, bond_last);
         for (shift[0] = first[0]; shift[0] <= last[0]; shift[0]++)
             for (shift[1] = first[1]; shift[1] <= last[1]; shift[1]++)
                 for (shift[2] = first[2]; shift[2] <= last[2]; shift[2]++) {
                     const bool pairs = cells_receiver_holds_pair(receiver, shift);
-                    if (job->half ? !pairs : receiver->is_self && !(shift[0] | shift[1] | shift[2]))
+                    const bool wanted = pairs || !job->half ||
+                                        (bonds && cells_is_between(shift, bond_first, bond_last));
+                    if (!wanted || (receiver->is_self && !(shift[0] | shift[1] | shift[2])))
                         continue;
                     const cells_image image = {
                         {own.shift[0] + shift[0], own.shift[1] + shift[1], own.shift[2] + shift[2]},

@@ -70,6 +70,20 @@ CELLS_INLINE bool cells_is_well_inside(const cells_lattice *lattice, const doubl
     return inside;
 }
 
+/* Gives particle i the velocity of its image so many `boxes` back. */
+CELLS_INLINE void cells_offset_velocity(const cells_wrap_job *job, int64_t i, const double boxes[3])
+{
+    const cells_field *velocities = &job->velocities;
+    const int32_t crossed[3] = {(int32_t)boxes[0], (int32_t)boxes[1], (int32_t)boxes[2]};
+    for (int c = 0; c < velocities->components; c++) {
+        const double v = cells_real_at(velocities, i, c) - cells_shift_along(&job->rate, crossed, c);
+        if (velocities->type == CELLS_F32)
+            *(float *)cells_address(velocities, i, c, sizeof(float)) = (float)v;
+        else
+            *(double *)cells_address(velocities, i, c, sizeof(double)) = v;
+    }
+}
+
 CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
 {
     const cells_box *box = &job->lattice.box;
@@ -104,6 +118,15 @@ CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
         if (job->images.data && boxes[c] != 0)
             *(int32_t *)cells_address(&job->images, i, c, sizeof(int32_t)) += (int32_t)boxes[c];
     }
+    if (job->velocities.data)
+        cells_offset_velocity(job, i, boxes);
+}
+
+/* The counters wrap around, like any that run for long enough. */
+CELLS_INLINE void cells_flip_images_item(const cells_flip_images_job *job, int64_t i)
+{
+    *(uint32_t *)cells_address(&job->images, i, job->flow, sizeof(uint32_t)) +=
+        (uint32_t)job->boxes * (uint32_t)cells_integer_at(&job->images, i, job->gradient);
 }
 
 CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t i)

@@ -181,5 +181,6 @@ cells_status cells_cuda_open(cells_context *ctx, const cells_context_options *op
     ctx->runtime = &runtime;
     cells_cuda_use_reference(ctx->backend);
     override_reference(ctx->backend);
+    ctx->backend->best_layout = CELLS_ROWS_INTERLEAVED;
     return CELLS_OK;
 }

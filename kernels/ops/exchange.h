@@ -101,6 +101,7 @@ enum {
     CELLS_EXTENT_SPHERE_LOW = 6,
     CELLS_EXTENT_SPHERE_HIGH = 9,
     CELLS_EXTENT_RADIUS = 12,
+    CELLS_EXTENT_SHIFTED, /* This is 1 if any particle has a shift. */
     CELLS_EXTENT_MAXIMA
 };
 
@@ -150,6 +151,7 @@ typedef struct cells_find_ghosts_job {
     cells_rule rule;
     bool half; /* Passive ghosts are left out. */
     double cutoff;
+    double bond_cutoff; /* If it is not 0, a half halo keeps the passive ghosts within it. */
     double pad[3]; /* This is the skin plus the bound on rounding. */
 
     /* Only this rank's own particles lie strictly inside the exclusive box, and no receiver has a

@@ -17,6 +17,8 @@ typedef struct cells_copy_field_job {
 typedef struct cells_wrap_job {
     cells_lattice lattice;
     cells_field positions, images;
+    cells_field velocities; /* If given, each loses the boxes crossed times the vectors of `rate`. */
+    cells_box rate;
     int64_t count;
     uint64_t *fault;
 } cells_wrap_job;
@@ -51,10 +53,18 @@ typedef struct cells_look_up_ids_job {
     int32_t *indices;
 } cells_look_up_ids_job;
 
+/* This job adds `boxes` times each image's component `gradient` to its component `flow`. */
+typedef struct cells_flip_images_job {
+    cells_field images;
+    int32_t flow, gradient, boxes;
+    int64_t count;
+} cells_flip_images_job;
+
 /* Each of these is the function cells_name_item of kernels/common/, for each k below `count`. */
 #define CELLS_PARTICLES_OPS(X)          \
     X(copy_field, cells_copy_field_job) \
     X(wrap, cells_wrap_job)             \
+    X(flip_images, cells_flip_images_job) \
     X(check_skin, cells_check_skin_job) \
     X(pack_ids, cells_pack_ids_job)     \
     X(look_up_ids, cells_look_up_ids_job)

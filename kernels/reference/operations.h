@@ -8,8 +8,12 @@
 #ifndef CELLS_REFERENCE_OPERATIONS_H
 #define CELLS_REFERENCE_OPERATIONS_H
 
+#include "kernels/common/coverage.h"
 #include "kernels/common/ghosts.h"
 #include "kernels/common/particles.h"
+#include "kernels/common/partners.h"
+#include "kernels/common/ragged.h"
+#include "kernels/common/special_pairs.h"
 #include "kernels/reference/build_index.h"
 #include "kernels/reference/index.h"
 #include "kernels/reference/search.h"
@@ -39,6 +43,8 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 CELLS_PARTICLES_OPS(ITEM_OPERATION)
+CELLS_TOPOLOGY_OPS(ITEM_OPERATION)
+CELLS_COVERAGE_OPS(ITEM_OPERATION)
 CELLS_EXCHANGE_ITEM_OPS(ITEM_OPERATION)
 MAXIMA_OPERATION(bound_owned, cells_bound_owned_job, CELLS_OWNED_MAXIMA)
 MAXIMA_OPERATION(copy_owned, cells_copy_owned_job, CELLS_EXTENT_MAXIMA)

@@ -97,11 +97,6 @@ cells_status cells_defer(cells_comm *comm, cells_status status)
  * from it. */
 static cells_status take_failure(cells_comm *comm, cells_status status)
 {
-    cells_stamp *stamp = comm->stamp;
-    if (stamp->failure.status != CELLS_OK)
-        status = FAIL(comm->ctx, stamp->failure.status, "a list build failed: %s",
-                      stamp->failure.message);
-    stamp->failure.status = CELLS_OK;
     status = cells_first_failure(cells_restore_error(comm->ctx, &comm->deferred), status);
     comm->deferred.status = CELLS_OK;
     if (status != CELLS_OK && comm->ranks > 1)

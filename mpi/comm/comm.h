@@ -4,7 +4,6 @@
 #define CELLS_MPI_COMM_COMM_H
 
 #include "mpi/comm/scratch.h"
-#include "src/list/stamp.h"
 
 #include <cells/domain.h>
 
@@ -35,7 +34,6 @@ typedef struct cells_comm {
 
     /* Only some ranks know of this failure, until the next agreement. */
     cells_saved_error deferred;
-    cells_stamp *stamp;
 
     /* This rank's message buffers hold `own` bytes for each ghost. Every agreement also finds the
      * range of that over the ranks, so that an exchange knows what its peers can receive. */

@@ -8,7 +8,7 @@
 
 #define BUFFERS(m)                                                                               \
     &(m)->record.columns, &(m)->sides[0].records, &(m)->sides[0].staged, &(m)->sides[1].records, \
-        &(m)->sides[1].staged
+        &(m)->sides[1].staged, &(m)->outgoing.offsets, &(m)->outgoing.values
 
 enum {
     LEAST_TAG_BOUND = 32767, /* MPI promises this one. */

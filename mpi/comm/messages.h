@@ -6,6 +6,7 @@
 
 #include "mpi/comm/peers.h"
 #include "mpi/comm/records.h"
+#include "src/topology/ragged.h"
 
 /* One buffer holds the entries that the peers count as `sent`, and one those that they count as
  * `received`. A reverse exchange goes from the second to the first. */
@@ -22,6 +23,7 @@ typedef struct cells_messages {
     struct {
         cells_buffer records, staged;
     } sides[2];
+    cells_ragged_store outgoing; /* This holds the rows of a ragged field that go to the peers. */
 
     /* These describe the messages in flight. */
     int request_count;

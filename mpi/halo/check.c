@@ -2,6 +2,7 @@
 #include "mpi/halo/halo.h"
 #include "mpi/partition/bounds.h"
 #include "src/geometry/skin.h"
+#include "src/halo/coverage.h"
 
 /* Tests the halo alone, or `with_lists` also the lists that were built on it. */
 static cells_status check_skin(cells_halo *halo, const cells_particles *now, bool with_lists,
@@ -11,7 +12,7 @@ static cells_status check_skin(cells_halo *halo, const cells_particles *now, boo
     const cells_particles *then = &halo->particles;
     const cells_stamp *stamp = &halo->stamp;
     *exceeded = 1;
-    if (!stamp->value || now->owned != then->owned || (with_lists && stamp->other_radii))
+    if (!stamp->value || now->owned != then->owned || (with_lists && (stamp->lists_expired || stamp->queried_lists > 0)))
         return CELLS_OK;
     const cells_skin_reference reference = {
         .lattice = halo->lattice,
@@ -20,13 +21,19 @@ static cells_status check_skin(cells_halo *halo, const cells_particles *now, boo
         .count = then->owned,
         .cutoff = with_lists ? stamp->largest_cutoff : stamp->cutoff,
         .skin = with_lists ? stamp->least_skin : stamp->skin,
-        .radius_scale = with_lists ? 1 : 1 + halo->partition->options->radius_margin};
+        .radius_scale = with_lists ? 1 : stamp->radius_scale};
     TRY(cells_reserve(ctx, &halo->comm->scratch.pinned, sizeof(int32_t)));
     int32_t *flag = halo->comm->scratch.pinned.data;
     *flag = 0;
     TRY(cells_check_skin(ctx, &reference, now, flag));
     TRY(cells_synchronize(ctx));
     *exceeded = *flag;
+    if (with_lists || *flag || !then->radii.type)
+        return CELLS_OK;
+    /* A list on the present radii may have the whole skin. */
+    int64_t outgrown;
+    TRY(cells_find_outgrown(ctx, stamp, &now->radii, now->owned, stamp->skin, &outgrown));
+    *exceeded = outgrown >= 0;
     return CELLS_OK;
 }
 

@@ -10,7 +10,7 @@ void cells_halo_init(cells_partition *partition, cells_messages *messages, cells
 {
     *halo =
         (cells_halo){partition->comm, partition, messages, .peers.list.space = CELLS_SPACE_HOST};
-    partition->comm->stamp = &halo->stamp;
+    halo->stamp.deferred = &partition->comm->deferred;
 }
 
 void cells_halo_free(cells_halo *halo)

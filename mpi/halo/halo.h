@@ -4,7 +4,7 @@
 
 #include "mpi/comm/messages.h"
 #include "mpi/partition/cuts.h"
-#include "src/list/stamp.h"
+#include "src/halo/stamp.h"
 
 typedef struct cells_halo {
     cells_comm *comm;
@@ -22,10 +22,14 @@ typedef struct cells_halo {
     cells_particles particles; /* Lists are built on this copy, in the next three buffers. */
     cells_buffer positions, radii, images;
     cells_lattice lattice;
+    bool needs_shifts; /* An owned particle stands for another image than its position. */
 
     cells_buffer planned_radii, receivers, near; /* cells_find_ghosts_job explains these. */
     cells_buffer split_order;
 
+    /* In the present exchange, this field gets the shifts times `box_rate`, unless it is -1. */
+    int velocities;
+    cells_box box_rate;
     cells_saved_error begin_error; /* The second half of an exchange reports the first's. */
 } cells_halo;
 
@@ -54,9 +58,23 @@ typedef enum cells_direction {
     CELLS_REVERSE
 } cells_direction;
 
-cells_status cells_begin_exchange(cells_halo *halo, cells_direction direction,
-                                  const cells_field *fields, int field_count);
+typedef struct cells_exchange {
+    cells_direction direction;
+    const cells_field *fields;
+    int field_count;
+    bool sheared; /* Only a sheared exchange uses the next two. */
+    int velocities;
+    const cells_shear *shear;
+} cells_exchange;
+
+cells_status cells_begin_exchange(cells_halo *halo, const cells_exchange *exchange);
 cells_status cells_end_exchange(cells_halo *halo, cells_direction direction);
+
+/* Tells whether the last exchange failed because a peer did, and for no cause on this rank. */
+bool cells_only_a_peer_failed(const cells_halo *halo);
+
+/* Does the work of cells_halo_forward_ragged. `status` is the outcome of checking its arguments. */
+cells_status cells_forward_ragged(cells_halo *halo, cells_status status, cells_ragged *ragged);
 
 /* ---- split.c ---- */
 

@@ -3,10 +3,11 @@
  * within reach of its bounds. The cuts only narrow the search for peers: a particle may be
  * anywhere.
  */
+#include "mpi/halo/coverage.h"
 #include "mpi/halo/halo.h"
-#include "mpi/partition/bounds.h"
 #include "mpi/partition/groups.h"
 #include "src/args/check.h"
+#include "src/geometry/rules.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,6 +26,7 @@ typedef struct planner {
     cells_region region;
     cells_extent extent;
     double overshoot[3]; /* No rank's particles lie further outside its region. */
+    double rounding[3];  /* These bound the rounding of the fractions. */
     cells_find_ghosts_job job;
     int *receiver_peers; /* Each receiver is this peer, or this rank for -1. */
     int32_t *order;      /* Each slot holds this listed ghost. */
@@ -43,10 +45,11 @@ static cells_status set_reach(planner *p)
                                      .rule = options->rule,
                                      .half = options->half,
                                      .cutoff = options->cutoff,
+.bond_cutoff = options->bond_cutoff,
                                      .count = p->bounds.particles.owned};
     for (int a = 0; a < 3; a++) {
         p->job.from.per_length[a] = 1 / lattice->thickness[a];
-        const double rounding =
+        const double rounding = p->rounding[a] =
             ROUNDING * (p->bounds.magnitudes[a] + (p->bounds.span + reach) / lattice->thickness[a]);
         p->job.pad[a] = options->skin / lattice->thickness[a] + rounding;
         if (lattice->box.periodic[a] && !(reach / lattice->thickness[a] + rounding < WIDEST_HALO))
@@ -110,6 +113,7 @@ static cells_status copy_owned(planner *p)
 
     double most[CELLS_EXTENT_MAXIMA];
     TRY(cells_fetch_maxima(&halo->comm->scratch, CELLS_EXTENT_MAXIMA, most));
+    p->halo->needs_shifts = most[CELLS_EXTENT_SHIFTED] > 0;
     cells_extent *e = &p->extent;
     e->radius = fmax(most[CELLS_EXTENT_RADIUS], 0);
     for (int a = 0; a < 3; a++) {
@@ -151,10 +155,10 @@ static cells_status name_within(cells_halo *halo, cells_region region, const dou
 static cells_status name_peers(planner *p)
 {
     p->halo->peers.count = 0;
-    if (p->job.count == 0)
+    if (cells_is_empty(&p->extent))
         return CELLS_OK;
     const cells_extent *e = &p->extent;
-    const double partner = p->job.rule == CELLS_WITHIN_SUM_OF_RADII ? e->radius : 0;
+    const double partner = cells_terms_of(p->job.rule).add_other * e->radius;
     double low[3], high[3];
     for (int a = 0; a < 3; a++) {
         const double points = p->job.cutoff * p->job.from.per_length[a];
@@ -207,7 +211,7 @@ static cells_status swap_extents(planner *p, int64_t **counts)
     }
     int count = 0;
     for (int k = 0; k < most; k++) {
-        if (extents[k].low[0] > extents[k].high[0])
+        if (cells_is_empty(&extents[k]))
             continue;
         const int rank = k ? cells_peer_list(peers)[k - 1].rank : halo->comm->rank;
         p->receiver_peers[count] = k - 1;
@@ -359,17 +363,34 @@ static cells_status receive_ghosts(cells_halo *halo)
     return CELLS_OK;
 }
 
+/* Agrees on the overshoot, and on the box that the particles of all ranks occupy. */
+static cells_status agree_on_extents(planner *p, cells_status status)
+{
+    cells_coverage *coverage = &p->halo->stamp.coverage;
+    cells_consensus consensus = {0};
+    double *overshoot = consensus.maxima, *below = overshoot + 3, *above = below + 3;
+    for (int a = 0; a < 3; a++) {
+        overshoot[a] = p->overshoot[a];
+        below[a] = -p->extent.low[a];
+        above[a] = p->extent.high[a];
+    }
+    TRY(cells_comm_agree(p->halo->comm, call, status, &consensus));
+    for (int a = 0; a < 3; a++) {
+        p->overshoot[a] = overshoot[a];
+        coverage->occupied_low[a] = -below[a];
+        coverage->occupied_high[a] = above[a];
+    }
+    return CELLS_OK;
+}
+
 static cells_status plan(planner *p)
 {
     cells_halo *halo = p->halo;
     cells_peers *peers = &halo->peers;
-    cells_consensus consensus = {0};
-    cells_status status = copy_owned(p);
-    memcpy(consensus.maxima, p->overshoot, sizeof p->overshoot);
-    TRY(cells_comm_agree(halo->comm, call, status, &consensus));
-    memcpy(p->overshoot, consensus.maxima, sizeof p->overshoot);
+    TRY(agree_on_extents(p, copy_owned(p)));
+    cells_widen_extent(halo->partition, &p->bounds, &p->extent);
 
-    status = cells_discover_peers(halo->comm, peers, name_peers(p));
+    cells_status status = cells_discover_peers(halo->comm, peers, name_peers(p));
     THEN(status,
          cells_reserve(halo->comm->ctx, &halo->comm->scratch.host, scratch_bytes(peers->count)));
     TRY(cells_comm_agree(halo->comm, call, status, NULL));
@@ -381,17 +402,22 @@ static cells_status plan(planner *p)
 }
 
 /* Tells the lists that will be built on the plan what it can serve. */
-static void renew_stamp(cells_halo *halo)
+static void renew_stamp(const planner *p)
 {
-    const cells_domain_options *options = halo->partition->options;
-    cells_stamp *stamp = &halo->stamp;
-    cells_stamp_renew(halo->comm->ctx, stamp);
+    const cells_domain_options *options = p->halo->partition->options;
+    cells_stamp *stamp = &p->halo->stamp;
+    cells_stamp_renew(p->halo->comm->ctx, stamp);
     stamp->cutoff = stamp->largest_cutoff = options->cutoff;
     stamp->skin = stamp->least_skin = options->skin;
-    stamp->radii = halo->particles.radii.data;
-    stamp->other_radii = false;
     stamp->rule = options->rule;
     stamp->half = options->half;
+    stamp->radii = p->halo->particles.radii;
+    stamp->count = p->halo->owned + p->halo->particles.ghosts;
+    stamp->radius_scale = 1 + options->radius_margin;
+    stamp->largest_radius = p->bounds.largest * stamp->radius_scale;
+    cells_find_zones(&p->job, &p->extent, p->rounding, &stamp->coverage);
+    stamp->lists_expired = false;
+    stamp->queried_lists = 0;
 }
 
 cells_status cells_plan_halo(cells_halo *halo, cells_status status,
@@ -406,6 +432,6 @@ cells_status cells_plan_halo(cells_halo *halo, cells_status status,
         return status;
     }
     halo->lattice = p.bounds.lattice;
-    renew_stamp(halo);
+    renew_stamp(&p);
     return CELLS_OK;
 }

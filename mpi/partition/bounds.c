@@ -2,6 +2,7 @@
 #include "kernels/common/owners.h"
 #include "src/args/check.h"
 #include "src/geometry/box.h"
+#include "src/geometry/rules.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -38,7 +39,7 @@ cells_status cells_read_owned(const cells_partition *partition, const cells_part
     TRY(cells_read_sized(ctx, "cells_particles", given, p, sizeof *p));
     TRY(cells_check_count(ctx, "the count of owned particles", p->owned));
     TRY(cells_check_positions(ctx, &p->positions, p->owned));
-    if (partition->options->rule == CELLS_WITHIN_CUTOFF || bounds->weighs)
+    if (!cells_uses_radii(partition->options->rule) || bounds->weighs)
         p->radii = (cells_field){0};
     else
         TRY(cells_check_reals(ctx, "radii", &p->radii, p->owned));

@@ -1,4 +1,5 @@
 #include "mpi/partition/migrate.h"
+#include "mpi/comm/ragged.h"
 #include "mpi/partition/bounds.h"
 #include "mpi/partition/groups.h"
 #include "src/args/overlap.h"
@@ -82,13 +83,40 @@ cells_status cells_plan_migration(cells_migration *m, cells_status status,
     return CELLS_OK;
 }
 
+static cells_status check_plan(const cells_migration *m)
+{
+    TRY(cells_check_idle(m->comm));
+    if (!m->planned)
+        return FAIL(m->comm->ctx, CELLS_ERROR_STALE,
+                    "there is no migration plan: call cells_migrate_plan before each migration");
+    return CELLS_OK;
+}
+
+static cells_status check_ragged(const cells_migration *m, const cells_migrants *migrants)
+{
+    cells_context *ctx = m->comm->ctx;
+    if (migrants->ragged_count < 0 || (migrants->ragged_count > 0 && !migrants->ragged))
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the ragged fields are NULL, or their count is negative");
+    for (int r = 0; r < migrants->ragged_count; r++) {
+        bool named_before = false;
+        for (int earlier = 0; earlier < r; earlier++)
+            named_before |= migrants->ragged[earlier] == migrants->ragged[r];
+        if (!migrants->ragged[r] || named_before)
+            return FAIL(ctx, CELLS_ERROR_ARGUMENT, "ragged field %d is NULL, or is named twice", r);
+        TRY(cells_check_ragged(migrants->ragged[r], m->before));
+    }
+    return CELLS_OK;
+}
+
+/* Returns the particles that stay and then those for each peer, or NULL if all stay. */
+static const int32_t *routes_of(const cells_migration *m)
+{
+    return m->staying < m->before ? m->routes.data : NULL;
+}
+
 static cells_status pack(cells_migration *m, const cells_field *fields, int field_count)
 {
     cells_context *ctx = m->comm->ctx;
-    TRY(cells_check_idle(m->comm));
-    if (!m->planned)
-        return FAIL(ctx, CELLS_ERROR_STALE,
-                    "there is no migration plan: call cells_migrate_plan before each migration");
     const int64_t after = cells_count_after(m);
     TRY(cells_check_exchanged(ctx, fields, field_count, after > m->before ? after : m->before));
     TRY(cells_lay_out_record(m->comm->ctx, &m->messages->record, fields, field_count));
@@ -114,7 +142,7 @@ static cells_status merge(cells_migration *m, int f)
 {
     const cells_field field = cells_column_field(&m->messages->record, f),
                       merged = merged_view(m, field);
-    TRY(cells_gather(m->comm->ctx, merged, field, m->staying < m->before ? m->routes.data : NULL,
+    TRY(cells_gather(m->comm->ctx, merged, field, routes_of(m),
                      m->staying));
     return cells_gather(m->comm->ctx, cells_entries_from(merged, m->staying),
                         cells_message_column(m->messages, f, CELLS_RECEIVED), NULL,
@@ -140,6 +168,18 @@ static cells_status find_order(cells_migration *m, int f, const int32_t **order)
     return status == CELLS_ERROR_LIMIT ? CELLS_OK : status;
 }
 
+/* Puts the rows in a ragged field's spare store into the given order, by way of the messages' store. */
+static cells_status order_ragged(cells_migration *m, cells_ragged *ragged, const int32_t *order)
+{
+    cells_ragged_store *ordered = &m->messages->outgoing;
+    const cells_ragged_store unordered = ragged->spare;
+    ordered->size = (cells_ragged_size){0, 0};
+    TRY(cells_ragged_append(ragged, ordered, &unordered, order, unordered.size.rows, unordered.size.entries));
+    ragged->spare = *ordered;
+    *ordered = unordered;
+    return CELLS_OK;
+}
+
 /* Writes the fields back, starting with field `first`. With an order, that one is merged already.
  */
 static cells_status commit(cells_migration *m, const cells_field *fields, int first,
@@ -162,35 +202,45 @@ static cells_status commit(cells_migration *m, const cells_field *fields, int fi
     return CELLS_OK;
 }
 
-cells_status cells_pack_migrants(cells_migration *m, const cells_field *fields, int field_count)
+cells_status cells_pack_migrants(cells_migration *m, const cells_migrants *migrants)
 {
-    cells_consensus consensus = {0};
-    const cells_status status = pack(m, fields, field_count);
-    consensus.hashes[CELLS_SAME_FIELDS] = m->messages->record.hash;
+    cells_status status = check_plan(m);
+    THEN(status, check_ragged(m, migrants));
+    for (int r = 0; r < migrants->ragged_count && status == CELLS_OK; r++) {
+        cells_ragged *ragged = migrants->ragged[r];
+        const cells_ragged_transfer transfer = {"cells_migrate_ragged", &m->peers, ragged, routes_of(m), m->staying, &ragged->spare};
+        ragged->spare.size = (cells_ragged_size){0, 0};
+        TRY(cells_transfer_ragged(m->messages, &transfer, CELLS_OK));
+    }
+    THEN(status, pack(m, migrants->fields, migrants->field_count));
+    cells_consensus consensus = {.hashes[CELLS_SAME_FIELDS] = m->messages->record.hash};
     return cells_comm_agree(m->comm, "cells_migrate", status, &consensus);
 }
 
-/* Returns the first field that is marked as a position, or `field_count`. */
-static int first_position(const cells_field *fields, int field_count)
+/* Returns the first field that is marked as a position, or the count of fields. */
+static int first_position(const cells_migrants *migrants)
 {
     int f = 0;
-    while (f < field_count && !fields[f].is_position)
+    while (f < migrants->field_count && !migrants->fields[f].is_position)
         f++;
     return f;
 }
 
-bool cells_migration_orders(const cells_migration *m, const cells_field *fields, int field_count)
+bool cells_migration_orders(const cells_migration *m, const cells_migrants *migrants)
 {
-    return m->cell_size > 0 && first_position(fields, field_count) < field_count;
+    return m->cell_size > 0 && first_position(migrants) < migrants->field_count;
 }
 
-cells_status cells_unpack_migrants(cells_migration *m, cells_status status,
-                                   const cells_field *fields, int field_count)
+cells_status cells_unpack_migrants(cells_migration *m, cells_status status, const cells_migrants *migrants)
 {
-    const int positions = first_position(fields, field_count);
+    const int positions = first_position(migrants);
     const int32_t *order = NULL;
-    if (cells_migration_orders(m, fields, field_count))
+    if (cells_migration_orders(m, migrants))
         THEN(status, find_order(m, positions, &order));
+    for (int r = 0; r < migrants->ragged_count && order; r++)
+        THEN(status, order_ragged(m, migrants->ragged[r], order));
     TRY(cells_comm_agree(m->comm, "cells_migrate", status, NULL));
-    return cells_defer(m->comm, commit(m, fields, positions, order));
+    for (int r = 0; r < migrants->ragged_count; r++)
+        cells_ragged_take_spare(migrants->ragged[r]);
+    return cells_defer(m->comm, commit(m, migrants->fields, positions, order));
 }

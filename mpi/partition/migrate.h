@@ -40,15 +40,22 @@ static inline int64_t cells_count_after(const cells_migration *m)
 cells_status cells_plan_migration(cells_migration *m, cells_status status,
                                   const cells_particles *particles, const int32_t *destinations);
 
-/* The first half of cells_migrate checks the fields, packs them and agrees. */
-cells_status cells_pack_migrants(cells_migration *m, const cells_field *fields, int field_count);
+typedef struct cells_migrants {
+    const cells_field *fields;
+    int field_count;
+    cells_ragged *const *ragged;
+    int ragged_count;
+} cells_migrants;
 
-/* Tells whether these fields will be put into cell order. */
-bool cells_migration_orders(const cells_migration *m, const cells_field *fields, int field_count);
+/* The first half of cells_migrate_ragged sends the ragged fields to their spare stores. Then it packs
+ * the other fields, and agrees. */
+cells_status cells_pack_migrants(cells_migration *m, const cells_migrants *migrants);
+
+/* Tells whether these migrants will be put into cell order. */
+bool cells_migration_orders(const cells_migration *m, const cells_migrants *migrants);
 
 /* The second half, given the `status` of sending the records, finds the cell order, agrees, and
  * writes the fields. The plan is used up if it got so far as to write. */
-cells_status cells_unpack_migrants(cells_migration *m, cells_status status,
-                                   const cells_field *fields, int field_count);
+cells_status cells_unpack_migrants(cells_migration *m, cells_status status, const cells_migrants *migrants);
 
 #endif

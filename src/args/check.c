@@ -1,4 +1,5 @@
 #include "src/args/check.h"
+#include "kernels/common/atomic.h"
 
 #include <cells/detail/access.h>
 
@@ -154,4 +155,19 @@ cells_status cells_refuse_position(cells_context *ctx, const char *name,
                     x[1], x[2], is_too_far);
     return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%s %" PRId64 " has a non-finite position (%g, %g, %g)",
                 name, i, x[0], x[1], x[2]);
+}
+
+cells_status cells_begin_fault(cells_context *ctx, uint64_t **word)
+{
+    TRY(cells_reserve(ctx, &ctx->workspace, sizeof **word));
+    *word = ctx->workspace.data;
+    return cells_fill(ctx, *word, 0, sizeof **word);
+}
+
+cells_status cells_fetch_fault(cells_context *ctx, const uint64_t *word, int64_t *index)
+{
+    uint64_t noted;
+    TRY(cells_download(ctx, &noted, word, sizeof noted));
+    *index = noted ? cells_noted_index(noted) : -1;
+    return CELLS_OK;
 }

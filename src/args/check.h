@@ -47,4 +47,9 @@ cells_status cells_fetch_reals(cells_context *ctx, const cells_field *field, int
 cells_status cells_refuse_position(cells_context *ctx, const char *name,
                                    const cells_field *positions, int64_t i, const char *is_too_far);
 
+/* A kernel that checks values notes the first bad one in a word; see cells_note_index. These zero
+ * such a word in the workspace, and wait to read from it an index, or -1. */
+cells_status cells_begin_fault(cells_context *ctx, uint64_t **word);
+cells_status cells_fetch_fault(cells_context *ctx, const uint64_t *word, int64_t *index);
+
 #endif

@@ -4,7 +4,6 @@
 #include "src/geometry/rules.h"
 #include "src/list/list.h"
 #include "src/list/size_estimate.h"
-#include "src/list/stamp.h"
 
 static cells_search own_search(cells_list *list)
 {
@@ -49,7 +48,7 @@ static cells_status enqueue_index_and_search(cells_list *list, bool replay)
     return cells_enqueue_search(list->ctx, &search);
 }
 
-static cells_status build(cells_list *list, const cells_particles *particles)
+static cells_status search_particles(cells_list *list, const cells_particles *particles)
 {
     cells_context *ctx = list->ctx;
     const cells_list_options *options = &list->config.options;
@@ -70,26 +69,39 @@ static cells_status build(cells_list *list, const cells_particles *particles)
     return cells_index_failure(ctx, &list->index);
 }
 
-/* Leaves the outcome of a build with the domain behind the particles, if there is one. */
-static void tell_domain(const cells_list *list, const cells_particles *particles,
-                        cells_status status)
+/* Checks the list against its halo, and tells the domain's rebuild check what it must allow for. */
+static cells_status join_domain(const cells_list *list, cells_stamp *stamp)
 {
-    const cells_list_options *options = &list->config.options;
-    cells_stamp *stamp = cells_stamp_find(list->ctx, particles->stamp);
-    if (stamp && status != CELLS_OK) {
-        cells_save_error(list->ctx, status, &stamp->failure);
-    } else if (stamp) {
-        stamp->largest_cutoff = fmax(stamp->largest_cutoff, list->config.largest_cutoff);
-        stamp->least_skin = fmin(stamp->least_skin, options->skin);
-        stamp->other_radii |=
-            cells_uses_radii(options->rule) && particles->radii.data != stamp->radii;
-    }
+    const cells_list_reach reach = cells_reach_of(&list->input);
+    TRY(cells_check_planned_radii(list->ctx, stamp, &reach));
+    stamp->largest_cutoff = fmax(stamp->largest_cutoff, reach.cutoff);
+    stamp->least_skin = fmin(stamp->least_skin, reach.skin);
+    stamp->lists_expired |= cells_has_other_radii(stamp, &reach);
+    return CELLS_OK;
+}
+
+static cells_status build(cells_list *list, const cells_particles *particles)
+{
+    const cells_list_input *input = &list->input;
+    TRY(search_particles(list, particles));
+    if (input->stamp)
+        TRY(join_domain(list, cells_stamp_find(list->ctx, input->stamp)));
+    if (!input->special.size)
+        return CELLS_OK;
+    const cells_problem *problem = &input->problem;
+    const double radius = list->build_bounds.bounds[CELLS_BOUND_RADIUS];
+    const double reach =
+        cells_rule_distance(problem->rule, problem->cutoff, radius, radius) + problem->skin;
+    return cells_split_special(list->ctx, &list->config.options, input, reach, &list->rows,
+                               &list->special);
 }
 
 static void forget_build(cells_list *list)
 {
     list->state = CELLS_LIST_EMPTY;
-    list->rows.published = false;
+    list->rows.published = list->special.pairs.published = false;
+    cells_set_holds_query_rows(list, false);
+    cells_release(list->ctx, &list->built_index);
 }
 
 cells_status cells_list_build(cells_list *list, const cells_particles *particles)
@@ -108,8 +120,7 @@ cells_status cells_list_build(cells_list *list, const cells_particles *particles
     } else {
         list->build_bounds.known = false;
     }
-    tell_domain(list, &own, status);
-    return status;
+    return cells_tell_domain(list->ctx, own.stamp, "a list build", status);
 }
 
 cells_status cells_list_order(cells_list *list, const cells_particles *particles,
@@ -138,6 +149,10 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
     cells_list_input input;
     TRY(cells_read_sized(ctx, "cells_particles", particles, &own, sizeof own));
     TRY(cells_check_built(list));
+    if (own.special || list->special.pairs.published)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "cells_list_enqueue cannot take out special pairs; call cells_list_build, or "
+                    "use `exclusions`");
     TRY(cells_read_input(ctx, &list->config, &own, &input));
     if (list->state == CELLS_LIST_QUERIED || !cells_same_shape(&input, &list->input))
         return FAIL(ctx, CELLS_ERROR_STALE,

@@ -1,17 +1,14 @@
 #include "src/list/input.h"
 #include "src/args/check.h"
 #include "src/geometry/rules.h"
-#include "src/list/stamp.h"
+#include "src/topology/id_table.h"
 
 /* Fails unless the halo behind a domain's particles holds all that the list needs. */
 static cells_status check_halo(cells_context *ctx, const cells_list_config *config, uint64_t value)
 {
     const cells_list_options *options = &config->options;
+    TRY(cells_check_stamp(ctx, value));
     const cells_stamp *stamp = cells_stamp_find(ctx, value);
-    if (!stamp)
-        return FAIL(ctx, CELLS_ERROR_STALE,
-                    "the particles are from an old halo plan or another context; call "
-                    "cells_domain_particles again");
     if (stamp->half && !options->half)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "the domain brings in ghosts for half lists only, and this list is full");
@@ -79,12 +76,28 @@ static cells_status read_labels(cells_context *ctx, const cells_list_options *op
     return CELLS_OK;
 }
 
+static cells_status read_special(cells_context *ctx, const cells_list_options *options,
+                                 const cells_particles *particles, cells_list_input *input)
+{
+    const int64_t count = particles->owned + particles->ghosts;
+    input->special.size = 0;
+    if (!particles->special)
+        return CELLS_OK;
+    if (options->layout == CELLS_ROWS_COUNTS || options->layout == CELLS_ROWS_NONE)
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "special pairs need compressed or interleaved rows");
+    TRY(cells_check_integers(ctx, "ids", &particles->ids, 1, count));
+    input->special_ids = particles->ids;
+    return cells_read_id_table(ctx, particles->special,
+                               options->ghost_rows ? count : particles->owned, &input->special);
+}
+
 cells_status cells_read_input(cells_context *ctx, const cells_list_config *config,
                               const cells_particles *particles, cells_list_input *input)
 {
     TRY(read_geometry(ctx, config, particles, particles->ghosts, input));
     input->problem.type_count = config->options.type_count;
     input->problem.queries = config->serves_queries;
+    TRY(read_special(ctx, &config->options, particles, input));
     return read_labels(ctx, &config->options, particles, &input->particles);
 }
 
@@ -92,6 +105,13 @@ cells_status cells_read_input_to_order(cells_context *ctx, const cells_list_conf
                                        const cells_particles *particles, cells_list_input *input)
 {
     return read_geometry(ctx, config, particles, 0, input);
+}
+
+cells_list_reach cells_reach_of(const cells_list_input *input)
+{
+    const cells_problem *problem = &input->problem;
+    return (cells_list_reach){problem->rule,          problem->cutoff, problem->skin,
+                              input->particles.radii, problem->owned,  problem->ghosts};
 }
 
 static bool same_field_type(const cells_field *a, const cells_field *b)

@@ -2,6 +2,7 @@
 #ifndef CELLS_SRC_LIST_INPUT_H
 #define CELLS_SRC_LIST_INPUT_H
 
+#include "src/halo/coverage.h"
 #include "src/index/plan.h"
 #include "src/list/config.h"
 
@@ -10,6 +11,8 @@ typedef struct cells_list_input {
     cells_lattice lattice;
     cells_point_set particles; /* These are views of the caller's arrays. */
     uint64_t stamp;            /* It is 0 unless the particles are a domain's. */
+    cells_id_table special;    /* Its size is 0 without special pairs. */
+    cells_field special_ids;   /* The search needs no IDs for those. */
 } cells_list_input;
 
 /* Reads all that a build needs. */
@@ -19,6 +22,9 @@ cells_status cells_read_input(cells_context *ctx, const cells_list_config *confi
 /* Reads only what an ordering needs: the owned particles' positions and radii. */
 cells_status cells_read_input_to_order(cells_context *ctx, const cells_list_config *config,
                                        const cells_particles *particles, cells_list_input *input);
+
+/* Describes the input to the checks against a halo. */
+cells_list_reach cells_reach_of(const cells_list_input *input);
 
 /* Tells whether one input can take the other's place without a new plan or more memory. */
 bool cells_same_shape(const cells_list_input *a, const cells_list_input *b);

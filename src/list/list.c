@@ -1,7 +1,6 @@
 /* The list handle: its life, and what can be asked of it between builds. */
 #include "src/list/list.h"
 #include "src/args/check.h"
-#include "src/list/stamp.h"
 
 #include <cells/iterator.h>
 
@@ -29,11 +28,15 @@ void cells_list_destroy(cells_list *list)
     if (!list)
         return;
     cells_context *ctx = list->ctx;
+    cells_set_holds_query_rows(list, false);
     cells_config_free(ctx, &list->config);
     cells_copies_free(ctx, &list->copies);
     cells_index_free(ctx, &list->index);
     cells_release(ctx, &list->queries.memory);
     cells_rows_free(ctx, &list->rows);
+    cells_rows_free(ctx, &list->separate_rows);
+    cells_special_free(ctx, &list->special);
+    cells_release(ctx, &list->built_index);
     cells_host_free(ctx, list);
 }
 
@@ -44,6 +47,29 @@ cells_status cells_check_built(const cells_list *list)
     if (list->input.stamp && !cells_stamp_find(list->ctx, list->input.stamp))
         return FAIL(list->ctx, CELLS_ERROR_STALE,
                     "the list is stale: its domain has made a new plan, so build it again");
+    return CELLS_OK;
+}
+
+/* A list that stores no rows of its own loses nothing to a query. */
+static bool lacks_own_rows(const cells_list *list)
+{
+    return list->holds_query_rows && list->config.options.layout != CELLS_ROWS_NONE;
+}
+
+void cells_set_holds_query_rows(cells_list *list, bool holds)
+{
+    const bool lacked = lacks_own_rows(list);
+    list->holds_query_rows = holds;
+    cells_stamp *stamp = cells_stamp_find(list->ctx, list->input.stamp);
+    if (stamp)
+        stamp->queried_lists += lacks_own_rows(list) - lacked;
+}
+
+cells_status cells_refuse_special(const cells_list *list, const char *use)
+{
+    if (list->special.pairs.published)
+        return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
+                    "%s would not leave out the special pairs; use `exclusions` for that", use);
     return CELLS_OK;
 }
 
@@ -58,6 +84,19 @@ cells_status cells_list_view(const cells_list *list, const cells_rows **rows)
     return CELLS_OK;
 }
 
+cells_status cells_list_special_pairs(const cells_list *list, const cells_rows **rows,
+                                      const int32_t **classes)
+{
+    REQUIRE(cells_context_of(list), rows && classes);
+    TRY(cells_check_built(list));
+    if (!list->special.pairs.published)
+        return FAIL(list->ctx, CELLS_ERROR_STALE,
+                    "the list has no special pairs: set `special` in its particles");
+    *rows = &list->special.pairs.view;
+    *classes = list->special.classes.data;
+    return CELLS_OK;
+}
+
 cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
                                          const cells_grid **grid)
 {
@@ -69,6 +108,7 @@ cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
         return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
                     "the iterator needs a list with the option `queries` or CELLS_ROWS_NONE");
     TRY(cells_check_built(list));
+    TRY(cells_refuse_special(list, "the iterator"));
     *grid = &list->grid;
     return CELLS_OK;
 }
@@ -85,8 +125,8 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
         return FAIL(list->ctx, CELLS_ERROR_ARGUMENT,
                     "these particles are a domain's copy, which never moves; call "
                     "cells_domain_needs_rebuild on your own");
-    if (list->state == CELLS_LIST_EMPTY || then->skin == 0 || list->input.stamp ||
-        now.owned != then->owned || now.ghosts != then->ghosts)
+    if (list->state == CELLS_LIST_EMPTY || lacks_own_rows(list) || then->skin == 0 ||
+        list->input.stamp || now.owned != then->owned || now.ghosts != then->ghosts)
         return CELLS_OK;
     TRY(cells_copies_outdated(list->ctx, &list->copies, &now, rebuild));
     *rebuild |= cells_report_of(&list->index.status)->has_failed != 0;
@@ -101,8 +141,10 @@ cells_status cells_list_check(cells_list *list)
     TRY(cells_check_built(list));
     TRY(cells_synchronize(ctx));
     const cells_build_report *report = cells_report_of(&list->index.status);
-    list->rows.view.entries = (int64_t)report->last.entries;
-    list->rows.view.longest = (int32_t)report->last.longest;
+    if (list->state == CELLS_LIST_ENQUEUED) {
+        list->rows.view.entries = (int64_t)report->last.entries;
+        list->rows.view.longest = (int32_t)report->last.longest;
+    }
     if (!report->has_failed)
         return CELLS_OK;
     list->state = CELLS_LIST_EMPTY;
@@ -122,15 +164,16 @@ cells_status cells_list_get_stats(const cells_list *list, cells_list_stats *stat
         return CELLS_ERROR_ARGUMENT;
     const cells_list_profile *profile = &list->profile;
     const cells_row_store *rows = &list->rows;
-    const cells_list_stats own = {.builds = profile->builds,
-                                  .queries = profile->queries,
-                                  .repeats = list->index.repeats + profile->repeated_searches,
-                                  .memory = list->config.memory.bytes + list->copies.memory.bytes +
-                                            cells_index_bytes(&list->index) +
-                                            list->queries.memory.bytes + rows->row_memory.bytes +
-                                            rows->entry_memory.bytes,
-                                  .row_memory = rows->published ? rows->bytes_used : 0,
-                                  .bin_seconds = profile->bin_seconds,
-                                  .search_seconds = profile->search_seconds};
+    const cells_list_stats own = {
+        .builds = profile->builds,
+        .queries = profile->queries,
+        .repeats = list->index.repeats + profile->repeated_searches,
+        .memory = list->config.memory.bytes + list->copies.memory.bytes +
+                  cells_index_bytes(&list->index) + list->built_index.bytes +
+                  list->queries.memory.bytes + cells_rows_bytes(rows) +
+                  cells_rows_bytes(&list->separate_rows) + cells_special_bytes(&list->special),
+        .row_memory = rows->published ? rows->bytes_used : 0,
+        .bin_seconds = profile->bin_seconds,
+        .search_seconds = profile->search_seconds};
     return cells_write_sized(list->ctx, "cells_list_stats", stats, &own, sizeof own);
 }

@@ -4,12 +4,13 @@
 
 #include "src/list/copies.h"
 #include "src/list/search.h"
+#include "src/list/special.h"
 
 typedef enum cells_list_state {
     CELLS_LIST_EMPTY,    /* It has no index: it is new, was ordered, or its build has failed. */
     CELLS_LIST_BUILT,    /* The host has seen its last build succeed. */
     CELLS_LIST_ENQUEUED, /* It has been rebuilt since then, perhaps by a graph that still runs. */
-    CELLS_LIST_QUERIED   /* It is built, and a query has replaced its rows. */
+    CELLS_LIST_QUERIED   /* It is built, and has been queried since. */
 } cells_list_state;
 
 struct cells_list {
@@ -26,7 +27,10 @@ struct cells_list {
     cells_cached_bounds build_bounds, order_bounds;
 
     cells_sorted_points queries;
-    cells_row_store rows;
+    cells_row_store rows, separate_rows;
+    bool holds_query_rows; /* A query has taken `rows` from the build. */
+    cells_special_store special;
+    cells_buffer built_index; /* The rows' order stays in here if a separate query bins anew. */
     cells_list_profile profile;
 };
 
@@ -37,5 +41,11 @@ static inline cells_context *cells_context_of(const cells_list *list)
 
 /* Fails unless the last build succeeded and its domain, if any, has made no plan since. */
 cells_status cells_check_built(const cells_list *list);
+
+/* Notes whether `rows` is a query's, and tells the domain, if any. */
+void cells_set_holds_query_rows(cells_list *list, bool holds);
+
+/* Fails if the last build had special pairs, of which `use` would know nothing. */
+cells_status cells_refuse_special(const cells_list *list, const char *use);
 
 #endif

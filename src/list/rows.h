@@ -35,4 +35,9 @@ void cells_rows_publish(const cells_list_options *options, const cells_build_cou
 
 void cells_rows_free(cells_context *ctx, cells_row_store *rows);
 
+static inline size_t cells_rows_bytes(const cells_row_store *rows)
+{
+    return rows->row_memory.bytes + rows->entry_memory.bytes;
+}
+
 #endif

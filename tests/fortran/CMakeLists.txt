@@ -25,6 +25,8 @@ if(CELLS_FORTRAN_MPI)
   list(APPEND modules cells_mpi)
   add_fortran_program(ranks cells::fortran_mpi cells::fortran_io)
   cells_add_test(fortran_ranks BACKENDS cpu RANKS 3 COMMAND test_fortran_ranks)
+  add_fortran_program(step cells::fortran_mpi)
+  cells_add_test(fortran_step BACKENDS cpu RANKS 3 COMMAND test_fortran_step)
 endif()
 
 include(../support/python.cmake)

@@ -3,17 +3,33 @@ if(NOT CELLS_MPI)
 endif()
 
 cells_add_test_program(test_domain
-  main.c world.c oracle.c pairs.c balance.c context.c costs.c exchange.c failures.c halo.c
-  library.c lists.c migration.c sum.c)
+  main.c world.c pairs.c balance.c context.c costs.c exchange.c failures.c halo.c
+  library.c lists.c migration.c molecules.c queries.c ragged.c shear.c step.c sum.c)
 target_link_libraries(test_domain PRIVATE cells::mpi OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 cells_add_test(domain BACKENDS cpu RANKS 1 2 3 4 7 COMMAND test_domain all)
 cells_add_test(domain BACKENDS guarded cuda RANKS 1 3 COMMAND test_domain all)
+cells_add_test(sheared_liquid BACKENDS cpu cuda RANKS 1 4 COMMAND test_domain shear)
 cells_add_test(balance BACKENDS cpu RANKS 16 COMMAND test_domain balance)
 cells_add_test(costs BACKENDS cpu RANKS 8 27 64 COMMAND test_domain costs)
 cells_add_test(halo BACKENDS cpu RANKS 40 COMMAND test_domain halo) # more peers than a word has bits
 set_property(TEST costs.cpu.np64 halo.cpu.np40 APPEND PROPERTY LABELS slow)
 
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  cells_add_test_program(test_step_cpp step.cpp)
+  target_link_libraries(test_step_cpp PRIVATE cells::mpi)
+  cells_add_test(step_cpp BACKENDS cpu RANKS 3 COMMAND test_step_cpp)
+endif()
+
 if(CELLS_PROGRAMS)
+  set(molecules ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:cells_molecules>)
+  cells_add_test(molecules_energies MPI BACKENDS cpu cuda
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/molecules.sh energies ${molecules})
+  cells_add_test(molecules_lammps MPI BACKENDS cpu
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/molecules.sh lammps ${molecules})
+
   set(liquid ${CELLS_TEST_DATA}/lj-liquid-32k.xyz)
   set(cases crystal reproducible errors lammps)
   if(CELLS_HDF5 AND HDF5_IS_PARALLEL)

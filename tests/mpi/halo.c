@@ -4,54 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool one_in(uint64_t *seed, int n)
-{
-    return random_below(seed, n) == 0;
-}
-
-/* The world has any rule, in a box that may be tilted, open, flat or thinner than the halo, and
- * with particles that may be many boxes away. */
-static world random_world(cells_context *ctx, uint64_t *seed)
-{
-    const bool tiny = one_in(seed, 4), tilted = one_in(seed, 2), scattered = one_in(seed, 3);
-    world w = cube_world(ctx, random_below(seed, tiny ? 10 : 200), 1, random_bits(seed));
-    w.dimensions = one_in(seed, 4) ? 2 : 3;
-    w.single = one_in(seed, 2);
-    w.options.rule = (cells_rule)random_below(seed, 4);
-    w.options.cutoff = w.options.rule && one_in(seed, 2) ? 0 : random_between(seed, 0.3, 1.5);
-    w.options.skin = one_in(seed, 2) ? 0 : 0.2;
-    w.options.half = w.options.rule != CELLS_WITHIN_OWN_RADIUS && one_in(seed, 2);
-    w.box = (cells_box){0};
-    for (int a = 0; a < w.dimensions; a++) {
-        w.box.periodic[a] = !one_in(seed, 4);
-        w.box.origin[a] = random_between(seed, -20, 20);
-        w.box.vectors[a][a] = tiny ? random_between(seed, 0.5, 2) : random_between(seed, 2, 10);
-        for (int c = 0; c < a && tilted; c++)
-            w.box.vectors[a][c] = random_between(seed, -1, 1) * w.box.vectors[c][c];
-    }
-    for (particle *p = w.all; p < w.all + w.total; p++) {
-        double x[3] = {w.box.origin[0], w.box.origin[1], w.box.origin[2]};
-        for (int a = 0; a < 3; a++) {
-            const int64_t boxes = scattered && w.box.periodic[a] ? random_below(seed, 9) - 4 : 0;
-            for (int c = 0; c < 3; c++)
-                x[c] += (p->x[a] + (double)boxes) * w.box.vectors[a][c];
-        }
-        set_position(&w, p, x);
-        p->radius *= one_in(seed, 50) ? 3 : 1;
-    }
-    return w;
-}
-
-static void jiggle(world *w, uint64_t *seed, double most)
-{
-    for (particle *p = w->all; p < w->all + w->total; p++) {
-        for (int c = 0; c < 3; c++)
-            p->x[c] += random_between(seed, -most, most);
-        set_position(w, p, p->x);
-    }
-    refresh_particles(w);
-}
-
 static void random_halos_hold_every_pair(void **state)
 {
     uint64_t seed = 1;
@@ -125,15 +77,6 @@ static void one_large_particle_widens_only_its_own_surroundings(void **state)
     /* A halo of width 6 for all would have at least seven times the ghosts. */
     assert_in_range(all_ghosts(&w), plain, plain * 3 / 2);
     close_world(&w);
-}
-
-static bool answer_of(const world *w,
-                      cells_status (*ask)(cells_domain *, const cells_particles *, bool *))
-{
-    const cells_particles mine = particles_of(w);
-    bool answer;
-    assert_ok(w->ctx, ask(w->domain, &mine, &answer));
-    return answer;
 }
 
 static void one_particle_past_half_the_skin_makes_all_rebuild(void **state)

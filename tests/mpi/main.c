@@ -5,11 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool guarded;
+
+int rounds(int usual)
+{
+    return guarded ? usual / 3 : usual;
+}
+
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
     /* A rank that went on to the next test would leave the others waiting. */
     setenv("CMOCKA_TEST_ABORT", "1", 1);
+    guarded = strcmp(argv[argc - 1], "guarded") == 0;
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     int rank;
@@ -28,9 +36,14 @@ int main(int argc, char **argv)
                   {"lists", test_lists, true},
                   {"exchange", test_exchange, true},
                   {"library", test_library, true},
-                  {"sum", test_sum, true},
+                  {"queries", test_queries, true},
+{"molecules", test_molecules, true},
+{"step", test_step, true},
+{"sum", test_sum, true},
                   {"failures", test_failures, true},
-                  {"allocations", test_allocations, strcmp(argv[argc - 1], "guarded") == 0},
+                  {"allocations", test_allocations, guarded},
+{"step_allocations", test_step_allocations, guarded},
+{"shear", test_shear, false},
                   {"costs", test_costs, false}};
     int failures = 0, ran = 0;
     for (size_t k = 0; k < sizeof suites / sizeof *suites; k++)

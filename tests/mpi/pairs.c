@@ -1,39 +1,19 @@
 /* Brute force finds the pairs among all images of the whole system, and within one rank's halo. */
-#include "tests/mpi/oracle.h"
 #include "tests/mpi/world.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A count and a hash stand for a set of entries (i, j, S), whatever their order. */
-typedef struct entry_set {
-    int64_t count;
-    uint64_t hash;
-} entry_set;
-
-static void add_entry(entry_set *set, int64_t i, int64_t j, const int32_t shift[3], int sign)
+double list_reach(const world *w, double own, double other)
 {
-    const int64_t words[] = {i, j, sign * shift[0], sign * shift[1], sign * shift[2]};
-    uint64_t hash = 0;
-    for (int k = 0; k < 5; k++) {
-        hash += (uint64_t)words[k];
-        hash = random_bits(&hash);
-    }
-    set->count++;
-    set->hash += hash;
+    const double by_rule[] = {w->options.cutoff, own, fmax(own, other), own + other};
+    return by_rule[w->options.rule] + w->options.skin;
 }
 
-/* An entry of a half list stands for its mirror image too. */
-static void add_pair(entry_set *set, int64_t i, int64_t j, const int32_t shift[3])
-{
-    add_entry(set, i, j, shift, 1);
-    add_entry(set, j, i, shift, -1);
-}
-
+/* With radii, a halo reaches at least as far as its cutoff. */
 static double reach_of(const world *w, const particle *a, const particle *b)
 {
-    const double by_rule[] = {0, a->radius, fmax(a->radius, b->radius), a->radius + b->radius};
-    return fmax(w->options.cutoff, by_rule[w->options.rule]) + w->options.skin;
+    return fmax(w->options.cutoff + w->options.skin, list_reach(w, a->radius, b->radius));
 }
 
 static bool is_itself(const particle *a, const particle *b, const int32_t shift[3])
@@ -57,7 +37,7 @@ static entry_set of_whole_system(const world *w)
         for (const particle *a = &w->all[i], *b = w->all; b < w->all + w->total; b++)
             for (image_walk s = walk_images(&o, a->x, b->x, reach_of(w, a, b)); next_image(&s);)
                 if (!is_itself(a, b, s.shift))
-                    add_entry(&set, a->id, b->id, s.shift, 1);
+                    add_entry(&set, a->id, b->id, s.shift);
     return set;
 }
 
@@ -90,7 +70,7 @@ void assert_halo_complete(const world *w)
             shift_between(images, i, j, shift);
             if (!within_reach(w, a, b, shift))
                 continue;
-            add_entry(&full, a->id, b->id, shift, 1);
+            add_entry(&full, a->id, b->id, shift);
             if (j > i && !images[j].passive)
                 add_pair(&half, a->id, b->id, shift);
         }
@@ -118,9 +98,8 @@ cells_list *build_list(const world *w, cells_list_options options)
 }
 
 /* A row's shift is relative to the caller's ghosts, which hold their own already. */
-static entry_set of_list(const world *w, bool half)
+static entry_set of_list(const world *w, const cells_list *list, bool half)
 {
-    cells_list *list = build_list(w, (cells_list_options){.half = half, .shifts = true});
     const cells_rows *rows;
     cells_particles planned = {.size = sizeof planned};
     assert_ok(w->ctx, cells_list_view(list, &rows));
@@ -143,22 +122,31 @@ static entry_set of_list(const world *w, bool half)
             if (half)
                 add_pair(&set, host[i].id, host[j].id, shifts[e]);
             else
-                add_entry(&set, host[i].id, host[j].id, shifts[e], 1);
+                add_entry(&set, host[i].id, host[j].id, shifts[e]);
         }
     void *copies[] = {images, counts, offsets, neighbours, shifts, host};
     for (size_t k = 0; k < sizeof copies / sizeof *copies; k++)
         free(copies[k]);
-    cells_list_destroy(list);
     return set;
+}
+
+static entry_set as_listed(world w)
+{
+    w.options.cutoff = w.options.rule == CELLS_WITHIN_CUTOFF ? w.options.cutoff : 0;
+    return of_whole_system(&w);
+}
+
+void assert_list_complete(const world *w, const cells_list *list, bool half)
+{
+    assert_same_sets(w, of_list(w, list, half), as_listed(*w));
 }
 
 void assert_lists_complete(const world *w)
 {
-    world as_listed = *w; /* With radii, only a halo has a least width. */
-    as_listed.options.cutoff = w->options.rule == CELLS_WITHIN_CUTOFF ? w->options.cutoff : 0;
-    const entry_set expected = of_whole_system(&as_listed);
-    if (!w->options.half)
-        assert_same_sets(w, of_list(w, false), expected);
-    if (w->options.rule != CELLS_WITHIN_OWN_RADIUS)
-        assert_same_sets(w, of_list(w, true), expected);
+    const entry_set expected = as_listed(*w);
+    for (int half = w->options.half; half <= (w->options.rule != CELLS_WITHIN_OWN_RADIUS); half++) {
+        cells_list *list = build_list(w, (cells_list_options){.half = half, .shifts = true});
+        assert_same_sets(w, of_list(w, list, half), expected);
+        cells_list_destroy(list);
+    }
 }

@@ -8,7 +8,7 @@ void set_position(const world *w, particle *p, const double x[3])
     for (int c = 0; c < 3; c++) {
         const double value = c < w->dimensions ? x[c] : 0;
         p->x32[c] = (float)value;
-        p->x[c] = w->single ? p->x32[c] : value;
+        p->x[c] = w->single ? as_float(value) : value;
     }
 }
 
@@ -32,6 +32,60 @@ world cube_world(cells_context *ctx, int64_t total, double side, uint64_t seed)
             p->label[b] = (unsigned char)random_bits(&seed);
     }
     return w;
+}
+
+static bool one_in(uint64_t *seed, int n)
+{
+    return random_below(seed, n) == 0;
+}
+
+world random_world(cells_context *ctx, uint64_t *seed)
+{
+    const bool tiny = one_in(seed, 4), tilted = one_in(seed, 2), scattered = one_in(seed, 3);
+    world w = cube_world(ctx, random_below(seed, tiny ? 10 : 200), 1, random_bits(seed));
+    w.dimensions = one_in(seed, 4) ? 2 : 3;
+    w.single = one_in(seed, 2);
+    w.options.rule = (cells_rule)random_below(seed, 4);
+    w.options.cutoff = w.options.rule && one_in(seed, 2) ? 0 : random_between(seed, 0.3, 1.5);
+    w.options.skin = one_in(seed, 2) ? 0 : 0.2;
+    w.options.half = w.options.rule != CELLS_WITHIN_OWN_RADIUS && one_in(seed, 2);
+    w.box = (cells_box){0};
+    for (int a = 0; a < w.dimensions; a++) {
+        w.box.periodic[a] = !one_in(seed, 4);
+        w.box.origin[a] = random_between(seed, -20, 20);
+        w.box.vectors[a][a] = tiny ? random_between(seed, 0.5, 2) : random_between(seed, 2, 10);
+        for (int c = 0; c < a && tilted; c++)
+            w.box.vectors[a][c] = random_between(seed, -1, 1) * w.box.vectors[c][c];
+    }
+    for (particle *p = w.all; p < w.all + w.total; p++) {
+        double x[3] = {w.box.origin[0], w.box.origin[1], w.box.origin[2]};
+        for (int a = 0; a < 3; a++) {
+            const int64_t boxes = scattered && w.box.periodic[a] ? random_below(seed, 9) - 4 : 0;
+            for (int c = 0; c < 3; c++)
+                x[c] += (p->x[a] + (double)boxes) * w.box.vectors[a][c];
+        }
+        set_position(&w, p, x);
+        p->radius *= one_in(seed, 50) ? 3 : 1;
+    }
+    return w;
+}
+
+void jiggle(world *w, uint64_t *seed, double most)
+{
+    for (particle *p = w->all; p < w->all + w->total; p++) {
+        for (int c = 0; c < 3; c++)
+            p->x[c] += random_between(seed, -most, most);
+        set_position(w, p, p->x);
+    }
+    refresh_particles(w);
+}
+
+bool answer_of(const world *w, cells_status (*ask)(cells_domain *, const cells_particles *, bool *))
+{
+    const cells_particles mine = particles_of(w);
+    bool answer;
+    assert_ok(w->ctx, ask(w->domain, &mine, &answer));
+    return answer;
 }
 
 void open_world(world *w, int holders)

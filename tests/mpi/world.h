@@ -3,6 +3,7 @@
 #ifndef CELLS_TESTS_MPI_WORLD_H
 #define CELLS_TESTS_MPI_WORLD_H
 
+#include "tests/support/oracle.h"
 #include "tests/support/support.h"
 
 #include <cells/domain.h>
@@ -54,6 +55,14 @@ typedef struct world {
  * domain. */
 world cube_world(cells_context *ctx, int64_t total, double side, uint64_t seed);
 
+/* Returns a world with any rule, in a box that may be tilted, open, flat or thinner than the halo, and
+ * with particles that may be many boxes away. */
+world random_world(cells_context *ctx, uint64_t *seed);
+
+/* Returns how many random worlds a test tries: `usual`, or a third of that on the slow guarded back
+ * end. */
+int rounds(int usual);
+
 /* Sets both positions of a particle, so that they agree if the world is in single precision. */
 void set_position(const world *w, particle *p, const double x[3]);
 
@@ -67,6 +76,12 @@ particle *get_particles(const world *w);
 
 /* Gives each owned particle the values that `all` has now. */
 void refresh_particles(world *w);
+
+/* Moves every particle of `all` by up to `most` along each axis, and refreshes the owned ones. */
+void jiggle(world *w, uint64_t *seed, double most);
+
+/* Returns the answer of one of the domain's two checks. */
+bool answer_of(const world *w, cells_status (*ask)(cells_domain *, const cells_particles *, bool *));
 
 void reserve_particles(world *w, int64_t count);
 cells_field field_of(const world *w, int which);
@@ -89,11 +104,22 @@ void assert_none_lost(const world *w, const bool *alive);
  * in a full list once from each side, and in a half list once. */
 void assert_halo_complete(const world *w);
 
+/* Returns the distance within which a list pairs these radii. */
+double list_reach(const world *w, double own, double other);
+
 /* Builds a list on the halo, with the reach of the domain and otherwise these options. */
 cells_list *build_list(const world *w, cells_list_options options);
 
 /* Does as assert_halo_complete, for the rows of such lists. */
 void assert_lists_complete(const world *w);
+
+/* Does the same for one list, which has compressed rows and shifts. */
+void assert_list_complete(const world *w, const cells_list *list, bool half);
+
+/* These make a ragged field whose rows follow from the owned particles' IDs, with values of `width`
+ * bytes, and check such a field that has so many `ghosts`. */
+cells_ragged *labelled_rows(const world *w, int width);
+void assert_labelled_rows(const world *w, const cells_ragged *ragged, int64_t ghosts);
 
 /* Splits such a list, and fails if an interior row names a ghost of another rank, whose position
  * would be under way. Returns the number of interior rows. */
@@ -110,6 +136,11 @@ int test_halo(void);
 int test_library(void);
 int test_lists(void);
 int test_migration(void);
+int test_molecules(void);
+int test_queries(void);
+int test_shear(void);
+int test_step(void);
+int test_step_allocations(void);
 int test_sum(void);
 
 #endif

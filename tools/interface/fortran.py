@@ -22,9 +22,9 @@ SCALARS = {
 # What C's types do not say about a pointer parameter: that it is an array, that it may be NULL, or
 # that it is an address which Fortran only hands on.
 ARRAYS = {"bins", "channels", "cuts", "destinations", "fields", "flags", "indices", "offsets"}
-ARRAYS |= {"scanned_flags", "starts", "sums"}
+ARRAYS |= {"ragged_fields", "scanned_flags", "shifts", "starts", "sums"}
 OPTIONAL = {"components", "destinations", "images", "imbalance", "options", "run_keys"}
-OPTIONAL |= {"chosen", "replacement", "scanned_flags", "type", "unique_keys", "weights"}
+OPTIONAL |= {"chosen", "replacement", "scanned_flags", "shifts", "type", "unique_keys", "weights"}
 ADDRESSES = {"comm", "memory", "order"}
 
 
@@ -76,6 +76,8 @@ class Bindings:
         return [*lines, "end type"]
 
     def dummy(self, v: Variable) -> str:
+        if self.is_handle(v.type) and v.name in ARRAYS:
+            return f"type({v.type}), intent(in) :: {v.name}(*)"
         if self.is_handle(v.type):
             return f"type({v.type}), {'value' if v.pointers == 1 else 'intent(out)'} :: {v.name}"
         if v.pointers == 2 and v.type == "char":

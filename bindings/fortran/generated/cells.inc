@@ -1,4 +1,4 @@
-! Written by tools/interface/generate.py from context.h, particles.h, list.h, toolbox.h, owners.h.
+! Written by tools/interface/generate.py from context.h, particles.h, list.h, ragged.h, shear.h, toolbox.h, owners.h.
 
 integer(c_int), parameter :: CELLS_VERSION_MAJOR = 0
 integer(c_int), parameter :: CELLS_VERSION_MINOR = 1
@@ -57,6 +57,14 @@ type, bind(C) :: cells_list
    type(c_ptr) :: address = c_null_ptr
 end type
 
+type, bind(C) :: cells_ragged
+   type(c_ptr) :: address = c_null_ptr
+end type
+
+type, bind(C) :: cells_stepper
+   type(c_ptr) :: address = c_null_ptr
+end type
+
 type, bind(C) :: cells_domain
    type(c_ptr) :: address = c_null_ptr
 end type
@@ -108,8 +116,16 @@ type, bind(C) :: cells_image
    integer(c_int32_t) :: passive = 0
 end type
 
+type, bind(C) :: cells_id_table
+   integer(c_size_t) :: size = 120
+   type(cells_field) :: ids = cells_field()
+   type(c_ptr) :: offsets = c_null_ptr
+   type(cells_field) :: classes = cells_field()
+   logical(c_bool) :: nearest_only = .false.
+end type
+
 type, bind(C) :: cells_particles
-   integer(c_size_t) :: size = 384
+   integer(c_size_t) :: size = 392
    integer(c_int64_t) :: owned = 0
    integer(c_int64_t) :: ghosts = 0
    type(cells_box) :: box = cells_box()
@@ -120,6 +136,7 @@ type, bind(C) :: cells_particles
    type(cells_field) :: exclusions = cells_field()
    type(c_ptr) :: images = c_null_ptr
    integer(c_int64_t) :: stamp = 0
+   type(c_ptr) :: special = c_null_ptr
 end type
 
 type, bind(C) :: cells_list_options
@@ -173,6 +190,22 @@ type, bind(C) :: cells_list_stats
    integer(c_size_t) :: row_memory = 0
    real(c_double) :: bin_seconds = 0
    real(c_double) :: search_seconds = 0
+end type
+
+type, bind(C) :: cells_ragged_arrays
+   integer(c_size_t) :: size = 88
+   integer(c_int64_t) :: owned = 0
+   integer(c_int64_t) :: ghosts = 0
+   integer(c_int64_t) :: entries = 0
+   type(c_ptr) :: offsets = c_null_ptr
+   type(cells_field) :: values = cells_field()
+end type
+
+type, bind(C) :: cells_shear
+   integer(c_size_t) :: size = 24
+   real(c_double) :: rate = 0
+   integer(c_int32_t) :: flow = 0
+   integer(c_int32_t) :: gradient = 0
 end type
 
 type, bind(C) :: cells_channel
@@ -306,6 +339,15 @@ interface
       integer(c_int64_t), value :: wanted_count
       integer(c_int32_t) :: indices(*)
    end function
+   integer(c_int) function cells_find_partners(ctx, particles, partners, indices, shifts) &
+         bind(C,name='cells_find_partners')
+      import
+      type(cells_context), value :: ctx
+      type(cells_particles), intent(in) :: particles
+      type(cells_id_table), intent(in) :: partners
+      integer(c_int32_t) :: indices(*)
+      integer(c_int32_t), optional :: shifts(*)
+   end function
    integer(c_int) function cells_list_create(ctx, options, list) bind(C,name='cells_list_create')
       import
       type(cells_context), value :: ctx
@@ -325,6 +367,13 @@ interface
       import
       type(cells_list), value :: list
       type(c_ptr), intent(out) :: rows
+   end function
+   integer(c_int) function c_cells_list_special_pairs(list, rows, classes) &
+         bind(C,name='cells_list_special_pairs')
+      import
+      type(cells_list), value :: list
+      type(c_ptr), intent(out) :: rows
+      type(c_ptr), intent(out) :: classes
    end function
    integer(c_int) function cells_list_needs_rebuild(list, particles, rebuild) &
          bind(C,name='cells_list_needs_rebuild')
@@ -346,6 +395,14 @@ interface
       type(cells_queries), intent(in) :: queries
       integer(c_int), value :: layout
    end function
+   integer(c_int) function c_cells_list_query_separately(list, queries, layout, rows) &
+         bind(C,name='cells_list_query_separately')
+      import
+      type(cells_list), value :: list
+      type(cells_queries), intent(in) :: queries
+      integer(c_int), value :: layout
+      type(c_ptr), intent(out) :: rows
+   end function
    integer(c_int) function cells_list_enqueue(list, particles) bind(C,name='cells_list_enqueue')
       import
       type(cells_list), value :: list
@@ -359,6 +416,65 @@ interface
       import
       type(cells_list), value :: list
       type(cells_list_stats) :: stats
+   end function
+   integer(c_int) function cells_ragged_create(ctx, type, components, ragged) &
+         bind(C,name='cells_ragged_create')
+      import
+      type(cells_context), value :: ctx
+      integer(c_int), value :: type
+      integer(c_int), value :: components
+      type(cells_ragged), intent(out) :: ragged
+   end function
+   subroutine cells_ragged_destroy(ragged) bind(C,name='cells_ragged_destroy')
+      import
+      type(cells_ragged), value :: ragged
+   end subroutine
+   integer(c_int) function cells_ragged_resize(ragged, lengths, count) &
+         bind(C,name='cells_ragged_resize')
+      import
+      type(cells_ragged), value :: ragged
+      type(cells_field), value :: lengths
+      integer(c_int64_t), value :: count
+   end function
+   integer(c_int) function cells_ragged_reorder(ragged, order, count) &
+         bind(C,name='cells_ragged_reorder')
+      import
+      type(cells_ragged), value :: ragged
+      type(c_ptr), value :: order
+      integer(c_int64_t), value :: count
+   end function
+   integer(c_int) function cells_ragged_view(ragged, arrays) bind(C,name='cells_ragged_view')
+      import
+      type(cells_ragged), value :: ragged
+      type(cells_ragged_arrays) :: arrays
+   end function
+   integer(c_int) function cells_shear_advance(ctx, shear, time, box) &
+         bind(C,name='cells_shear_advance')
+      import
+      type(cells_context), value :: ctx
+      type(cells_shear), intent(in) :: shear
+      real(c_double), value :: time
+      type(cells_box) :: box
+   end function
+   integer(c_int) function cells_shear_flip(ctx, shear, box, images, count) &
+         bind(C,name='cells_shear_flip')
+      import
+      type(cells_context), value :: ctx
+      type(cells_shear), intent(in) :: shear
+      type(cells_box) :: box
+      type(cells_field), intent(in), optional :: images
+      integer(c_int64_t), value :: count
+   end function
+   integer(c_int) function cells_shear_wrap(ctx, shear, box, positions, velocities, count, images) &
+         bind(C,name='cells_shear_wrap')
+      import
+      type(cells_context), value :: ctx
+      type(cells_shear), intent(in) :: shear
+      type(cells_box), intent(in) :: box
+      type(cells_field), value :: positions
+      type(cells_field), value :: velocities
+      integer(c_int64_t), value :: count
+      type(cells_field), intent(in), optional :: images
    end function
    integer(c_int) function cells_histogram(ctx, keys, type, count, shift, strategy, bins) &
          bind(C,name='cells_histogram')

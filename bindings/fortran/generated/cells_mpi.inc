@@ -1,11 +1,23 @@
-! Written by tools/interface/generate.py from domain.h.
+! Written by tools/interface/generate.py from domain.h, step.h.
 
 integer(c_int), parameter :: CELLS_TRANSPORT_BEST = 0
 integer(c_int), parameter :: CELLS_TRANSPORT_STAGED = 1
 integer(c_int), parameter :: CELLS_TRANSPORT_DIRECT = 2
+integer(c_int), parameter :: CELLS_ROLE_CARRIED = 0
+integer(c_int), parameter :: CELLS_ROLE_POSITION = 1
+integer(c_int), parameter :: CELLS_ROLE_VELOCITY = 2
+integer(c_int), parameter :: CELLS_ROLE_RADIUS = 3
+integer(c_int), parameter :: CELLS_ROLE_ID = 4
+integer(c_int), parameter :: CELLS_ROLE_TYPE = 5
+integer(c_int), parameter :: CELLS_ROLE_EXCLUSIONS = 6
+integer(c_int), parameter :: CELLS_ROLE_IMAGES = 7
+integer(c_int), parameter :: CELLS_ROLE_WEIGHT = 8
+integer(c_int), parameter :: CELLS_GHOSTS_AS_NEEDED = 0
+integer(c_int), parameter :: CELLS_GHOSTS_AT_REBUILD = 1
+integer(c_int), parameter :: CELLS_GHOSTS_EVERY_STEP = 2
 
 type, bind(C) :: cells_domain_options
-   integer(c_size_t) :: size = 48
+   integer(c_size_t) :: size = 64
    real(c_double) :: cutoff = 0
    real(c_double) :: skin = 0
    integer(c_int) :: rule = 0
@@ -13,6 +25,8 @@ type, bind(C) :: cells_domain_options
    logical(c_bool) :: half = .false.
    logical(c_bool) :: keep_order = .false.
    integer(c_int) :: transport = 0
+   real(c_double) :: bond_cutoff = 0
+   logical(c_bool) :: cover_region = .false.
 end type
 
 type, bind(C) :: cells_domain_stats
@@ -40,6 +54,38 @@ end type
 type, bind(C) :: cells_imbalance
    real(c_double) :: before = 0
    real(c_double) :: after = 0
+end type
+
+type, bind(C) :: cells_stepper_options
+   integer(c_size_t) :: size = 72
+   integer(c_int64_t) :: capacity = 0
+   type(c_funptr) :: grow = c_null_funptr
+   type(c_ptr) :: user = c_null_ptr
+   type(c_ptr) :: shear = c_null_ptr
+   real(c_double) :: balance_tolerance = 0
+   real(c_double) :: radius_margin = 0
+   real(c_double) :: bond_cutoff = 0
+   integer(c_int) :: transport = 0
+   logical(c_bool) :: cover_region = .false.
+   logical(c_bool) :: balance = .false.
+   logical(c_bool) :: nearest_only = .false.
+   logical(c_bool) :: keep_layout = .false.
+end type
+
+type, bind(C) :: cells_step_state
+   integer(c_size_t) :: size = 184
+   integer(c_int64_t) :: owned = 0
+   type(cells_box) :: box = cells_box()
+   real(c_double) :: time = 0
+   type(c_ptr) :: destinations = c_null_ptr
+   logical(c_bool) :: rebuild = .false.
+   logical(c_bool) :: skip_wrap = .false.
+   logical(c_bool) :: rebuilt = .false.
+   integer(c_int64_t) :: ghosts = 0
+   type(c_ptr) :: rows = c_null_ptr
+   type(c_ptr) :: order = c_null_ptr
+   integer(c_int64_t) :: interior = 0
+   type(c_ptr) :: particles = c_null_ptr
 end type
 
 interface
@@ -137,6 +183,15 @@ interface
       type(cells_field), intent(in) :: fields(*)
       integer(c_int), value :: field_count
    end function
+   integer(c_int) function cells_migrate_ragged(domain, fields, field_count, ragged_fields, &
+         ragged_count) bind(C,name='cells_migrate_ragged')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+      type(cells_ragged), intent(in) :: ragged_fields(*)
+      integer(c_int), value :: ragged_count
+   end function
    integer(c_int) function cells_halo_plan(domain, particles, ghosts) &
          bind(C,name='cells_halo_plan')
       import
@@ -149,6 +204,12 @@ interface
       import
       type(cells_domain), value :: domain
       type(cells_particles) :: particles
+   end function
+   integer(c_int) function cells_halo_needs_shifts(domain, needed) &
+         bind(C,name='cells_halo_needs_shifts')
+      import
+      type(cells_domain), value :: domain
+      logical(c_bool) :: needed
    end function
    integer(c_int) function cells_halo_outgrown(domain, particles, outgrown) &
          bind(C,name='cells_halo_outgrown')
@@ -182,6 +243,21 @@ interface
       import
       type(cells_domain), value :: domain
    end function
+   integer(c_int) function cells_halo_forward_sheared_begin(domain, fields, field_count, &
+         velocities, shear) bind(C,name='cells_halo_forward_sheared_begin')
+      import
+      type(cells_domain), value :: domain
+      type(cells_field), intent(in) :: fields(*)
+      integer(c_int), value :: field_count
+      integer(c_int), value :: velocities
+      type(cells_shear), intent(in) :: shear
+   end function
+   integer(c_int) function cells_halo_forward_ragged(domain, ragged) &
+         bind(C,name='cells_halo_forward_ragged')
+      import
+      type(cells_domain), value :: domain
+      type(cells_ragged), value :: ragged
+   end function
    integer(c_int) function cells_halo_reverse_begin(domain, fields, field_count) &
          bind(C,name='cells_halo_reverse_begin')
       import
@@ -200,5 +276,79 @@ interface
       type(cells_rows), intent(in) :: rows
       type(c_ptr), intent(out) :: order
       integer(c_int64_t) :: interior
+   end function
+   integer(c_int) function c_cells_stepper_create(ctx, comm, list_options, options, stepper) &
+         bind(C,name='cells_fortran_stepper_create')
+      import
+      type(cells_context), value :: ctx
+      integer(c_int), value :: comm
+      type(cells_list_options), intent(in) :: list_options
+      type(cells_stepper_options), intent(in), optional :: options
+      type(cells_stepper), intent(out) :: stepper
+   end function
+   subroutine cells_stepper_destroy(stepper) bind(C,name='cells_stepper_destroy')
+      import
+      type(cells_stepper), value :: stepper
+   end subroutine
+   integer(c_int) function cells_stepper_add_field(stepper, role, update, field) &
+         bind(C,name='cells_stepper_add_field')
+      import
+      type(cells_stepper), value :: stepper
+      integer(c_int), value :: role
+      integer(c_int), value :: update
+      type(cells_field), value :: field
+   end function
+   integer(c_int) function cells_stepper_add_ragged(stepper, role, update, ragged) &
+         bind(C,name='cells_stepper_add_ragged')
+      import
+      type(cells_stepper), value :: stepper
+      integer(c_int), value :: role
+      integer(c_int), value :: update
+      type(cells_ragged), value :: ragged
+   end function
+   integer(c_int) function cells_stepper_set_field(stepper, index, field) &
+         bind(C,name='cells_stepper_set_field')
+      import
+      type(cells_stepper), value :: stepper
+      integer(c_int), value :: index
+      type(cells_field), value :: field
+   end function
+   integer(c_int) function cells_stepper_add_list(stepper, list_options, list) &
+         bind(C,name='cells_stepper_add_list')
+      import
+      type(cells_stepper), value :: stepper
+      type(cells_list_options), intent(in) :: list_options
+      type(cells_list), intent(out) :: list
+   end function
+   integer(c_int) function cells_stepper_reserve(stepper, count) &
+         bind(C,name='cells_stepper_reserve')
+      import
+      type(cells_stepper), value :: stepper
+      integer(c_int64_t), value :: count
+   end function
+   integer(c_int) function cells_stepper_domain(stepper, domain) &
+         bind(C,name='cells_stepper_domain')
+      import
+      type(cells_stepper), value :: stepper
+      type(cells_domain), intent(out) :: domain
+   end function
+   integer(c_int) function cells_stepper_list(stepper, list) bind(C,name='cells_stepper_list')
+      import
+      type(cells_stepper), value :: stepper
+      type(cells_list), intent(out) :: list
+   end function
+   integer(c_int) function cells_step(stepper, state) bind(C,name='cells_step')
+      import
+      type(cells_stepper), value :: stepper
+      type(cells_step_state) :: state
+   end function
+   integer(c_int) function cells_step_begin(stepper, state) bind(C,name='cells_step_begin')
+      import
+      type(cells_stepper), value :: stepper
+      type(cells_step_state) :: state
+   end function
+   integer(c_int) function cells_step_end(stepper) bind(C,name='cells_step_end')
+      import
+      type(cells_stepper), value :: stepper
    end function
 end interface

@@ -1,6 +1,6 @@
 /* The oracle is the geometry of docs/contracts.md, written without any of the library's code. */
-#ifndef CELLS_TESTS_MPI_ORACLE_H
-#define CELLS_TESTS_MPI_ORACLE_H
+#ifndef CELLS_TESTS_SUPPORT_ORACLE_H
+#define CELLS_TESTS_SUPPORT_ORACLE_H
 
 #include <cells/particles.h>
 
@@ -29,5 +29,18 @@ typedef struct image_walk {
 
 image_walk walk_images(const oracle *o, const double from[3], const double to[3], double reach);
 bool next_image(image_walk *walk);
+
+/* Returns the squared distance of the image of `to` that is nearest to `from`. */
+double nearest_squared(const oracle *o, const double from[3], const double to[3]);
+
+/* A count and a hash stand for a set of entries (i, j, S), whatever their order. */
+typedef struct entry_set {
+    int64_t count;
+    uint64_t hash;
+} entry_set;
+
+/* The second adds an entry of a half list, which stands for its mirror image too. */
+void add_entry(entry_set *set, int64_t i, int64_t j, const int32_t shift[3]);
+void add_pair(entry_set *set, int64_t i, int64_t j, const int32_t shift[3]);
 
 #endif

@@ -1,4 +1,5 @@
-#include "tests/mpi/oracle.h"
+#include "tests/support/oracle.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 
@@ -81,4 +82,31 @@ bool next_image(image_walk *walk)
         walk->squared = squared_distance(&walk->oracle->box, walk->from, walk->to, walk->shift);
     } while (!(walk->squared < walk->reach * walk->reach));
     return true;
+}
+
+double nearest_squared(const oracle *o, const double from[3], const double to[3])
+{
+    double least = HUGE_VAL;
+    for (int doublings = 0; least == HUGE_VAL; doublings++)
+        for (image_walk w = walk_images(o, from, to, ldexp(1, doublings)); next_image(&w);)
+            least = fmin(least, w.squared);
+    return least;
+}
+
+void add_entry(entry_set *set, int64_t i, int64_t j, const int32_t shift[3])
+{
+    const int64_t words[] = {i, j, shift[0], shift[1], shift[2]};
+    uint64_t hash = 0;
+    for (int k = 0; k < 5; k++) {
+        hash += (uint64_t)words[k];
+        hash = random_bits(&hash);
+    }
+    set->count++;
+    set->hash += hash;
+}
+
+void add_pair(entry_set *set, int64_t i, int64_t j, const int32_t shift[3])
+{
+    add_entry(set, i, j, shift);
+    add_entry(set, j, i, (int32_t[]){-shift[0], -shift[1], -shift[2]});
 }

@@ -1,0 +1,149 @@
+/* A distributed step in one call. Link cells::mpi. The caller registers its fields once, and then:
+ *
+ *     cells_step_state state = {.size = sizeof state, .owned = count, .box = box};
+ *     for (...) {
+ *         cells_step(stepper, &state);
+ *         ...compute the forces over state.rows, and move the state.owned particles
+ *     }
+ *
+ * A stepper is made of the calls of cells/domain.h, and follows their conventions. All ranks give
+ * it the same options, and register the same fields and lists in the same order. */
+#ifndef CELLS_STEP_H
+#define CELLS_STEP_H
+
+#include <cells/domain.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Every registered field migrates with its particle. Its role says what else it is used for. Each
+ *  role but the first belongs to one field at most. */
+typedef enum cells_role {
+    CELLS_ROLE_CARRIED = 0,
+    CELLS_ROLE_POSITION, /**< is wrapped; reaches the ghosts, shifted, at every step */
+    CELLS_ROLE_VELOCITY, /**< gets the offsets of a shear */
+    CELLS_ROLE_RADIUS,   /**< for the rules that use radii; reaches the ghosts at every step */
+    CELLS_ROLE_ID,       /**< reaches the ghosts at a rebuild */
+    CELLS_ROLE_TYPE,     /**< for cutoffs by type; reaches the ghosts at a rebuild */
+    /** The IDs that a row leaves out. A ragged field makes them special pairs, and may have each
+     *  pair's class as a second component. */
+    CELLS_ROLE_EXCLUSIONS,
+    CELLS_ROLE_IMAGES, /**< counts the boxes crossed, as in cells_wrap */
+    CELLS_ROLE_WEIGHT  /**< is the load to balance */
+} cells_role;
+
+/** When a field is copied to the ghosts, if that is more often than its role needs. */
+typedef enum cells_ghost_update {
+    CELLS_GHOSTS_AS_NEEDED = 0,
+    CELLS_GHOSTS_AT_REBUILD,
+    CELLS_GHOSTS_EVERY_STEP
+} cells_ghost_update;
+
+typedef struct cells_stepper_options {
+    size_t size;
+    int64_t capacity; /**< the entries that each registered array has at first */
+    /** Grows the caller's arrays to at least `needed` entries, keeps the first `owned` of the
+     * step's state, and returns the new capacity, or less than `needed` if it cannot. `fields` has
+     * the views of cells_stepper_add_field in their order, without addresses: set each, moved or
+     * not. Without this function, a step that needs more than `capacity` fails. */
+    int64_t (*grow)(void *user, int64_t needed, cells_field *fields);
+    void *user;
+
+    const cells_shear *shear; /**< copied; NULL for none */
+    double balance_tolerance; /**< as in cells_balance */
+    double radius_margin;     /**< as in cells_domain_options */
+    double bond_cutoff;       /**< likewise */
+    cells_transport transport;
+    bool cover_region;
+    bool balance;      /**< move the cuts at each rebuild */
+    bool nearest_only; /**< exclude only the nearest image, as in cells_id_table */
+    bool keep_layout;  /**< keep CELLS_ROWS_COMPRESSED, even where the back end prefers another */
+} cells_stepper_options;
+
+typedef struct cells_stepper cells_stepper;
+
+/** Creates a stepper with a list of these options, and a domain with the same cutoff, skin and
+ * rule. With radii, the cutoff is the least width of the halo. A half list gets a half halo, unless
+ * that is to cover the region. The default layout becomes the back end's best, so read the rows
+ *  with cells_neighbour. `options` may be NULL. Collective and agreed. On failure `*stepper` is
+ *  NULL. */
+cells_status cells_stepper_create(cells_context *ctx, MPI_Comm comm,
+                                  const cells_list_options *list_options,
+                                  const cells_stepper_options *options, cells_stepper **stepper);
+
+/** Destroys a stepper with its domain and lists, but not its ragged fields. Collective. Accepts
+ *  NULL. */
+void cells_stepper_destroy(cells_stepper *stepper);
+
+/** Registers a field. The fields are numbered from 0 in this order, and may overlap as those of
+ *  cells_migrate may. Not collective; a failure also reaches all ranks with the next step. */
+cells_status cells_stepper_add_field(cells_stepper *stepper, cells_role role,
+                                     cells_ghost_update update, cells_field field);
+
+/** Registers a ragged field, as carried or as the exclusions. It must outlive the stepper's last
+ *  step. Each copy of it to the ghosts takes three reductions. Otherwise as above. */
+cells_status cells_stepper_add_ragged(cells_stepper *stepper, cells_role role,
+                                      cells_ghost_update update, cells_ragged *ragged);
+
+/** Gives field number `index` another view of the same type, components and capacity, as after a
+ *  swap of two arrays. A view that is all zero retires a carried field. Otherwise as above. */
+cells_status cells_stepper_set_field(cells_stepper *stepper, int index, cells_field field);
+
+/** Adds a list, which each rebuild builds too. It takes the first list's skin, and reaches no
+ *  further than that list or `bond_cutoff`. `*list` belongs to the stepper. Otherwise as above. */
+cells_status cells_stepper_add_list(cells_stepper *stepper, const cells_list_options *list_options,
+                                    cells_list **list);
+
+/** Calls `grow` unless the capacity is at least `count`, as before appending particles. Not
+ *  collective. */
+cells_status cells_stepper_reserve(cells_stepper *stepper, int64_t count);
+
+/** These give the stepper's domain, for reverse exchanges, sums and cuts, and its first list, for
+ *  queries and special pairs. They belong to the stepper. */
+cells_status cells_stepper_domain(const cells_stepper *stepper, cells_domain **domain);
+cells_status cells_stepper_list(const cells_stepper *stepper, cells_list **list);
+
+/** What passes between the caller and each step. */
+typedef struct cells_step_state {
+    size_t size;
+
+    /* The caller sets these two, and a step updates them, even one that fails. */
+    int64_t owned;
+    cells_box box;
+
+    /* The caller may set these. A step clears `destinations` and `rebuild` once it has used them.
+     */
+    double time;                 /**< a shear tilts the box by the time since the step before */
+    const int32_t *destinations; /**< as in cells_migrate_plan; makes all ranks rebuild */
+    bool rebuild;                /**< makes all ranks rebuild, as after a change of exclusions */
+    bool skip_wrap; /**< never change a position; the step fails if a list then lacks its shifts */
+
+    /* A step sets these. They last until the next. */
+    bool rebuilt; /**< the particles have new indices, so find any partners again */
+    int64_t ghosts;
+    const cells_rows *rows; /**< of the first list; NULL with CELLS_ROWS_NONE */
+    const int32_t *order;   /**< of those rows; see cells_step_begin */
+    int64_t interior;
+    const cells_particles *particles; /**< that the lists are built on, for cells_find_partners */
+} cells_step_state;
+
+/** Checks whether the lists still hold. If not, it wraps the positions, balances if asked,
+ * migrates, plans the halo and builds the lists. Then the ghosts and the rows are up to date, and
+ * an entry's displacement is `x[j] - x[i]`. Collective and agreed, but for the exchange of a step
+ * that does not rebuild.
+ *
+ *  After a failure there are no rows, and the next step rebuilds. No particle is lost, but they may
+ *  have been wrapped and have migrated. */
+cells_status cells_step(cells_stepper *stepper, cells_step_state *state);
+
+/** The two halves of cells_step. Between them, the first `interior` rows of `order` can run while
+ *  the messages travel, as in cells_halo_split. Call `_end` only after a `_begin` that succeeded.
+ */
+cells_status cells_step_begin(cells_stepper *stepper, cells_step_state *state);
+cells_status cells_step_end(cells_stepper *stepper);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,294 @@
+/* A stepper keeps whole lists through moves, insertions, removals and failures. */
+#include "kernels/backend.h"
+#include "tests/mpi/world.h"
+#include "tests/support/host_rows.h"
+
+#include <cells/step.h>
+
+#include <stdlib.h>
+
+typedef struct stepped {
+    world w;
+    cells_stepper *stepper;
+    cells_step_state state;
+    enum {
+        GROWS,
+        REFUSES,
+        FORGETS
+    } growth;
+} stepped;
+
+static int64_t grow(void *user, int64_t needed, cells_field *fields)
+{
+    stepped *s = user;
+    if (s->growth == REFUSES)
+        return 0;
+    s->w.capacity = s->state.owned; /* No more than those are kept. */
+    reserve_particles(&s->w, needed > s->state.owned ? needed : s->state.owned + 1);
+    for (int f = 0; f < FIELDS - (s->growth == FORGETS); f++)
+        fields[f] = field_of(&s->w, f);
+    return s->w.capacity;
+}
+
+/* Puts a stepper with the same options in place of the world's domain. */
+static cells_status open_stepper(stepped *s, cells_stepper_options options)
+{
+    world *w = &s->w;
+    const cells_list_options list = {.size = sizeof list,
+                                     .cutoff = w->options.cutoff,
+                                     .skin = w->options.skin,
+                                     .rule = w->options.rule,
+                                     .half = w->options.half};
+    const cells_role roles[FIELDS] = {CELLS_ROLE_POSITION, CELLS_ROLE_RADIUS, CELLS_ROLE_ID};
+    options.size = sizeof options;
+    options.capacity = w->capacity;
+    options.user = s;
+    cells_domain_destroy(w->domain);
+    w->domain = NULL;
+    s->state = (cells_step_state){.size = sizeof s->state, .owned = w->owned, .box = w->box};
+    TRY(cells_stepper_create(w->ctx, w->comm, &list, &options, &s->stepper));
+    for (int f = 0; f < FIELDS; f++) /* A failure here reaches the first step. */
+        cells_stepper_add_field(
+            s->stepper, roles[f],
+            f == FIELD_COUNTER ? CELLS_GHOSTS_AT_REBUILD : CELLS_GHOSTS_AS_NEEDED, field_of(w, f));
+    return cells_stepper_domain(s->stepper, &w->domain);
+}
+
+static void close_stepper(stepped *s)
+{
+    cells_stepper_destroy(s->stepper);
+    s->w.domain = NULL;
+    close_world(&s->w);
+}
+
+static cells_status step(stepped *s)
+{
+    const cells_status status = cells_step(s->stepper, &s->state);
+    s->w.owned = s->state.owned;
+    s->w.ghosts = s->state.ghosts;
+    assert_int_equal(s->state.rows != NULL, status == CELLS_OK);
+    return status;
+}
+
+/* Moves the owned particles from where the steps have left them, and tells `all` of it. */
+static void move(world *w, uint64_t *seed, double most)
+{
+    particle *host = get_particles(w);
+    double(*x)[3] = zeroed((size_t)w->total, sizeof *x);
+    for (int64_t i = 0; i < w->owned; i++)
+        for (int c = 0; c < 3; c++)
+            x[host[i].id - FIRST_ID][c] = w->single ? host[i].x32[c] : host[i].x[c];
+    MPI_Allreduce(MPI_IN_PLACE, x, 3 * (int)w->total, MPI_DOUBLE, MPI_SUM, w->comm);
+    for (int64_t k = 0; k < w->total; k++)
+        set_position(w, &w->all[k], x[k]);
+    jiggle(w, seed, most);
+    free(x);
+    free(host);
+}
+
+/* As a force loop would, this counts the entries within the bare cutoff from x[j] - x[i]. */
+static void assert_pairs_complete(const stepped *s)
+{
+    world w = s->w;
+    w.options.skin = 0;
+    const oracle o = oracle_of(&w.box);
+    const int32_t none[3] = {0, 0, 0};
+    cells_rows rows = fetch_rows(w.ctx, s->state.rows);
+    particle *host = get_particles(&w);
+    int64_t missing = 0;
+    for (int32_t i = 0; i < w.owned; i++) {
+        for (int32_t k = 0; k < rows.counts[i]; k++) {
+            const particle *b = &host[cells_neighbour(&rows, i, k)];
+            const double reach = list_reach(&w, host[i].radius, b->radius);
+            missing -= (squared_distance(&w.box, host[i].x, b->x, none) < reach * reach)
+                       << w.options.half;
+        }
+        const particle *a = &w.all[host[i].id - FIRST_ID];
+        for (const particle *b = w.all; b < w.all + w.total; b++)
+            for (image_walk m = walk_images(&o, a->x, b->x, list_reach(&w, a->radius, b->radius));
+                 next_image(&m);)
+                missing += m.squared > 0;
+    }
+    assert_int_equal(sum_over(&w, missing), 0);
+    free(host);
+    free_rows(&rows);
+}
+
+static void random_steps_keep_every_pair(void **state)
+{
+    uint64_t seed = 1;
+    int kept = 0;
+    for (int round = 0; round < rounds(24); round++) {
+        stepped s = {.w = random_world(*state, &seed)};
+        s.w.single = false;
+        open_world(&s.w, round % 2 ? 1 : INT32_MAX);
+        cells_ragged *ragged = labelled_rows(&s.w, 4);
+        assert_ok(s.w.ctx, open_stepper(&s, (cells_stepper_options){.grow = grow,
+                                                                    .balance = round % 3 == 0}));
+        assert_ok(s.w.ctx, cells_stepper_add_ragged(s.stepper, CELLS_ROLE_CARRIED,
+                                                    (cells_ghost_update)(round % 3), ragged));
+        for (int k = 0; k < 5; k++) {
+            assert_ok(s.w.ctx, step(&s));
+            assert_true(s.state.rebuilt || k > 0);
+            kept += !s.state.rebuilt;
+            assert_pairs_complete(&s);
+            assert_labelled_rows(&s.w, ragged, round % 3 ? s.w.ghosts : 0);
+            move(&s.w, &seed, 0.035);
+        }
+        assert_none_lost(&s.w, NULL);
+        cells_ragged_destroy(ragged);
+        close_stepper(&s);
+    }
+    assert_true(kept > 0);
+}
+
+static void open_liquid(cells_context *ctx, stepped *s)
+{
+    *s = (stepped){.w = cube_world(ctx, 300, 6, 1)};
+    s->w.options.skin = 0.3;
+    open_world(&s->w, INT32_MAX);
+}
+
+static void a_warm_step_has_one_reduction_and_no_allocation(void **state)
+{
+    stepped s;
+    open_liquid(*state, &s);
+    cells_context *ctx = s.w.ctx;
+    assert_ok(ctx, open_stepper(&s, (cells_stepper_options){.grow = grow}));
+    assert_ok(ctx, step(&s));
+    assert_int_equal(s.state.rows->stride,
+                     cells_context_backend(ctx) == CELLS_BACKEND_CUDA ? 32 : 1);
+    const cells_domain_stats before = stats_of(&s.w);
+    const int64_t allocations = ctx->allocations;
+    assert_ok(ctx, cells_step_begin(s.stepper, &s.state));
+    assert_fails(ctx, cells_step(s.stepper, &s.state), CELLS_ERROR_STALE, "under way");
+    assert_ok(ctx, cells_step_end(s.stepper));
+    assert_fails(ctx, cells_step_end(s.stepper), CELLS_ERROR_STALE, "no step has begun");
+    assert_false(s.state.rebuilt);
+    assert_int_equal(ctx->allocations, allocations);
+    assert_int_equal(stats_of(&s.w).reductions - before.reductions, 1);
+    assert_int_equal(stats_of(&s.w).messages - before.messages, before.peers);
+    close_stepper(&s);
+}
+
+static void one_rank_can_remove_insert_and_ask_for_a_rebuild(void **state)
+{
+    stepped s;
+    open_liquid(*state, &s);
+    world *w = &s.w;
+    cells_list *inner;
+    const cells_list_options shorter = {.size = sizeof shorter, .cutoff = 0.5, .shifts = true};
+    assert_ok(w->ctx, open_stepper(&s, (cells_stepper_options){.grow = grow, .keep_layout = true}));
+    assert_ok(w->ctx, cells_stepper_add_list(s.stepper, &shorter, &inner));
+    assert_ok(w->ctx, step(&s));
+    s.state.rebuild = w->rank == 0;
+    assert_ok(w->ctx, step(&s));
+    assert_true(s.state.rebuilt && !s.state.rebuild);
+
+    /* Rank 0 removes its first particle, and then appends it again. */
+    int32_t wanted[300];
+    for (int i = 0; i < 300; i++)
+        wanted[i] = i ? CELLS_BY_POSITION : CELLS_REMOVE;
+    int32_t *destinations = to_backend(w->ctx, wanted, sizeof wanted);
+    particle *host = get_particles(w);
+    s.state.destinations = w->rank == 0 ? destinations : NULL;
+    assert_ok(w->ctx, step(&s));
+    assert_null(s.state.destinations);
+    assert_int_equal(sum_over(w, w->owned), w->total - 1);
+    if (w->rank == 0) {
+        assert_ok(w->ctx, cells_stepper_reserve(s.stepper, w->owned + 1));
+        assert_ok(w->ctx, cells_upload(w->ctx, w->mine + s.state.owned++, host, sizeof *host));
+    }
+    assert_ok(w->ctx, step(&s));
+    assert_none_lost(w, NULL);
+    assert_pairs_complete(&s);
+    w->options.cutoff = shorter.cutoff;
+    assert_list_complete(w, inner, false);
+    free(host);
+    cells_free(w->ctx, destinations);
+    close_stepper(&s);
+}
+
+static void short_arrays_and_bad_fields_fail_on_all_ranks(void **state)
+{
+    stepped s;
+    open_liquid(*state, &s);
+    cells_context *ctx = s.w.ctx;
+    const bool is_last = s.w.rank == s.w.ranks - 1;
+    const cells_status bad = CELLS_ERROR_ARGUMENT;
+    assert_ok(ctx, open_stepper(&s, (cells_stepper_options){.grow = is_last ? NULL : grow}));
+    assert_fails(ctx, step(&s), CELLS_ERROR_LIMIT, "give the stepper a larger capacity");
+    cells_stepper_destroy(s.stepper);
+    s.w.domain = NULL;
+
+    assert_ok(ctx, open_stepper(&s, (cells_stepper_options){.grow = grow}));
+    if (is_last)
+        assert_fails(ctx,
+                     cells_stepper_add_field(s.stepper, CELLS_ROLE_ID, CELLS_GHOSTS_AS_NEEDED,
+                                             field_of(&s.w, FIELD_ID)),
+                     bad, "already");
+    assert_fails(ctx, step(&s), bad, "another field has CELLS_ROLE_ID");
+    s.state.owned += is_last * 100000;
+    assert_fails(ctx, cells_step(s.stepper, &s.state), bad, "the arrays have");
+    s.state.owned = s.w.owned;
+    s.growth = is_last ? REFUSES : GROWS;
+    assert_fails(ctx, step(&s), CELLS_ERROR_MEMORY, "`grow` returned 0");
+    s.growth = is_last ? FORGETS : GROWS;
+    assert_fails(ctx, step(&s), bad, "after `grow`, field 5: the data is NULL");
+    s.growth = GROWS;
+    assert_none_lost(&s.w, NULL);
+
+    s.w.all[0].x[0] += 60;
+    refresh_particles(&s.w);
+    s.state.skip_wrap = true;
+    assert_fails(ctx, step(&s), bad, "clear skip_wrap");
+    s.state.skip_wrap = false;
+    assert_ok(ctx, step(&s));
+    assert_pairs_complete(&s);
+    close_stepper(&s);
+}
+
+/* The arrays are long enough, so that only the library allocates. */
+static void each_allocation_of_a_step_may_fail_on_one_rank(void **state)
+{
+    (void)state;
+    int64_t successes = 0;
+    for (bool failed = true; failed; successes += 3) {
+        cells_context *ctx = open_context(NULL);
+        stepped s;
+        open_liquid(ctx, &s);
+        reserve_particles(&s.w, 2000);
+        cells_ragged *ragged = labelled_rows(&s.w, 4);
+        assert_ok(ctx, open_stepper(&s, (cells_stepper_options){0}));
+        assert_ok(ctx, cells_stepper_add_ragged(s.stepper, CELLS_ROLE_CARRIED,
+                                                CELLS_GHOSTS_AT_REBUILD, ragged));
+        fail_allocation_after(ctx, s.w.rank == 0 ? successes : -1);
+        const cells_status status = step(&s);
+        failed = sum_over(&s.w, !fail_allocation_after(ctx, -1) && s.w.rank == 0);
+        assert_fails(ctx, status, failed ? CELLS_ERROR_MEMORY : CELLS_OK, failed ? "memory" : "");
+        assert_ok(ctx, step(&s));
+        assert_none_lost(&s.w, NULL);
+        assert_labelled_rows(&s.w, ragged, s.w.ghosts);
+        cells_ragged_destroy(ragged);
+        close_stepper(&s);
+        close_context(ctx);
+    }
+    assert_true(successes > 20);
+}
+
+int test_step(void)
+{
+    const struct CMUnitTest tests[] = {
+        context_test(random_steps_keep_every_pair),
+        context_test(a_warm_step_has_one_reduction_and_no_allocation),
+        context_test(one_rank_can_remove_insert_and_ask_for_a_rebuild),
+        context_test(short_arrays_and_bad_fields_fail_on_all_ranks)};
+    return cmocka_run_group_tests_name("step", tests, NULL, NULL);
+}
+
+int test_step_allocations(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_allocation_of_a_step_may_fail_on_one_rank)};
+    return cmocka_run_group_tests_name("step allocations", tests, NULL, NULL);
+}
