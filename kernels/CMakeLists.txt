@@ -18,8 +18,10 @@ foreach(isa IN LISTS instruction_sets)
   cells_configure(cells_${isa})
   string(TOUPPER ${isa} upper)
   target_compile_definitions(cells_${isa} PRIVATE CELLS_SIMD=${isa} CELLS_SIMD_${upper})
-  # No implicit fusing, so that each set bins alike; no traps, so that floor() vectorises.
-  target_compile_options(cells_${isa} PRIVATE ${flags_${isa}} -ffp-contract=off -fno-trapping-math)
+  # Without implicit fusing, each set gives the same bits; without traps, floor() vectorises. Vectors
+  # wider than a register pass only between static functions, so their calling convention is moot.
+  target_compile_options(cells_${isa} PRIVATE ${flags_${isa}} -ffp-contract=off -fno-trapping-math
+                                              -Wno-psabi)
   target_include_directories(cells_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(cells_${isa} PRIVATE OpenMP::OpenMP_C)
   target_sources(cells PRIVATE $<TARGET_OBJECTS:cells_${isa}>)

@@ -1,52 +1,47 @@
-/* The functions of kernels/cpu/simd/, which exist once for each instruction set. */
+/* The functions of the files named *_simd.c exist once for each instruction set. */
 #ifndef CELLS_CPU_SIMD_H
 #define CELLS_CPU_SIMD_H
 
 #include "kernels/backend.h"
 
 enum {
-    CELLS_WIDEST = 16, /* lanes; arrays that vectors read or write have so many entries to spare */
-    CELLS_KEY_BLOCK = 256 /* subjects that are placed at a time */
+    CELLS_KEY_BLOCK = 256 /* So many points are located at a time. */
 };
 
-/* One thread's memory and progress in a search. */
-typedef struct cells_searcher {
-    /* The staged candidates. `w` is half a squared length, or a radius. */
-    float *x, *y, *z, *w;
-    int32_t *index;
-    void *hits;       /* a bit for each candidate and each of 32 rows */
-    int64_t capacity; /* of each of these */
-    int64_t needed;   /* the most that a group has had; past `capacity`, the search is void */
-    int64_t give_up;  /* a count of candidates that is beyond all hope */
+typedef struct cells_searcher cells_searcher;
 
-    int32_t *buffer; /* takes collected rows, one after the other, while they fit */
-    int64_t room, entries;
-    int32_t longest;
-} cells_searcher;
+/* Does up to CELLS_KEY_BLOCK points of a job, and raises the `bounds`. */
+typedef void cells_make_keys_function(const cells_make_keys_job *job, int64_t begin, int count,
+                                      double *bounds);
+
+/* Searches rows `begin` to `end - 1`. It either sets their counts and collects them in the
+ * searcher's buffer or, with `in_place`, writes them at their offsets. */
+typedef void cells_search_function(const cells_search_job *job, cells_searcher *searcher,
+                                   int32_t begin, int32_t end, bool in_place);
+
+/* Writes at their offsets the rows of the tiles that a search has saved in so many `words`. */
+typedef void cells_emit_saved_function(const cells_search_job *job, const cells_searcher *searcher,
+                                       int32_t *saved, int64_t words);
 
 typedef struct cells_simd {
-    /* Does up to CELLS_KEY_BLOCK subjects of a job, and raises `bounds`. */
-    void (*make_keys)(const cells_make_keys_job *job, int64_t begin, int count, double *bounds);
-    /* Sets the counts of rows `begin` to `end - 1`. Collects their entries in the searcher's
-     * buffer or, with `in_place`, writes them at their offsets. */
-    void (*search)(const cells_search_job *job, cells_searcher *searcher, int32_t begin,
-                   int32_t end, bool in_place);
-    /* Does row t of a job. */
-    void (*sort_row)(const cells_search_job *job, int64_t t);
+    cells_make_keys_function *make_keys;
+    cells_search_function *search;
+    cells_emit_saved_function *emit_saved;
 } cells_simd;
 
-#define CELLS_DECLARE_SIMD(isa)                                                                   \
-    void cells_make_keys_##isa(const cells_make_keys_job *job, int64_t begin, int count,          \
-                               double *bounds);                                                   \
-    void cells_search_##isa(const cells_search_job *job, cells_searcher *searcher, int32_t begin, \
-                            int32_t end, bool in_place);                                          \
-    void cells_sort_row_##isa(const cells_search_job *job, int64_t t);
+#define CELLS_DECLARE_SIMD(isa)                     \
+    cells_make_keys_function cells_make_keys_##isa; \
+    cells_search_function cells_search_##isa;       \
+    cells_emit_saved_function cells_emit_saved_##isa;
 CELLS_DECLARE_SIMD(portable)
 CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)
 CELLS_DECLARE_SIMD(neon)
 
-/* Within kernels/cpu/simd/: a function's name in the instruction set being compiled. */
+#define CELLS_SIMD_TABLE(isa) \
+    ((cells_simd){cells_make_keys_##isa, cells_search_##isa, cells_emit_saved_##isa})
+
+/* CELLS_SIMD_NAME gives a function's name in the instruction set that is being compiled. */
 #define CELLS_JOIN(name, isa) name##_##isa
 #define CELLS_NAME_IN(name, isa) CELLS_JOIN(name, isa)
 #define CELLS_SIMD_NAME(name) CELLS_NAME_IN(name, CELLS_SIMD)
@@ -55,15 +50,15 @@ static inline cells_simd cells_simd_of(const cells_context *ctx)
 {
 #ifdef __x86_64__
     if (ctx->isa == CELLS_ISA_AVX512)
-        return (cells_simd){cells_make_keys_avx512, cells_search_avx512, cells_sort_row_avx512};
+        return CELLS_SIMD_TABLE(avx512);
     if (ctx->isa == CELLS_ISA_AVX2)
-        return (cells_simd){cells_make_keys_avx2, cells_search_avx2, cells_sort_row_avx2};
+        return CELLS_SIMD_TABLE(avx2);
 #elif defined(__aarch64__)
     if (ctx->isa == CELLS_ISA_NEON)
-        return (cells_simd){cells_make_keys_neon, cells_search_neon, cells_sort_row_neon};
+        return CELLS_SIMD_TABLE(neon);
 #endif
     (void)ctx;
-    return (cells_simd){cells_make_keys_portable, cells_search_portable, cells_sort_row_portable};
+    return CELLS_SIMD_TABLE(portable);
 }
 
 #endif

@@ -57,4 +57,11 @@ static inline point_lanes load_points(const cells_point *from)
                          (ints)_mm256_unpackhi_epi64(zi0, zi1)};
 }
 
+static inline floats looked_up(const float table[2 * LANES], ints which)
+{
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_floats(table), (__m256i)which),
+                            _mm256_permutevar8x32_ps(load_floats(table + LANES), (__m256i)which),
+                            (floats)(which >= LANES));
+}
+
 #endif

@@ -48,4 +48,9 @@ static inline point_lanes load_points(const cells_point *from)
         pick(zi[0], lower + 8, zi[1])};
 }
 
+static inline floats looked_up(const float table[2 * LANES], ints which)
+{
+    return (floats)pick(load_ints(table), which, load_ints(table + LANES));
+}
+
 #endif

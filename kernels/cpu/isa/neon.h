@@ -2,7 +2,7 @@
 #ifndef CELLS_CPU_ISA_NEON_H
 #define CELLS_CPU_ISA_NEON_H
 
-#include "kernels/cpu/isa/types.h"
+#include "kernels/cpu/isa/generic.h"
 
 #include <arm_neon.h>
 

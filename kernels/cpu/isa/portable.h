@@ -2,7 +2,7 @@
 #ifndef CELLS_CPU_ISA_PORTABLE_H
 #define CELLS_CPU_ISA_PORTABLE_H
 
-#include "kernels/cpu/isa/types.h"
+#include "kernels/cpu/isa/generic.h"
 
 static inline floats fused(floats a, floats b, floats c)
 {

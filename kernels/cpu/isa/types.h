@@ -24,6 +24,10 @@
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
+/* These two hold the x, y and z of one point, and have four lanes in every instruction set. */
+typedef double double4 __attribute__((vector_size(32)));
+typedef int32_t int4 __attribute__((vector_size(16)));
+
 /* This holds consecutive points, one in each lane. */
 typedef struct point_lanes {
     ints at[3], index;
@@ -44,6 +48,16 @@ static inline floats load_floats(const float *from)
 static inline void store_ints(void *to, ints lanes)
 {
     memcpy(to, &lanes, sizeof lanes);
+}
+
+static inline void store_floats(float *to, floats lanes)
+{
+    store_ints(to, (ints)lanes);
+}
+
+static inline ints lane_numbers(void)
+{
+    return (ints){EVERY_OTHER(0)} / 2;
 }
 
 static inline floats all(float value)
@@ -77,6 +91,35 @@ static inline ints odds(ints a, ints b)
 static inline floats magnitude(floats a)
 {
     return (floats)((ints)a & INT32_MAX);
+}
+
+static inline double4 load_double4(const double *from)
+{
+    double4 lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+static inline void store_double4(void *to, double4 lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+static inline double4 all4(double value)
+{
+    return (double4){value, value, value, value};
+}
+
+static inline int4 load_int4(const void *from)
+{
+    int4 lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+static inline void store_int4(void *to, int4 lanes)
+{
+    memcpy(to, &lanes, sizeof lanes);
 }
 
 #endif

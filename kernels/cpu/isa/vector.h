@@ -9,7 +9,14 @@
  *   mask_of(signs)        turns a step_signs into a mask
  *   packed(a, mask)       moves the lanes in `mask` to the front; the others then hold anything
  *   population(mask)      counts the lanes in a mask
- *   load_points(from)     loads LANES points, and transposes them */
+ *   load_points(from)     loads LANES points, and transposes them
+ *
+ * generic.h has a version of each of these that any instruction set can use:
+ *
+ *   looked_up(table, k)   returns table[k] in each lane, from a table of 2 * LANES floats
+ *   lesser4(a, b)         returns the lesser of each of four doubles
+ *   larger4(a, b)         returns the larger of each
+ *   square_roots(a)       returns the correctly rounded square root of each */
 #ifndef CELLS_CPU_ISA_VECTOR_H
 #define CELLS_CPU_ISA_VECTOR_H
 

@@ -1,4 +1,5 @@
-/* AVX2 and AVX-512 both move the signs of a vector to an integer in one instruction. */
+/* AVX2 and AVX-512 share these operations of vector.h. Both move the signs of a vector to an
+ * integer in one instruction. */
 #ifndef CELLS_CPU_ISA_X86_H
 #define CELLS_CPU_ISA_X86_H
 
@@ -23,6 +24,21 @@ static inline step_signs signs_from(int bit, floats a)
 static inline unsigned mask_of(step_signs signs)
 {
     return signs;
+}
+
+static inline double4 lesser4(double4 a, double4 b)
+{
+    return _mm256_min_pd(a, b);
+}
+
+static inline double4 larger4(double4 a, double4 b)
+{
+    return _mm256_max_pd(a, b);
+}
+
+static inline double4 square_roots(double4 a)
+{
+    return _mm256_sqrt_pd(a);
 }
 
 #endif

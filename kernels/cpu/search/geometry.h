@@ -1,0 +1,159 @@
+/* The pair geometry has the bits of cells_displacement. One vector holds the x, y and z of an
+ * entry, so that a candidate is one load and an entry is one store. */
+#ifndef CELLS_CPU_SEARCH_GEOMETRY_H
+#define CELLS_CPU_SEARCH_GEOMETRY_H
+
+#include "kernels/cpu/search/images.h"
+
+/* Entries are done in groups of so many, and up to one such group is written past a row's end. */
+#define ENTRY_GROUP 4
+
+/* Converts the shifts of some points for the displacements. With a domain, the shifts in the rows
+ * then leave out those of ghosts, since the caller's copies of ghosts are shifted already. */
+static void convert_shifts(const cells_grid *grid, const int32_t *index, int32_t count,
+                           int32_t (*shifts)[4], double (*real_shifts)[4])
+{
+    const int32_t first_ghost = grid->particles.images ? (int32_t)grid->owned : INT32_MAX;
+    for (int32_t k = 0; k < count; k++) {
+        const int4 shift = load_int4(shifts[k]);
+        store_double4(real_shifts[k], __builtin_convertvector(shift, double4));
+        store_int4(shifts[k], shift & -(index[k] < first_ghost));
+    }
+}
+
+static void prepare_geometry(const cells_search_job *job, const cells_tile *tile,
+                             const cells_candidates *candidates, exact_tile *exact)
+{
+    locate_images(job, tile, candidates, exact);
+    if (exact->kind != SHIFTS_BY_POINT)
+        return;
+    convert_shifts(&job->grid, exact->index, rows_of(tile), exact->shifts, exact->real_shifts);
+    convert_shifts(&job->grid, candidates->index, candidates->count, exact->candidates.shifts,
+                   exact->candidates.real_shifts);
+}
+
+/* In the functions below, `numbers` holds the candidates that a row lists. */
+
+static inline void write_shifts(const exact_tile *exact, int row, const int32_t *numbers,
+                                int32_t count, int32_t (*to)[3])
+{
+    int32_t(*shifts)[4] = exact->candidates.shifts;
+    const int4 own = load_int4(exact->shifts[row]);
+    for (int64_t k = 0; k < count; k += ENTRY_GROUP)
+        for (int e = 0; e < ENTRY_GROUP; e++)
+            store_int4(to[k + e], load_int4(shifts[numbers[k + e]]) - own);
+}
+
+/* Returns the squared lengths of four vectors, each summed as (x^2 + y^2) + z^2. */
+static inline double4 squared_lengths(const double4 d[4])
+{
+    double4 xz[2], y[2];
+    for (int h = 0; h < 2; h++) {
+        const double4 a = d[2 * h] * d[2 * h], b = d[2 * h + 1] * d[2 * h + 1];
+        xz[h] = __builtin_shufflevector(a, b, 0, 4, 2, 6);
+        y[h] = __builtin_shufflevector(a, b, 1, 5, 3, 7);
+    }
+    return __builtin_shufflevector(xz[0] + y[0], xz[1] + y[1], 0, 1, 4, 5) +
+           __builtin_shufflevector(xz[0], xz[1], 2, 3, 6, 7);
+}
+
+/* This holds the box's vectors, and the translation by the shift 0, whose zeros have signs. */
+typedef struct box_lanes {
+    double4 vectors[3], unshifted;
+} box_lanes;
+
+static box_lanes box_lanes_of(const cells_box *box)
+{
+    box_lanes lanes;
+    for (int a = 0; a < 3; a++)
+        lanes.vectors[a] = (double4){box->vectors[a][0], box->vectors[a][1], box->vectors[a][2], 0};
+    lanes.unshifted = (0.0 * lanes.vectors[0] + 0.0 * lanes.vectors[1]) + 0.0 * lanes.vectors[2];
+    return lanes;
+}
+
+/* Writes a row's distances and vectors. Either array may be NULL. */
+CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes box, int row,
+                                           const int32_t *numbers, int32_t count, bool shifted,
+                                           double *distances, double (*vectors)[3])
+{
+    const cells_exact_points candidates = exact->candidates;
+    const double4 centre = load_double4(exact->x[row]);
+    double4 own[3] = {0};
+    for (int a = 0; a < 3 && shifted; a++)
+        own[a] = all4(exact->real_shifts[row][a]);
+    for (int64_t k = 0; k < count; k += ENTRY_GROUP) {
+        double4 d[ENTRY_GROUP];
+#pragma GCC unroll 4
+        for (int e = 0; e < ENTRY_GROUP; e++) {
+            const int64_t c = numbers[k + e];
+            double4 translation = box.unshifted;
+            if (shifted) {
+                const double *shift = candidates.real_shifts[c];
+                translation = ((all4(shift[0]) - own[0]) * box.vectors[0] +
+                               (all4(shift[1]) - own[1]) * box.vectors[1]) +
+                              (all4(shift[2]) - own[2]) * box.vectors[2];
+            }
+            d[e] = (load_double4(candidates.x[c]) - centre) + translation;
+        }
+        for (int e = 0; e < ENTRY_GROUP && vectors; e++)
+            store_double4(vectors[k + e], d[e]);
+        if (distances)
+            store_double4(distances + k, square_roots(squared_lengths(d)));
+    }
+}
+
+/* Writes a row's geometry from the slot `first` on, by the exact test of each pair. */
+static void write_by_pair(const cells_search_job *job, const cells_tile *tile,
+                          const cells_candidates *candidates, const exact_tile *exact, int row,
+                          const cells_row_arrays *to, int32_t first, int32_t count)
+{
+    const cells_centre centre =
+        cells_centre_of(&job->centres, job->points[tile->begin + row].index);
+    for (int32_t slot = first; slot < first + count; slot++) {
+        const int32_t c = to->neighbours[slot];
+        float approx[3];
+        cells_pair pair;
+        approximate(candidates, &exact->centres, row, c, approx);
+        cells_exact_test(&job->grid, &centre, candidates->index[c], approx, &pair);
+        pair.j = c;
+        cells_store_pair(to, &pair, slot);
+    }
+}
+
+/* Some consecutive rows of a tile are staged together. */
+typedef struct staged_rows {
+    int first, count;
+    int32_t starts[CELLS_TILE + 1]; /* Each row starts at this slot of the staged arrays. */
+} staged_rows;
+
+/* Fills in the geometry of the staged rows, whose `neighbours` hold the numbers of candidates. */
+static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
+                           const cells_candidates *candidates, const exact_tile *exact,
+                           const staged_rows *rows, cells_row_arrays to)
+{
+    const box_lanes box = box_lanes_of(&job->grid.frame.box);
+    const shift_kind kind = exact->kind;
+    if (to.shifts && kind == NO_SHIFTS)
+        memset(to.shifts, 0, (size_t)rows->starts[rows->count] * sizeof *to.shifts);
+    for (int k = 0; k < rows->count; k++) {
+        const int row = rows->first + k;
+        const int32_t first = rows->starts[k], count = rows->starts[k + 1] - first;
+        const int32_t *numbers = to.neighbours + first;
+        if (kind == SHIFTS_BY_PAIR) {
+            write_by_pair(job, tile, candidates, exact, row, &to, first, count);
+            continue;
+        }
+        if (to.shifts && kind == SHIFTS_BY_POINT)
+            write_shifts(exact, row, numbers, count, to.shifts + first);
+        if (!to.distances && !to.vectors)
+            continue;
+        double *distances = to.distances ? to.distances + first : NULL;
+        double(*vectors)[3] = to.vectors ? to.vectors + first : NULL;
+        if (kind == SHIFTS_BY_POINT)
+            write_displacements(exact, box, row, numbers, count, true, distances, vectors);
+        else
+            write_displacements(exact, box, row, numbers, count, false, distances, vectors);
+    }
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* The rows are cut into tiles, and each tile's centres become floats relative to its middle. */
+#ifndef CELLS_CPU_SEARCH_TILE_H
+#define CELLS_CPU_SEARCH_TILE_H
+
+#include "kernels/common/words.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/isa/vector.h"
+#include "kernels/cpu/search/searcher.h"
+
+/* A tile is cut so many reaches from its first centre; see cells_tile_width. */
+#define TILE_REACHES 8.0F
+
+typedef struct tile_centres {
+    float at[3][CELLS_TILE];
+} tile_centres;
+
+static inline int rows_of(const cells_tile *tile)
+{
+    return tile->end - tile->begin;
+}
+
+static void bound_tile(const cells_search_job *job, const cells_tile *tile, cells_point corners[2])
+{
+    int32_t low[4], high[4];
+    memcpy(low, &job->points[tile->begin], sizeof low);
+    memcpy(high, low, sizeof high);
+    for (int32_t t = tile->begin; t < tile->end; t++) {
+        int32_t words[4]; /* This is a whole point, so that one instruction does all its axes. */
+        memcpy(words, &job->points[t], sizeof words);
+#pragma omp simd
+        for (int w = 0; w < 4; w++)
+            low[w] = cells_min(low[w], words[w]), high[w] = cells_max(high[w], words[w]);
+    }
+    memcpy(&corners[0], low, sizeof low);
+    memcpy(&corners[1], high, sizeof high);
+}
+
+/* Returns the first tile of the rows from `begin` to `end - 1`. */
+static cells_tile first_tile(const cells_search_job *job, int32_t begin, int32_t end)
+{
+    const cells_point *first = &job->points[begin];
+    const int32_t width = cells_tile_width(job, TILE_REACHES, job->radii ? job->radii[begin] : 0);
+    cells_tile tile = {.begin = begin, .end = begin + cells_min(end - begin, CELLS_TILE)};
+    cells_point corners[2];
+    bound_tile(job, &tile, corners);
+    if (!cells_fits_tile(first, &corners[0], width) ||
+        !cells_fits_tile(first, &corners[1], width)) {
+        for (tile.end = begin; cells_fits_tile(first, &job->points[tile.end], width);)
+            tile.end++;
+        bound_tile(job, &tile, corners);
+    }
+    cells_search_box *box = &tile.search_box;
+    memcpy(box->low, corners[0].at, sizeof box->low);
+    memcpy(box->high, corners[1].at, sizeof box->high);
+    for (int32_t t = begin; t < tile.end && job->radii; t++)
+        box->radius = job->radii[t] > box->radius ? job->radii[t] : box->radius;
+    cells_complete_tile(&job->grid, &tile);
+    return tile;
+}
+
+static void load_centres(const cells_search_job *job, const cells_tile *tile, tile_centres *centres)
+{
+    for (int row = 0; row < rows_of(tile); row += LANES) {
+        const point_lanes point = load_points(job->points + tile->begin + row);
+        for (int a = 0; a < 3; a++)
+            store_floats(centres->at[a] + row,
+                         as_floats(wrapping_sum(point.at[a], -tile->middle[a])));
+    }
+}
+
+/* Sets the displacement in floats from a row's centre to candidate c. */
+static void approximate(const cells_candidates *candidates, const tile_centres *centres, int row,
+                        int64_t c, float approx[3])
+{
+    for (int a = 0; a < 3; a++)
+        approx[a] = candidates->at[a][c] - centres->at[a][row];
+}
+
+#endif
