@@ -85,17 +85,23 @@ static cells_status sort_ids(cells_context *ctx, cells_id_sort *sort, cells_sort
         return CELLS_OK;
     const size_t bytes = (size_t)side->count * sizeof(int64_t);
     TRY(cells_reserve(ctx, &side->order, (size_t)side->count * sizeof(int32_t)));
-    TRY(cells_reserve(ctx, &sort->packed, bytes));
-    TRY(cells_upload(ctx, sort->packed.data, side->ids.data, bytes));
-    TRY(ctx->backend->sort(ctx, &(cells_sort_job){.keys = sort->packed.data,
-                                                  .sorted_keys = sort->packed.data,
+    /* Touching fresh memory is a large part of the cost, so the IDs are copied only if need be. */
+    void *keys = side->ids.data;
+    if (!ctx->runtime->host_readable) {
+        TRY(cells_reserve(ctx, &sort->packed, bytes));
+        keys = sort->packed.data;
+        TRY(cells_upload(ctx, keys, side->ids.data, bytes));
+    }
+    TRY(ctx->backend->sort(ctx, &(cells_sort_job){.keys = keys,
+                                                  .sorted_keys = keys,
                                                   .sorted_values = side->order.data,
                                                   .key_bytes = 8,
                                                   .value_bytes = 4,
                                                   .end_bit = bits,
                                                   .count = side->count,
                                                   .scratch = &ctx->scratch}));
-    TRY(cells_download(ctx, side->ids.data, sort->packed.data, bytes));
+    TRY(keys == side->ids.data ? cells_synchronize(ctx)
+                               : cells_download(ctx, side->ids.data, keys, bytes));
     const int64_t twice = first_unsorted(side);
     if (twice < side->count)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
