@@ -56,17 +56,23 @@ static void write_snapshot(const write_job *s, bool unordered)
     bench_check(s->b, cells_write_snapshot(s->b->ctx, s->path, &options, &frame));
 }
 
+static double milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
 static double time_once(const write_job *s, method w)
 {
-    struct timespec begin, end;
-    clock_gettime(CLOCK_MONOTONIC, &begin);
+    const double begin = milliseconds();
     if (w == PLAIN)
         write_plain(s);
     else
         write_snapshot(s, w == UNORDERED);
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    const double ms = milliseconds() - begin;
     unlink(s->path);
-    return 1e3 * (double)(end.tv_sec - begin.tv_sec) + 1e-6 * (double)(end.tv_nsec - begin.tv_nsec);
+    return ms;
 }
 
 /* Makes shuffled IDs, and noise that no file system can compress. */
@@ -100,6 +106,39 @@ static void measure(const bench *b, int64_t count, int turns, double medians[MET
     free(s.host);
 }
 
+/* Times a trajectory whose frames have 1,000 to 1,900 particles at random. */
+static double time_trajectory(const bench *b, int frames)
+{
+    enum {
+        MAX_COUNT = 1900
+    };
+    static int64_t host[7 * MAX_COUNT];
+    fill(host, MAX_COUNT);
+    int64_t *values = bench_array(b, host, sizeof host);
+    char path[64];
+    snprintf(path, sizeof path, "cells_bench-%d.h5", (int)getpid());
+    cells_frame frame = {.size = sizeof frame,
+                         .box = cells_periodic_box(1, 1, 1),
+                         .positions = cells_packed(values + MAX_COUNT, CELLS_F64, 3),
+                         .ids = cells_packed(values, CELLS_I64, 1)};
+    const cells_writer_options replace = {.size = sizeof replace, .mode = CELLS_WRITE_REPLACE};
+    uint64_t seed = 1;
+    cells_writer *writer;
+    const double begin = milliseconds();
+    bench_check(b, cells_writer_open(b->ctx, path, NULL, &writer));
+    for (; frame.step < frames; frame.step++) {
+        frame.count = MAX_COUNT - bench_random(&seed) % 901;
+        bench_check(b, cells_writer_append(writer, &frame));
+    }
+    bench_check(b, cells_writer_close(writer));
+    const double ms = milliseconds() - begin;
+    /* Replacing the trajectory removes its folder. */
+    bench_check(b, cells_write_snapshot(b->ctx, path, &replace, &frame));
+    unlink(path);
+    cells_free(b->ctx, values);
+    return ms;
+}
+
 void bench_files(const bench *b)
 {
     const char *plain = b->on_gpu ? "download, write and fsync" : "write and fsync";
@@ -113,4 +152,7 @@ void bench_files(const bench *b)
     bench_row("20,480,000, unordered", large[UNORDERED], "a tenth of them", small[UNORDERED]);
     bench_row("20,480,000, shuffled, in ID order", large[ORDERED], "a tenth of them",
               small[ORDERED]);
+    const double hundred = time_trajectory(b, 100), thousand = time_trajectory(b, 1000);
+    bench_table("A trajectory of 1,000 to 1,900 particles at random, from one rank");
+    bench_row("1,000 frames", thousand, "100 frames", hundred);
 }

@@ -77,6 +77,9 @@ hid_t cells_h5_access(cells_h5_scope *scope)
 {
     const hid_t access = cells_h5_keep(scope, "", H5Pcreate(H5P_FILE_ACCESS));
     cells_h5_check(scope, "", H5Pset_fapl_log(access, NULL, 0, 0));
+    /* HDF5 2 defaults to a superblock with a checksum. HDF5 rewrites that whenever it opens a
+     * segment for writing, and a kill in that moment would make the whole segment unreadable. */
+    cells_h5_check(scope, "", H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST));
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     cells_h5_check(scope, "", H5Pset_file_locking(access, false, true));
 #endif

@@ -1,4 +1,6 @@
+#ifndef _GNU_SOURCE /* HDF5 2 defines it for its users. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): It declares fallocate. */
+#endif
 #include "io/writer/disk.h"
 
 #include <dirent.h>

@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MAX_ATTEMPTS = 100
+};
+
 /* Another user's file can be locked through a descriptor for reading. */
 static int open_lock_file(const char *name, bool *existed)
 {
@@ -28,14 +32,16 @@ cells_status cells_lock_acquire(cells_context *ctx, const char *path, cells_lock
 {
     cells_lock made;
     snprintf(made.path, sizeof made.path, "%s.lock", path);
-    for (;;) {
+    for (int attempt = 1;; attempt++) {
         made.descriptor = open_lock_file(made.path, &made.was_abandoned);
         if (made.descriptor < 0)
             return FAIL(ctx, CELLS_ERROR_FILE, "cannot write %s: %s", path, strerror(errno));
         /* Unlike a lock of fcntl, this one also excludes another writer in the same process. */
         const int error = flock(made.descriptor, LOCK_EX | LOCK_NB) ? errno : 0;
-        /* A writer that closed meanwhile has removed the file, and its lock means nothing now. */
-        if (error != EWOULDBLOCK && is_named(made.descriptor, made.path, &(struct stat){0})) {
+        /* A writer that closed meanwhile has removed the file, and its lock means nothing now. If
+         * that seems to happen every time, the file system's inode numbers are not stable. */
+        if (error != EWOULDBLOCK &&
+            (is_named(made.descriptor, made.path, &(struct stat){0}) || attempt == MAX_ATTEMPTS)) {
             made.was_abandoned &= error == 0;
             *lock = made;
             return CELLS_OK;
