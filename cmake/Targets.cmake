@@ -33,6 +33,11 @@ function(cells_add_library target alias)
     VERSION ${PROJECT_VERSION} SOVERSION 0)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # Unlike GCC, Clang assumes that no traps are on, and runs arithmetic ahead of the test that guards
+  # it. The CPU's loops mask the traps, and kernels/CMakeLists.txt exempts them.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:C,Clang>:-ftrapping-math>)
+  endif()
   if(BUILD_SHARED_LIBS)
     target_link_options(${target} PRIVATE
       LINKER:--version-script=${CELLS_EXPORTS},--undefined-version)

@@ -1,4 +1,5 @@
 /* These calls read the fields and attributes of the reader's frame, in any format. */
+#include "core/traps.h"
 #include "io/format.h"
 #include "src/args/check.h"
 
@@ -100,7 +101,8 @@ static cells_status number_rows(cells_reader *reader, cells_field to)
 {
     const bool wide = to.type == CELLS_I64 || to.type == CELLS_U64;
     const bool narrow = to.type == CELLS_I32 || to.type == CELLS_U32;
-    if (to.components != 1 || !(wide || to.type == CELLS_F64 || (narrow && reader->info.total <= INT32_MAX)))
+    if (to.components != 1 ||
+        !(wide || to.type == CELLS_F64 || (narrow && reader->info.total <= INT32_MAX)))
         return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT,
                     "%s: read \"id\" into CELLS_I64, with 1 component", reader->path);
     for (int64_t k = 0; k < reader->info.count; k++)
@@ -124,6 +126,7 @@ static cells_status read_groups(cells_reader *reader, const char *name, cells_fi
         const char *own_name = name;
         cells_field stored;
         TRY(find_in_group(reader, k, &own_name, &stored));
+        MASK_TRAPS();
         TRY(reader->format->read(reader, rows, own_name, to));
         to = cells_entries_from(to, rows.count);
     }
@@ -203,6 +206,7 @@ static cells_status read_attribute_locally(cells_reader *reader, const char *nam
     if (!reader->format->attribute)
         return cells_reader_no_attributes(reader, name);
     TRY(cells_reserve(reader->ctx, values, cells_entry_bytes(to)));
+    MASK_TRAPS();
     return reader->format->attribute(reader, name,
                                      cells_packed(values->data, to->type, to->components));
 }

@@ -1,4 +1,5 @@
 /* These calls open a file of any format, and choose its frame. */
+#include "core/traps.h"
 #include "io/format.h"
 #include "src/args/check.h"
 
@@ -96,6 +97,7 @@ static cells_status open_locally(const cells_io_comm *comm, const char *path, ce
     made->path = memcpy(made + 1, path, strlen(path) + 1);
     TRY(choose_format(made));
     TRY(cells_host_allocate(ctx, made->format->state_bytes, &made->state));
+    MASK_TRAPS();
     return made->format->open(made);
 }
 
@@ -167,6 +169,7 @@ static cells_status count_locally(cells_reader *reader, int64_t *frames)
 {
     if (!frames)
         return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT, "cells_reader_count_frames needs frames");
+    MASK_TRAPS();
     return reader->format->count_frames(reader, frames);
 }
 
@@ -186,6 +189,7 @@ static cells_status seek_locally(cells_reader *reader, int64_t frame, const cell
     if (frame < CELLS_LAST_FRAME)
         return FAIL(reader->ctx, CELLS_ERROR_ARGUMENT,
                     "%s has no frame %" PRId64 ": frames count from 0", reader->path, frame);
+    MASK_TRAPS();
     return reader->format->seek(reader, frame);
 }
 

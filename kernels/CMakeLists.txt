@@ -2,6 +2,8 @@ file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS cpu/*.c)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cpu/*_simd.c)
 list(REMOVE_ITEM cpu_sources ${simd_sources})
 target_sources(cells PRIVATE ${cpu_sources} reference/build_index.c)
+set_property(SOURCE ${cpu_sources} TARGET_DIRECTORY cells APPEND PROPERTY COMPILE_OPTIONS
+  $<$<C_COMPILER_ID:Clang>:-fno-trapping-math>)
 
 # A file named *_simd.c is compiled once for each instruction set; the context picks one at run time.
 set(flags_portable "")

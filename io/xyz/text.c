@@ -1,5 +1,4 @@
 #include "io/xyz/text.h"
-#include "core/traps.h"
 
 #include <errno.h>
 #include <math.h>
@@ -148,7 +147,6 @@ bool cells_parse_real(const cells_text *text, cells_word word, double *value)
     }
     copy[length] = '\0';
 
-    MASK_TRAPS();
     char *end;
     const locale_t before = uselocale(text->numbers);
     errno = 0;
