@@ -179,7 +179,7 @@ static void clear_own_points(const cells_search_job *job, const cells_tile *tile
         const int16_t last = half ? CELLS_TILE : point;
 #pragma omp simd
         for (int16_t row = 0; row < CELLS_TILE; row++)
-            words[row] &= (uint16_t) ~((row >= point) & (row <= last) ? bit : 0);
+            words[row] &= (uint16_t) ~(((row >= point) & (row <= last)) ? bit : 0);
     }
 }
 
