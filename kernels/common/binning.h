@@ -68,6 +68,12 @@ CELLS_INLINE uint32_t cells_bound_word(const cells_make_keys_job *job, int which
     return (uint32_t)(cells_ordered_bits(bound + 0.0) >> 32);
 }
 
+/* Returns a bound from its word in the counters, rounded up. */
+CELLS_INLINE double cells_measured_bound(const cells_build_counters *counters, int which)
+{
+    return cells_ordered_value((uint64_t)counters->bounds[which] << 32 | UINT32_MAX);
+}
+
 CELLS_INLINE uint64_t cells_cell_key(const cells_grid_frame *frame, int32_t layer, int32_t x,
                                      int32_t y, int32_t z)
 {

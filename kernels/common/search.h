@@ -151,27 +151,12 @@ CELLS_INLINE void cells_store_pair(const cells_row_arrays *rows, const cells_pai
     }
 }
 
-CELLS_INLINE void cells_write_pair(const cells_search_job *job, const cells_centre *centre,
-                                   int32_t j, const float approx[3], int64_t slot)
-{
-    cells_pair pair;
-    cells_exact_test(&job->grid, centre, j, approx, &pair);
-    cells_store_pair(&job->rows, &pair, slot);
-}
-
-/* Tells whether a hit can be wrong although its distance is well within the largest reach. */
-CELLS_INLINE bool cells_checks_each_hit(const cells_search_job *job)
-{
-    const cells_grid *grid = &job->grid;
-    return grid->frame.folded || grid->type_count || job->centres.active ||
-           job->centres.exclusions.data || job->omit_passive;
-}
-
 CELLS_INLINE bool cells_has_failed(const cells_build_counters *counters,
                                    const cells_row_arrays *rows)
 {
-    return counters->halted || counters->longest > CELLS_LONGEST_ROW ||
-           counters->slots > (uint64_t)rows->capacity;
+    /* With no branch between them, a GPU has all three loads in flight at once. */
+    return (counters->halted != 0) | (counters->longest > CELLS_LONGEST_ROW) |
+           (counters->slots > (uint64_t)rows->capacity);
 }
 
 /* Moves the counters to the report, and leaves them zero. */

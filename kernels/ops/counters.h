@@ -31,7 +31,7 @@ typedef struct cells_index_hints {
 } cells_index_hints;
 
 typedef struct cells_search_hints {
-    uint64_t words[8];
+    uint64_t words[9];
 } cells_search_hints;
 
 /* The counters are all zero between builds. */

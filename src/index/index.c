@@ -1,7 +1,7 @@
 #include "src/index/index.h"
 #include "core/arena.h"
 #include "core/timer.h"
-#include "kernels/common/atomic.h"
+#include "kernels/common/binning.h"
 #include "src/geometry/rules.h"
 #include "src/index/faults.h"
 
@@ -38,10 +38,8 @@ cells_status cells_index_await(cells_context *ctx, const cells_index *index, con
     TRY(cells_synchronize(ctx));
     const cells_build_counters *counters = &cells_report_of(&index->status)->last;
     TRY(cells_explain_faults(ctx, counters, name, &points->set, &index->problem));
-    for (int b = 0; b < CELLS_BOUNDS; b++) {
-        const uint64_t rounded_up = (uint64_t)counters->bounds[b] << 32 | UINT32_MAX;
-        bounds[b] = points->count ? cells_ordered_value(rounded_up) : 0;
-    }
+    for (int b = 0; b < CELLS_BOUNDS; b++)
+        bounds[b] = points->count ? cells_measured_bound(counters, b) : 0;
     return CELLS_OK;
 }
 

@@ -23,6 +23,12 @@ __device__ __forceinline__ unsigned lanes_up_to()
     return lanes;
 }
 
+/* Returns the warp's number in its block, in a way that shows the compiler that its lanes agree. */
+__device__ __forceinline__ int warp_number()
+{
+    return __shfl_sync(ALL_LANES, static_cast<int>(threadIdx.x / 32), 0);
+}
+
 template <typename T, typename Op>
 __device__ __forceinline__ T butterfly_reduce(T value, Op op)
 {

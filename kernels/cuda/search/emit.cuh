@@ -1,8 +1,8 @@
-/* From hit words to entries. The lanes go in step, each through its own row. */
+/* The emit step, from hit words to entries. The lanes go in step, each through its own row. */
 #ifndef CELLS_CUDA_SEARCH_EMIT_CUH
 #define CELLS_CUDA_SEARCH_EMIT_CUH
 
-#include "kernels/cuda/search/warp_state.cuh"
+#include "kernels/cuda/search/warp_memory.cuh"
 
 namespace search
 {
@@ -16,7 +16,7 @@ __device__ inline uint32_t pop_bit(uint32_t &bits)
     return bit;
 }
 
-/* Gives a row's hits one by one, and after them its last word's again and again. */
+/* A reader returns a row's hits one by one, and after them its last word's again and again. */
 struct hit_reader {
     uint32_t next, last;
     hit_word word = {0, 0};
@@ -38,19 +38,20 @@ __device__ inline int32_t entries_to_quad(const int32_t *to)
  * sectors faster than parts of them. */
 __device__ inline void write_padded(int32_t *to, int32_t count, hit_reader read)
 {
-    const int32_t longest = __reduce_max_sync(ALL_LANES, count);
+    const int32_t longest = warp_max(count);
 #pragma unroll 8
     for (int32_t k = 0; k < longest; k++, to += CELLS_TILE)
         __stcs(to, read());
 }
 
-/* Compressed rows go in aligned quads, and four quads at a time through shared memory, so that a
- * store serves 8 rows and not 32: the cache takes only so many requests. The loose ends go last and
- * together, since two rows share a sector there. */
+/* Compressed rows go in aligned quads of 4 entries, and four quads at a time through shared memory,
+ * so that a store serves 8 rows and not 32: the cache takes only so many requests. The unaligned
+ * ends go last and together, since two rows share a sector there. */
 __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader read)
 {
-    constexpr uint32_t PITCH = 80; /* bytes; with rows 4 apart in a store, no lanes share a bank */
-    static_assert(32 * PITCH <= memory::POOL, "the buffer is where candidates were staged");
+    constexpr uint32_t PITCH =
+        80; /* With so many bytes, and rows 4 apart in a store, no lanes share a bank. */
+    static_assert(32 * PITCH <= memory::POOL, "the buffer is where candidates were gathered");
     const int lane = lane_number();
     const int32_t head = min(count, entries_to_quad(to));
     int32_t heads[3];
@@ -67,7 +68,7 @@ __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader r
             reinterpret_cast<int4 *>(__shfl_sync(ALL_LANES, own, row_of(store))) + lane % 4;
         quads[store] = __shfl_sync(ALL_LANES, count / 4, row_of(store)) - lane % 4;
     }
-    const int32_t most = __reduce_max_sync(ALL_LANES, (count + 3) / 4);
+    const int32_t most = warp_max((count + 3) / 4);
     int4 tail = {};
     for (int32_t first = 0; first < most; first += 4) {
         __syncwarp();
@@ -96,8 +97,8 @@ __device__ inline void write_transposed(int32_t *to, int32_t count, hit_reader r
     }
 }
 
-/* For part of a row. In a compressed one, a lane gathers four aligned entries for one store where
- * it can. */
+/* Writes part of a row. In a compressed one, a lane gathers four aligned entries for one store
+ * where it can. */
 __device__ inline void write_exactly(int32_t *to, int32_t count, int32_t stride, hit_reader read)
 {
     const int32_t singly = stride > 1 ? count : min(count, entries_to_quad(to));

@@ -1,27 +1,28 @@
-/* A closer look at hits, one by one. It is rare, so it stays out of line. */
+/* The pairs that the mask step leaves uncertain, one by one. Plain floats classify most of them,
+ * and the rest take the exact test. That is rare, so it stays out of line. */
 #ifndef CELLS_CUDA_SEARCH_EXACT_CUH
 #define CELLS_CUDA_SEARCH_EXACT_CUH
 
 #include "kernels/cuda/search/emit.cuh"
+#include "kernels/cuda/search/types.cuh"
 
 namespace search
 {
 
-/* A chunk of staged candidates, as row k sees it. */
-struct sighting {
+/* This is a chunk of candidates as row k sees it. */
+struct row_and_chunk {
     int32_t k;
-    uint32_t staged, radii, indices;
-    float3 from;
+    uint32_t candidates, radii, indices, index_mask;
+    float3 centre;
     float radius, absolute_error;
-    uint32_t hits[2], sure[2];
-    destination details; /* what remains of the row */
+    uint32_t hits[2], certain[2];
 
-    /* Gives the index of candidate s, and sets where it is. */
-    __device__ int32_t look_at(uint32_t s, float vector[3]) const
+    /* Returns the particle of candidate s, and sets its displacement. */
+    __device__ int32_t read(uint32_t s, float approx[3]) const
     {
-        const float4 c = shared_at<float4>(staged + 16 * s);
-        vector[0] = c.x - from.x, vector[1] = c.y - from.y, vector[2] = c.z - from.z;
-        return shared_at<int32_t>(indices + 4 * s);
+        const float4 c = shared_at<float4>(candidates + 16 * s);
+        approx[0] = c.x - centre.x, approx[1] = c.y - centre.y, approx[2] = c.z - centre.z;
+        return shared_at<uint32_t>(indices + 4 * s) & index_mask;
     }
 
     __device__ float reach(const cells_grid &grid, bool with_radii, uint32_t s) const
@@ -30,75 +31,54 @@ struct sighting {
     }
 };
 
-/* Plain floats settle most of what the tensor cores left open. Tells whether any of it remains. */
+/* Classifies the uncertain hits in plain floats, and tells whether any are still uncertain. */
 template <radii_use RADII>
-__device__ inline bool judge_again(const cells_grid &grid, sighting &seen)
+__device__ inline bool classify_in_floats(const cells_search_job &job,
+                                          const tile_settings &settings, bool by_types,
+                                          row_and_chunk &chunk)
 {
-    uint64_t hits = uint64_t{seen.hits[1]} << 32 | seen.hits[0];
-    uint64_t doubts = hits & ~(uint64_t{seen.sure[1]} << 32 | seen.sure[0]);
-    for (uint64_t rest = doubts; rest; rest &= rest - 1) {
-        float vector[3];
+    uint64_t hits = uint64_t{chunk.hits[1]} << 32 | chunk.hits[0];
+    uint64_t uncertain = hits & ~(uint64_t{chunk.certain[1]} << 32 | chunk.certain[0]);
+    for (uint64_t rest = uncertain; rest; rest &= rest - 1) {
+        float approx[3];
         const uint32_t s = __ffsll(static_cast<long long>(rest)) - 1;
-        seen.look_at(s, vector);
-        const cells_class verdict =
-            cells_classify(&grid, seen.absolute_error, vector, seen.reach(grid, RADII, s));
-        hits ^= uint64_t{verdict == CELLS_FAR} << s;
-        doubts ^= uint64_t{verdict != CELLS_UNCERTAIN} << s;
+        const int32_t j = chunk.read(s, approx);
+        float reach = chunk.reach(job.grid, RADII, s);
+        if (by_types) {
+            const uint32_t pair = matrix_row_of(job, chunk.k) + type_at(job.grid.particles, j);
+            const float square = job.type_squares[pair];
+            reach = square > 0 ? settings.type_reach * (square * rsqrtf(square)) : 0;
+        }
+        const cells_class found = cells_classify(&job.grid, chunk.absolute_error, approx, reach);
+        hits ^= uint64_t{found == CELLS_FAR} << s;
+        uncertain ^= uint64_t{found != CELLS_UNCERTAIN} << s;
     }
     for (int w = 0; w < 2; w++) {
-        seen.hits[w] = static_cast<uint32_t>(hits >> 32 * w);
-        seen.sure[w] = ~static_cast<uint32_t>(doubts >> 32 * w);
+        chunk.hits[w] = static_cast<uint32_t>(hits >> 32 * w);
+        chunk.certain[w] = ~static_cast<uint32_t>(uncertain >> 32 * w);
     }
-    return doubts;
+    return uncertain;
 }
 
-/* Takes out of a word of hits those among `doubts` that the row does not list. */
-__device__ inline uint32_t refine(const cells_search_job &job, const sighting &seen, int word,
-                                  uint32_t hits, uint32_t doubts)
-{
-    while (doubts) {
-        float vector[3];
-        const uint32_t bit = pop_bit(doubts), s = 32 * word + bit;
-        const int32_t j = seen.look_at(s, vector);
-        const float reach = seen.reach(job.grid, job.grid.levels, s);
-        hits ^=
-            cells_is_listed(&job, seen.absolute_error, seen.k, j, vector, reach) ? 0 : 1U << bit;
-    }
-    return hits;
-}
-
-__device__ inline void write_details(const cells_search_job &job, sighting &seen, int word,
-                                     uint32_t hits)
-{
-    const cells_centre centre = cells_centre_of(&job.centres, seen.k);
-    for (destination &to = seen.details; hits && to.room > 0;
-         to.offset += job.rows.stride, to.room--) {
-        float vector[3];
-        const int32_t j = seen.look_at(32 * word + pop_bit(hits), vector);
-        cells_write_pair(&job, &centre, j, vector, to.offset);
-    }
-}
-
-/* Gives the hits that stand, and writes any details of them.
+/* Returns the hits that remain after the exact test of the uncertain ones.
  *
- * This takes most of the registers, so the caller sets its own `aside` in local memory. Unless
- * their address comes here, the compiler undoes that, and spills them for the whole search. */
-static __device__ __noinline__ uint2 look_closer(const cells_search_job &job, sighting seen,
-                                                 void *aside)
+ * This takes most of the registers, so the caller saves its own in local memory. Unless the address
+ * of that copy comes here, the compiler undoes it, and spills them for the whole search. */
+static __device__ __noinline__ uint2 test_exactly(const cells_search_job &job, row_and_chunk chunk,
+                                                  void *saved)
 {
-    asm volatile("" : : "l"(aside) : "memory");
-    uint2 standing = {};
-#pragma unroll 1
-    for (int w = 0; w < 2; w++) {
-        const uint32_t found = w ? seen.hits[1] : seen.hits[0],
-                       sure = w ? seen.sure[1] : seen.sure[0];
-        const uint32_t hits =
-            refine(job, seen, w, found, cells_checks_each_hit(&job) ? found : found & ~sure);
-        if (hits && cells_has_geometry(&job.rows))
-            write_details(job, seen, w, hits);
-        standing = {standing.y, hits};
+    asm volatile("" : : "l"(saved) : "memory");
+    uint64_t hits = uint64_t{chunk.hits[1]} << 32 | chunk.hits[0];
+    const uint64_t certain = uint64_t{chunk.certain[1]} << 32 | chunk.certain[0];
+    for (uint64_t rest = hits & ~certain; rest; rest &= rest - 1) {
+        float approx[3];
+        const uint32_t s = __ffsll(static_cast<long long>(rest)) - 1;
+        const int32_t j = chunk.read(s, approx);
+        const float reach = chunk.reach(job.grid, cells_is_tree(&job.grid), s);
+        hits ^= uint64_t{!cells_is_listed(&job, chunk.absolute_error, chunk.k, j, approx, reach)}
+                << s;
     }
-    return standing;
+    return {static_cast<uint32_t>(hits), static_cast<uint32_t>(hits >> 32)};
 }
 
 } // namespace search

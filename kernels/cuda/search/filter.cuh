@@ -1,8 +1,8 @@
-/* The filter between the points around a group and its candidates. */
+/* The filter that makes candidates of the points around a subtile. */
 #ifndef CELLS_CUDA_SEARCH_FILTER_CUH
 #define CELLS_CUDA_SEARCH_FILTER_CUH
 
-#include "kernels/cuda/search/warp_state.cuh"
+#include "kernels/cuda/search/warp_memory.cuh"
 
 namespace search
 {
@@ -13,26 +13,26 @@ __device__ inline float reciprocal(float value)
     return value;
 }
 
-/* Passes the points within reach of a group's box. It measures in the longest reach, since clamping
- * to 0..1 comes free with a product, where a maximum would not. */
+/* Passes the points within reach of a subtile's box. Its unit of length is the longest reach, since
+ * clamping to 0..1 comes free with a product, where a maximum would not. */
 template <radii_use RADII>
 struct box_filter {
     float scale, half[3];
-    float least, per_radius, base; /* of the reach to a point with a radius */
+    float least, per_radius, base; /* These give the reach to a point with a radius. */
 
     box_filter() = default;
 
-    __device__ box_filter(const cells_grid &grid, const cells_tile &group)
+    __device__ box_filter(const cells_grid &grid, const cells_tile &subtile)
     {
-        const auto beyond = [&](float reach) {
-            return reach + cells_distance_error(&grid, group.absolute_error, reach);
+        const auto with_error = [&](float reach) {
+            return reach + cells_distance_error(&grid, subtile.absolute_error, reach);
         };
-        scale = reciprocal(beyond(RADII ? group.search_box.reach : grid.base));
+        scale = reciprocal(with_error(RADII ? subtile.search_box.reach : grid.base));
         for (int a = 0; a < 3; a++)
-            half[a] = group.half[a] * scale;
-        least = scale * beyond(group.search_box.radius + grid.base);
+            half[a] = subtile.half[a] * scale;
+        least = scale * with_error(subtile.search_box.radius + grid.base);
         per_radius = scale * (1 + grid.frame.relative_error) * (grid.add_other + grid.other_alone);
-        base = RADII == SUM_OF_RADII ? least : scale * beyond(grid.base);
+        base = RADII == SUM_OF_RADII ? least : scale * with_error(grid.base);
     }
 
     __device__ bool passes(float4 c, float radius) const

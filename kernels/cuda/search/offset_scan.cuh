@@ -1,18 +1,19 @@
-/* Where each tile's entries start: the sum of the sizes of the tiles before it.
+/* The prefix sum of the tiles' sizes, which gives each tile its first slot within one kernel.
  *
- * The ledger is a tree of fan-out 32. A word holds a sum, and in its low bits how many tiles are in
- * it. A tile adds itself to all its ancestors at once, and reads the earlier siblings of them all
- * at once, so no tile waits for another's sum, only for its size. Earlier tiles are always under
- * way. A sum has 38 bits or more, and a list that outgrows them has no room anyway. */
+ * The scan state is a tree of fan-out 32. A word holds a sum, and in its low bits how many tiles
+ * are in it. A tile adds itself to all its ancestors at once, and reads the earlier siblings of
+ * them all at once. So unlike in a decoupled look-back, no tile waits for another's sum, only for
+ * its size. That cannot deadlock as long as blocks start in the order of their numbers. A sum has
+ * 38 bits or more, and a list that outgrows them cannot fit anyway. */
 #ifndef CELLS_CUDA_SEARCH_OFFSET_SCAN_CUH
 #define CELLS_CUDA_SEARCH_OFFSET_SCAN_CUH
 
-#include "kernels/cuda/search/warp_state.cuh"
+#include "kernels/cuda/search/warp_memory.cuh"
 
 namespace search
 {
 
-struct ledger {
+struct offset_scan {
     static constexpr int LEVELS = 6;
 
     uint64_t *words;
@@ -24,7 +25,7 @@ struct ledger {
         return words + ((tiles >> 4 >> shift) + 7 * (5 * (LEVELS - 1) - shift) + number);
     }
 
-    __device__ void enter(uint32_t tile, uint64_t size) const
+    __device__ void publish(uint32_t tile, uint64_t size) const
     {
         const uint32_t shift = 5 * min(lane_number(), LEVELS);
         if (tiles >> shift)
@@ -46,7 +47,7 @@ struct ledger {
 #pragma unroll
             for (uint32_t k = 0, shift = first; k < 3; k++, shift += 5) {
                 for (unsigned pause = 0; !__all_sync(ALL_LANES, seen[k] & 1U << shift);
-                     pause = PAUSE_NS) {
+                     pause = POLL_NS) {
                     __nanosleep(pause);
                     seen[k] = seen[k] & 1U << shift ? seen[k] : load_relaxed(siblings[k]);
                 }

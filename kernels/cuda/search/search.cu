@@ -1,10 +1,7 @@
-/* The search. Each block is one warp, and takes a tile of 32 consecutive rows, one for each lane.
- * It finds their hits as bits (search/tile.cuh), learns where the rows go (search/layout.cuh), and
- * turns the bits into entries (search/write.cuh). */
-#include "kernels/common/sort_rows.h"
-#include "kernels/cuda/search/layout.cuh"
-#include "kernels/cuda/search/tile.cuh"
-#include "kernels/cuda/search/width.cuh"
+/* The search's launches: one or two of the kernel that finds the neighbours, and then those that
+ * sort the rows and write the pair geometry. */
+#include "kernels/cuda/search/kernel.cuh"
+#include "kernels/cuda/search/steps.cuh"
 
 #include <algorithm>
 #include <cmath>
@@ -12,205 +9,157 @@
 namespace search
 {
 
-/* These are the words of cells_search_hints. */
-struct search_hints {
-    uint64_t tiles, candidates, most_candidates, hit_bytes, hit_squares, width;
-};
-
-__host__ __device__ inline search_hints &hints_in(const cells_search_hints &hints)
+/* Returns the buckets for a tile's table of exclusions, or 0 if it needs none. */
+static uint32_t buckets_for(const cells_search_job *job)
 {
-    return *reinterpret_cast<search_hints *>(const_cast<uint64_t *>(hints.words));
+    const cells_point_set &centres = job->centres;
+    const uint64_t per_row =
+        (centres.exclusions.data ? centres.exclusions.components : 0) + (centres.active ? 1ULL : 0);
+    if (per_row == 0)
+        return 0;
+    const uint64_t *hints = job->hints.words;
+    const uint64_t keys =
+        std::min(CELLS_TILE * per_row, hints[HINT_TILES] ? hints[HINT_MOST_KEYS] : UINT32_MAX);
+    return std::clamp<uint64_t>(blocks_for(SLOTS_PER_KEY * keys, 32) * 32, LEAST_SLOTS,
+                                MOST_SLOTS) /
+           exclusion_table::BUCKET;
 }
 
-/* One launch does both steps, or each has its own. */
-enum steps {
-    COUNT = 1,
-    WRITE = 2
-};
-
-struct schedule {
-    int32_t pilots, steps;
-    uint32_t first_tile; /* they take their turns from this one on, and round to it */
-    tile_setting setting;
-    common_width width;
-    ledger sizes;
-};
-
-/* Atomics on the counters queue up at one place, so a tile makes as few as it can. */
-template <radii_use RADII>
-__device__ inline void report(const cells_search_job &job, const ledger &sizes, uint32_t turn,
-                              const tile_shape &shape, const tile_search<RADII> &s)
+/* Returns all settings but the addresses in shared memory. */
+static tile_settings settings_for(const cells_search_job *job, const image_tags &tags)
 {
-    if (job.rows.offsets)
-        sizes.enter(turn, shape.size);
-    if (s.has_row())
-        job.rows.counts[s.row] = s.hits.count;
-    cells_build_counters &counters = *job.counters;
-    const bool leads = lane_number() == 0, too_long = s.tested > CELLS_LONGEST_ROW;
-    if (leads)
-        atomic_add_relaxed(&counters.entries, shape.entries);
-    if (leads && (shape.longest >= shape.width || too_long)) {
-        atomic_max_relaxed(&counters.longest, too_long ? s.tested : shape.longest);
-        if (job.rows.offsets)
-            atomic_add_relaxed(&counters.slots, shape.size);
-    }
-    if (turn % HINT_STEP == 0) {
-        const uint64_t bytes = min(s.freed_bytes + s.hits.bytes(), MOST_SHARED);
-        if (leads && turn == 0) {
-            atomic_add_relaxed(&counters.slots, uint64_t{sizes.tiles} * CELLS_TILE * shape.width);
-            hints_in(counters.search_hints).width = shape.width;
-        }
-        if (leads) {
-            atomic_add_relaxed(&hints_in(counters.search_hints).tiles, 1);
-            atomic_add_relaxed(&hints_in(counters.search_hints).candidates, s.tested);
-            atomic_max_relaxed(&hints_in(counters.search_hints).most_candidates, s.tested);
-            atomic_add_relaxed(&hints_in(counters.search_hints).hit_bytes, bytes);
-            atomic_add_relaxed(&hints_in(counters.search_hints).hit_squares, bytes * bytes);
-        }
-    }
-}
-
-template <radii_use RADII>
-__global__ void __launch_bounds__(32, RADII ? WARPS_WITH_RADII : WARPS)
-    search_tiles(const __grid_constant__ cells_search_job job,
-                 const __grid_constant__ schedule plan)
-{
-    const int32_t number = static_cast<int32_t>(blockIdx.x);
-    const bool pilot = number < plan.pilots;
-    const uint32_t turn = number - plan.pilots, round = plan.first_tile + turn;
-    const int32_t tile = pilot   ? common_width::tile_of(number, plan.sizes.tiles)
-                         : RADII ? min(round, round - plan.sizes.tiles)
-                                 : turn;
-    await_previous_kernel();
-    kept_destination told;
-    tile_search<RADII> s(job, plan.setting, tile, told);
-    const bool halted = job.counters->halted;
-    int32_t width = job.rows.stride > 1 ? plan.width.glance() : 0;
-    if (__any_sync(ALL_LANES, halted))
-        return;
-    const bool early = plan.steps == (COUNT | WRITE) && !pilot && width > 0;
-    destination to = common_place(job, tile, early ? width : 0);
-
-    /* A second round is for a tile that lost hits before it knew where they go. */
-    for (bool second = false;; second = true) {
-        if (second || plan.steps & COUNT)
-            s.search(to);
-        else if (__any_sync(ALL_LANES, cells_has_failed(job.counters, &job.rows)))
-            return;
-        else
-            s.take_counts();
-        if (pilot)
-            return plan.width.enter(number, __reduce_max_sync(ALL_LANES, s.hits.count));
-        if (second) {
-            to = told;
-            break;
-        }
-        const bool known = width > 0 && plan.steps == (COUNT | WRITE);
-        width = width < 0 ? plan.width.await() : width;
-        const tile_shape shape(job.rows.stride, width, s.hits.count);
-        if (plan.steps & COUNT)
-            report(job, plan.sizes, turn, shape, s);
-        if (!(plan.steps & WRITE))
-            return;
-        to = shape.fits ? common_place(job, tile, width)
-                        : own_place(job, plan.sizes, turn, shape, s.hits.count);
-        if (s.has_row())
-            job.rows.offsets[s.row] = to.offset;
-        if (!to.room || s.abandoned)
-            return;
-        if ((known && shape.fits) || (plan.steps & COUNT && s.holds_all()))
-            break;
-        s.read_centre();
-    }
-    s.write(to, s.holds_all());
-}
-
-/* The shared memory for a warp: room for the hits of most tiles, and what else comes free with it.
- * More would cost occupancy. */
-static uint32_t shared_bytes_for(const cells_context *ctx, const cells_search_job *job,
-                                 int64_t blocks, int32_t steps)
-{
-    const search_hints &hints = hints_in(job->hints);
-    const double sampled = std::max<double>(hints.tiles, 1), mean = hints.hit_bytes / sampled;
-    const double spread = std::sqrt(std::max(hints.hit_squares / sampled - mean * mean, 0.0));
-    const bool placed = hints.width || steps == WRITE;
-    const double usual = mean + (placed ? SPREADS_IF_PLACED : SPREADS) * spread;
-    const bool holds = steps & WRITE && !cells_has_geometry(&job->rows);
-    const int wanted = memory::POOL + memory::LEAF_BYTES +
-                       std::max(holds ? static_cast<int>(usual) : 0, LEAST_POOL);
-    const int warps = static_cast<int>(std::min<int64_t>(
-        {blocks_for(blocks, device_of(ctx).multiprocessors),
-         job->grid.levels ? WARPS_WITH_RADII : WARPS,
-         device_of(ctx).shared_bytes / (std::min(wanted, MOST_SHARED) + RESERVED_SHARED)}));
-    return std::min(device_of(ctx).shared_bytes / warps - RESERVED_SHARED, MOST_SHARED) &
-           -SHARED_UNIT;
-}
-
-static bool is_regular(const search_hints &hints)
-{
-    const uint64_t mean = hints.candidates / std::max<uint64_t>(hints.tiles, 1);
-    const uint64_t tolerated = hints.width ? IRREGULAR_WITH_WIDTH : IRREGULAR;
-    return hints.most_candidates + TILE_OVERHEAD <= tolerated * (mean + TILE_OVERHEAD);
-}
-
-static tile_setting setting_for(const cells_search_job *job)
-{
-    const cells_grid_frame &frame = job->grid.frame;
-    tile_setting setting = {};
-    cells_search_box around = {};
-    if (!job->grid.levels)
-        cells_set_reach(&job->grid, &around);
-    setting.points = static_cast<uint32_t>(job->grid.owned + job->grid.ghosts);
-    setting.reach = around.reach;
-    setting.group_width = cells_tile_width(job, GROUP_REACHES, 0);
+    const cells_grid &grid = job->grid;
+    const cells_grid_frame &frame = grid.frame;
+    tile_settings settings = {};
+    cells_search_box box = {};
+    if (!cells_is_tree(&grid))
+        cells_set_reach(&grid, &box);
+    settings.points = static_cast<uint32_t>(grid.owned + grid.ghosts);
+    settings.reach = box.reach;
+    settings.subtile_width = cells_tile_width(job, SUBTILE_REACHES, 0);
     for (int a = 0; a < 3; a++) {
-        setting.per_step[a] = frame.steps[a][a] ? 1.0F / frame.steps[a][a] : 0;
-        setting.per_cells[a] = 1.0F / frame.cells[a];
+        settings.per_step[a] = frame.steps[a][a] ? 1.0F / frame.steps[a][a] : 0;
+        settings.per_cells[a] = 1.0F / frame.cells[a];
     }
-    setting.details = cells_has_geometry(&job->rows);
-    setting.each_matters = cells_checks_each_hit(job) || setting.details;
-    return setting;
+    settings.check_each = frame.folded;
+
+    settings.tags = tags;
+    settings.ids = id_reader(grid.particles.ids);
+    settings.exclusion_stride = static_cast<uint32_t>(job->centres.exclusions.stride);
+    settings.type_reach = static_cast<float>((grid.cutoff + grid.skin) * frame.scale);
+    settings.buckets = buckets_for(job);
+
+    return settings;
 }
 
-static cells_status launch_steps(cells_context *ctx, const cells_search_job *job, int32_t steps)
+static int options_of(const cells_search_job *job, const tile_settings &settings)
 {
+    const bool labels = settings.buckets || job->omit_passive || settings.tags.are_used();
+    const int types = has_few_types(job->grid) ? FEW_TYPES : MANY_TYPES;
+    return (job->grid.type_count ? types : 0) | (labels ? LABELS : 0);
+}
+
+/* Returns the bytes of a pool that holds the hits of most tiles. */
+static int pool_bytes_for(const cells_search_job *job, pass kind)
+{
+    if (kind == COUNT_PASS)
+        return LEAST_POOL;
+    const uint64_t *hints = job->hints.words;
+    const double tiles = std::max<double>(hints[HINT_TILES], 1),
+                 mean = hints[HINT_HIT_BYTES] / tiles;
+    const double deviation =
+        std::sqrt(std::max(hints[HINT_HIT_SQUARES] / tiles - mean * mean, 0.0));
+    const bool has_offsets = hints[HINT_WIDTH] || kind == WRITE_PASS;
+    const double usual =
+        mean + (has_offsets ? POOL_DEVIATIONS_WITH_OFFSETS : POOL_DEVIATIONS) * deviation;
+    return std::max(static_cast<int>(usual), LEAST_POOL);
+}
+
+/* Lays out a warp's shared memory, and returns its size. The pool gets what it should have, and
+ * whatever more costs no occupancy. */
+static uint32_t place_shared_arrays(const cuda_device &device, const cells_search_job *job,
+                                    int64_t blocks, int most_warps, search_launch &plan)
+{
+    tile_settings &settings = plan.settings;
+    const int slots = settings.buckets ? exclusion_table::slots_for(settings.buckets) : 0,
+              key_bytes = 12 * slots;
+    const int tables = type_table_bytes(job->grid) + key_bytes;
+    const int wanted = memory::POOL + memory::LEAF_BYTES + pool_bytes_for(job, plan.kind);
+    const int warps = static_cast<int>(std::min<int64_t>(
+        {blocks_for(blocks, device.multiprocessors), most_warps, device.resident_blocks,
+         device.shared_bytes /
+             (std::min(wanted, MOST_SHARED) + tables + device.reserved_shared_bytes)}));
+    const int bytes =
+        std::min(device.shared_bytes / warps - device.reserved_shared_bytes, MOST_SHARED + tables) &
+        -device.shared_unit;
+    settings.fingerprints = bytes - key_bytes;
+    settings.slot_values = bytes - 8 * slots;
+    settings.type_table = bytes - tables;
+    settings.pool_end = bytes - tables - (cells_is_tree(&job->grid) ? memory::LEAF_BYTES : 0);
+    return bytes;
+}
+
+/* A rare set of options takes a kernel that has more. A tree has types only with the sum of radii.
+ */
+static auto kernel_for(radii_use radii, int options)
+{
+    if (radii == LARGER_RADIUS)
+        return options ? search_tiles<LARGER_RADIUS, LABELS> : search_tiles<LARGER_RADIUS, 0>;
+    if (radii == SUM_OF_RADII)
+        return options == 0        ? search_tiles<SUM_OF_RADII, 0>
+               : options == LABELS ? search_tiles<SUM_OF_RADII, LABELS>
+                                   : search_tiles<SUM_OF_RADII, FEW_TYPES | MANY_TYPES | LABELS>;
+    switch (options) {
+    case 0:
+        return search_tiles<NO_RADII, 0>;
+    case LABELS:
+        return search_tiles<NO_RADII, LABELS>;
+    case FEW_TYPES:
+        return search_tiles<NO_RADII, FEW_TYPES>;
+    case FEW_TYPES | LABELS:
+        return search_tiles<NO_RADII, FEW_TYPES | LABELS>;
+    default:
+        return search_tiles<NO_RADII, MANY_TYPES | LABELS>;
+    }
+}
+
+static cells_status launch_pass(cells_context *ctx, const cells_search_job *job,
+                                const tile_settings &settings, pass kind)
+{
+    const bool tree = cells_is_tree(&job->grid), interleaved = job->rows.stride > 1;
     const uint32_t tiles = static_cast<uint32_t>(blocks_for(job->count, CELLS_TILE));
-    const int32_t pilots = steps & COUNT && job->rows.stride > 1 ? PILOTS : 0;
-    const bool any_order = job->grid.levels && (job->rows.stride > 1 || !job->rows.offsets);
-    schedule plan = {pilots,
-                     steps,
-                     any_order ? tiles - tiles / LAST_GO_FIRST : 0,
-                     setting_for(job),
-                     {job->scan_state},
-                     {job->scan_state + common_width::WORDS, tiles}};
-    const uint32_t bytes = shared_bytes_for(ctx, job, pilots + tiles, steps);
-    plan.setting.pool_end = bytes - (job->grid.levels ? memory::LEAF_BYTES : 0);
-    const auto kernel = job->grid.rule == CELLS_WITHIN_CUTOFF         ? search_tiles<NO_RADII>
-                        : job->grid.rule == CELLS_WITHIN_SUM_OF_RADII ? search_tiles<SUM_OF_RADII>
-                                                                      : search_tiles<LARGER_RADIUS>;
-    return launch(ctx, "search", kernel, {pilots + tiles, 32, bytes}, *job, plan);
+    const bool any_order = tree && (interleaved || !job->rows.offsets);
+    search_launch plan = {kind,
+                          kind != WRITE_PASS && interleaved ? SAMPLE_TILES : 0,
+                          any_order ? tiles - tiles / LAST_GO_FIRST : 0,
+                          settings,
+                          {job->scan_state},
+                          {job->scan_state + common_width::WORDS, tiles}};
+    const radii_use radii = !tree ? NO_RADII : job->grid.add_other ? SUM_OF_RADII : LARGER_RADIUS;
+    const int options = options_of(job, settings);
+    const int64_t blocks = plan.sample_blocks + tiles;
+    const uint32_t bytes =
+        place_shared_arrays(device_of(ctx), job, blocks, warps_for(radii, options), plan);
+    return launch(ctx, "search", kernel_for(radii, options), {blocks, 32, bytes}, *job, plan);
 }
 
-constexpr int CONCLUDING_THREADS = 256;
-
-static __global__ void conclude(const __grid_constant__ cells_end_build_job job)
+static bool has_regular_tiles(const cells_search_job *job)
 {
-    await_previous_kernel();
-    const bool failed = cells_has_failed(job.counters, &job.rows);
-    __syncthreads();
-    if (threadIdx.x == 0)
-        cells_report_counters(&job, failed);
-    for (int64_t k = threadIdx.x; failed && k < job.count; k += CONCLUDING_THREADS)
-        cells_empty_row(&job.rows, k);
+    const uint64_t *hints = job->hints.words;
+    const uint64_t mean = hints[HINT_CANDIDATES] / std::max<uint64_t>(hints[HINT_TILES], 1);
+    const uint64_t tolerated = hints[HINT_WIDTH] ? IRREGULAR_WITH_WIDTH : IRREGULAR;
+    return hints[HINT_MOST_CANDIDATES] + TILE_OVERHEAD <= tolerated * (mean + TILE_OVERHEAD);
 }
 
-CELLS_INLINE void sort_row(const cells_search_job *job, int64_t t)
+static cells_status find_neighbours(cells_context *ctx, const cells_search_job *job,
+                                    const image_tags &tags)
 {
-    if (!cells_has_failed(job->counters, &job->rows))
-        cells_sort_rows_item(job, t);
+    const tile_settings settings = settings_for(job, tags);
+    if (job->rows.offsets && has_regular_tiles(job))
+        return launch_pass(ctx, job, settings, SINGLE_PASS);
+    TRY(launch_pass(ctx, job, settings, COUNT_PASS));
+    return job->rows.offsets ? launch_pass(ctx, job, settings, WRITE_PASS) : CELLS_OK;
 }
-
-CELLS_PARALLEL_FOR(sort_rows, cells_search_job, sort_row, job->count)
 
 } // namespace search
 
@@ -219,14 +168,19 @@ cells_status cells_cuda_search(cells_context *ctx, const cells_search_job *job)
     using namespace search;
     if (job->count == 0)
         return CELLS_OK;
-    const bool one_pass = job->rows.offsets && is_regular(hints_in(job->hints));
-    TRY(launch_steps(ctx, job, one_pass ? COUNT | WRITE : COUNT));
-    if (job->rows.offsets && !one_pass)
-        TRY(launch_steps(ctx, job, WRITE));
-    return job->sorted ? sort_rows(ctx, job) : CELLS_OK;
-}
-
-cells_status cells_cuda_end_build(cells_context *ctx, const cells_end_build_job *job)
-{
-    return launch(ctx, "conclude", search::conclude, {1, search::CONCLUDING_THREADS}, *job);
+    const image_plan images = plan_images(job);
+    if (!images.tags_fit) {
+        /* This takes tens of millions of particles in a thin box, or a reach of many boxes. */
+        cells_backend_table reference;
+        cells_cuda_use_reference(&reference);
+        return reference.search(ctx, job);
+    }
+    TRY(find_neighbours(ctx, job, images.tags));
+    if (!job->rows.offsets)
+        return CELLS_OK;
+    if (job->sorted)
+        TRY(sort_rows_by_id(ctx, job, images.tags));
+    if (cells_has_geometry(&job->rows) || images.tags.are_used())
+        TRY(write_geometry(ctx, job, images));
+    return job->sorted ? sort_ties(ctx, job) : CELLS_OK;
 }

@@ -1,47 +1,59 @@
-/* Finding the hits of one tile. The warp streams the runs around its rows through a filter against
- * their bounding box into shared memory, and tests those candidates a chunk at a time, while the
- * next points are on their way. */
+/* Finding the hits of one tile. The warp streams the points around its rows through a filter
+ * against their bounding box into shared memory. It tests those candidates a chunk at a time, while
+ * the next points are being loaded. A tile whose rows span a gap is searched as several subtiles.
+ */
 #ifndef CELLS_CUDA_SEARCH_TILE_CUH
 #define CELLS_CUDA_SEARCH_TILE_CUH
 
 #include "kernels/cuda/search/exact.cuh"
+#include "kernels/cuda/search/exclusions.cuh"
 #include "kernels/cuda/search/filter.cuh"
 #include "kernels/cuda/search/hits.cuh"
 #include "kernels/cuda/search/leaves.cuh"
 #include "kernels/cuda/search/mask.cuh"
-#include "kernels/cuda/search/runs.cuh"
+#include "kernels/cuda/search/ranges.cuh"
 
 namespace search
 {
 
-/* A squared length that puts a row or a candidate out of every reach. */
+/* This squared length puts a row or a candidate out of every reach. */
 constexpr float FAR_SQUARED = 0x1p80F;
 
-template <radii_use RADII>
+template <radii_use RADII, int OPTIONS>
 class tile_search
 {
-    using point_stream = std::conditional_t<RADII != NO_RADII, leaf_stream, run_stream>;
+    using point_stream = std::conditional_t<RADII != NO_RADII, leaf_stream, range_stream>;
     static constexpr int LOADS = point_stream::LOADS;
 
   public:
     hit_pool hits;
-    kept_destination &known; /* of the lane's row, as far as the search was told */
     int32_t row;
-    uint32_t tested = 0;      /* candidates */
-    uint32_t freed_bytes = 0; /* of the pool, each time that it was full */
-    int abandoned = false;    /* the list is hopeless, and the counts are too low */
+    uint32_t tested = 0;        /* So many candidates have been tested. */
+    uint32_t flushed_bytes = 0; /* The pool was full and lost so many bytes of hits. */
+    table_load exclusions = {0, 1};
+    int abandoned = false; /* The list is over the limit, and the counts are too low. */
 
-    __device__ tile_search(const cells_search_job &the_job, const tile_setting &the_setting,
-                           int32_t tile, kept_destination &the_known)
-        : hits{the_setting.pool_end}, known(the_known), job(the_job), setting(the_setting),
+    __device__ tile_search(const cells_search_job &the_job, const tile_settings &the_settings,
+                           int32_t tile, stored_destination &the_known)
+        : hits{the_settings.pool_end}, job(the_job), settings(the_settings), known(the_known),
           begin(tile * CELLS_TILE),
           end(min(static_cast<uint32_t>(begin + CELLS_TILE), static_cast<uint32_t>(job.count)))
     {
-        read_centre();
+        load_centre();
     }
 
-    /* Comes before each search. */
-    __device__ void read_centre()
+    /* Fills the tables of the options, once. It reads the caller's types and active indices, so the
+     * build must not be halted. */
+    __device__ void prepare_options()
+    {
+        if (by_types())
+            fill_type_table(job, settings, row);
+        if (OPTIONS & LABELS && settings.buckets)
+            exclusions = exclusion_table(job, settings).fill(row);
+    }
+
+    /* Must come before each search but the first. */
+    __device__ void load_centre()
     {
         own = own_centre();
         row = own.point.index;
@@ -52,102 +64,109 @@ class tile_search
         return lane_number() < end - begin;
     }
 
-    /* Whether the pool holds all that the rows need. */
-    __device__ bool holds_all() const
-    {
-        return !(freed_bytes | setting.details);
-    }
-
-    /* Counts the rows. What the pool cannot hold goes to the destination, while that has room. */
+    /* Counts the rows, and keeps their hits in the pool. Whenever that is full its hits go to the
+     * destination, as far as that has the capacity, and are otherwise lost. */
     __device__ void search(destination to)
     {
-        known.keep(to);
+        known.store(to);
         hits.reset(0);
-        tested = freed_bytes = 0;
-        for (int32_t first = begin;; read_centre()) {
-            const cells_tile group = group_from(first);
-            search_group(group);
-            if (group.end == end)
+        tested = flushed_bytes = 0;
+        for (int32_t first = begin;; load_centre()) {
+            const cells_tile subtile = subtile_from(first);
+            search_subtile(subtile);
+            if (subtile.end == end)
                 break;
-            first = group.end;
+            first = subtile.end;
         }
     }
 
-    /* Instead of that: the counts that an earlier pass has found. */
-    __device__ void take_counts()
+    /* Writes the hits that are in the pool. */
+    __device__ void emit(destination to) const
     {
-        hits.count = job.rows.counts[row] * has_row();
-    }
-
-    /* Writes the hits in the pool. Those with details have been written as they were found. */
-    __device__ void write(destination to, bool whole) const
-    {
-        if (!setting.details)
-            hits.write(job.rows, to, whole);
+        hits.emit(job.rows, to, flushed_bytes == 0);
     }
 
   private:
     const cells_search_job &job;
-    const tile_setting &setting;
-    const int32_t begin, end; /* of the tile, among the job's points */
-    int32_t waiting = 0;      /* candidates that are staged */
+    const tile_settings &settings;
+    stored_destination &known;
+    const int32_t begin, end; /* The tile's rows are these of the job's points. */
+    int32_t waiting = 0;      /* So many candidates are gathered and not yet tested. */
 
-    struct centre {
+    struct loaded_point {
         cells_point point;
         float radius;
-    } own; /* only until its group's search has begun */
+    } own; /* It is valid only until the search of its subtile has begun. */
 
-    /* Most of the registers. */
+    /* These take most of the registers. */
     struct registers {
         chunk_test<RADII> test;
-        centre coming[LOADS];
+        loaded_point loading[LOADS];
         typename point_stream::cursor cursor;
-        uint32_t allowed; /* those of the next 32 candidates that the row may list */
+        uint32_t allowed; /* The row may list these of the next 32 candidates. */
         box_filter<RADII> filter;
     } held = {};
 
-    /* What is set aside for a closer look. */
-    struct spare {
+    /* These are saved around the exact test. */
+    struct saved_registers {
         registers held;
-        int32_t row, count, freed, waiting;
+        int32_t row, count, flushed, waiting;
         uint32_t next_word;
     };
 
-    /* Read anew where it is needed, which spares its registers. */
-    __device__ centre own_centre() const
+    __device__ bool by_types() const
+    {
+        return (OPTIONS & (FEW_TYPES | MANY_TYPES)) != 0;
+    }
+
+    __device__ uint32_t particle_of(uint32_t entry) const
+    {
+        return OPTIONS & LABELS ? settings.tags.particle_of(entry) : entry;
+    }
+
+    __device__ uint32_t checks_each_hit() const
+    {
+        return settings.check_each | (OPTIONS & LABELS && exclusions.probes == 0);
+    }
+
+    /* The centre is loaded anew wherever it is needed, which spares its registers. */
+    __device__ loaded_point own_centre() const
     {
         const int32_t t = min(begin + lane_number(), end - 1);
         return {cells_load_point(job.points, t), RADII ? job.radii[t] : 0};
     }
 
-    __device__ cells_tile group_from(int32_t first) const
+    __device__ cells_tile subtile_from(int32_t first) const
     {
         const int32_t t = begin + lane_number();
         cells_point leader = {};
         for (int a = 0; a < 3; a++)
             leader.at[a] = __shfl_sync(ALL_LANES, own.point.at[a], first - begin);
         const float radius = RADII ? __shfl_sync(ALL_LANES, own.radius, first - begin) : 0;
-        const bool joins = cells_fits_tile(&leader, &own.point,
-                                           RADII ? cells_tile_width(&job, GROUP_REACHES, radius)
-                                                 : setting.group_width);
-        cells_tile group;
-        group.begin = first;
-        group.end = __reduce_min_sync(ALL_LANES, t > first && !joins ? min(t, end) : end);
-        const bool member = t >= first && t < group.end;
+        const bool fits = cells_fits_tile(&leader, &own.point,
+                                          RADII ? cells_tile_width(&job, SUBTILE_REACHES, radius)
+                                                : settings.subtile_width);
+        cells_tile subtile;
+        subtile.begin = first;
+        subtile.end = warp_min(t > first && !fits ? min(t, end) : end);
+        const bool member = t >= first && t < subtile.end;
         for (int a = 0; a < 3; a++) {
             const int32_t at = member ? own.point.at[a] : leader.at[a];
-            group.search_box.low[a] = __reduce_min_sync(ALL_LANES, at);
-            group.search_box.high[a] = __reduce_max_sync(ALL_LANES, at);
+            subtile.search_box.low[a] = warp_min(at);
+            subtile.search_box.high[a] = warp_max(at);
         }
         const int32_t bits = member ? __float_as_int(own.radius) : 0;
-        group.search_box.radius = RADII ? __int_as_float(__reduce_max_sync(ALL_LANES, bits)) : 0;
-        cells_complete_tile(&job.grid, &group);
+        subtile.search_box.radius = RADII ? __int_as_float(warp_max(bits)) : 0;
+        cells_complete_tile(&job.grid, &subtile);
         if (!RADII)
-            group.search_box.reach = setting.reach;
-        return group;
+            subtile.search_box.reach = settings.reach;
+        return subtile;
     }
 
-    __device__ static float4 relative(const cells_point &point, const int32_t move[3])
+    /* ---- Gather */
+
+    /* Returns a moved point as floats, with its squared length. */
+    __device__ static float4 moved(const cells_point &point, const int32_t move[3])
     {
         float at[3];
         for (int a = 0; a < 3; a++)
@@ -155,54 +174,78 @@ class tile_search
         return {at[0], at[1], at[2], at[0] * at[0] + at[1] * at[1] + at[2] * at[2]};
     }
 
-    __device__ static float4 seen_from_middle(const cells_point &point, const cells_tile &group)
+    __device__ static float4 from_middle(const cells_point &point, const cells_tile &subtile)
     {
-        const int32_t move[3] = {-group.middle[0], -group.middle[1], -group.middle[2]};
-        return relative(point, move);
+        const int32_t move[3] = {-subtile.middle[0], -subtile.middle[1], -subtile.middle[2]};
+        return moved(point, move);
     }
 
-    /* Where the next chunk starts in the ring. */
-    __device__ uint32_t chunk() const
+    /* Returns the tag of the image to which a move takes a point. */
+    __device__ uint32_t tag_of(const int32_t move[3], const cells_tile &subtile) const
+    {
+        int32_t offset[3];
+        uint32_t tag = 0;
+        for (int a = 0; a < 3; a++)
+            offset[a] = move[a] + subtile.middle[a];
+        for (int a = 2; a >= 0; a--) {
+            const int32_t image = __float2int_rn(offset[a] * settings.per_step[a]);
+            for (int c = 0; c < a; c++)
+                offset[c] -= image * job.grid.frame.steps[a][c];
+            tag |= settings.tags.tag_for(image, a);
+        }
+        return tag;
+    }
+
+    /* Returns where the next chunk starts in the ring. */
+    __device__ uint32_t chunk_start() const
     {
         return tested % RING;
     }
 
-    __device__ void stage(bool keep, float4 candidate, const centre &of)
+    /* Appends the candidates of the lanes that `keep` theirs. */
+    __device__ void append(bool keep, float4 candidate, const loaded_point &of)
     {
         const unsigned kept = __ballot_sync(ALL_LANES, keep);
-        const uint32_t place = waiting + __popc(kept & lanes_before());
-        const uint32_t slot = (tested + place) % RING;
-        store_if(keep, memory::STAGED + 16 * slot, candidate);
-        store_if(keep, hits.indices + 4 * place, of.point.index);
+        const uint32_t position = waiting + __popc(kept & lanes_before());
+        const uint32_t slot = (tested + position) % RING;
+        store_if(keep, memory::CANDIDATES + 16 * slot, candidate);
+        store_if(keep, hits.indices + 4 * position, of.point.index);
         if (RADII)
             store_if(keep, memory::RADII + 4 * slot, of.radius);
+        /* A chunk's test starts with its candidates' types. */
+        if (by_types())
+            prefetch_to_l1_if(keep, type_address(job.grid.particles, particle_of(of.point.index)));
         waiting += __popc(kept);
     }
 
-    __device__ void send_for_points(point_stream &stream)
+    __device__ void start_loads(point_stream &stream)
     {
 #pragma unroll
         for (int l = 0; l < LOADS; l++) {
-            const uint32_t t = stream.point(setting, l, held.cursor);
-            held.coming[l] = {cells_load_point(job.grid.points, t), RADII ? job.grid.radii[t] : 0};
+            const uint32_t t = stream.point(settings, l, held.cursor);
+            held.loading[l] = {cells_load_point(job.grid.points, t), RADII ? job.grid.radii[t] : 0};
         }
     }
 
-    /* A load for which the ring may lack room is left to be sent for again. */
-    __device__ void stage_points(point_stream &stream)
+    /* Filters the loaded points into the ring. A load that might not fit is left to be repeated. */
+    __device__ void gather(point_stream &stream, const cells_tile &subtile)
     {
         image_move moves[LOADS];
         for (int l = 0; l < LOADS; l++)
-            moves[l] = stream.move(setting, l, held.cursor);
+            moves[l] = stream.move(settings, l, held.cursor);
+        if (__builtin_expect(OPTIONS & LABELS && settings.tags.are_used(), false))
+            for (int l = 0; l < LOADS; l++)
+                held.loading[l].point.index |= tag_of(moves[l].by, subtile);
         __syncwarp();
         int l = 0;
 #pragma unroll
         for (; l < LOADS; l++) {
             if ((l > 0 && !stream.has_load(l)) || (32 * l >= CHUNK && waiting > RING - 32))
                 break;
-            const centre &come = held.coming[l];
-            const float4 seen = relative(come.point, moves[l].by);
-            stage(held.filter.passes(seen, come.radius) && moves[l].counts, seen, come);
+            const loaded_point &loaded = held.loading[l];
+            const float4 candidate = moved(loaded.point, moves[l].by);
+            append(held.filter.passes(candidate, loaded.radius) && moves[l].is_wanted, candidate,
+                   loaded);
         }
         stream.advance(l, held.cursor);
     }
@@ -211,15 +254,113 @@ class tile_search
     __device__ void pad()
     {
         for (int half = 0, s = lane_number(); half < 2; half++, s += 32) {
-            store_if(s >= waiting, memory::STAGED + 16 * (chunk() + s),
+            store_if(s >= waiting, memory::CANDIDATES + 16 * (chunk_start() + s),
                      float4{0, 0, 0, FAR_SQUARED});
             if (RADII)
-                store_if(s >= waiting, memory::RADII + 4 * (chunk() + s), 0);
+                store_if(s >= waiting, memory::RADII + 4 * (chunk_start() + s), 0);
+            if (OPTIONS)
+                store_if(s >= waiting, hits.indices + 4 * s, 0);
         }
         waiting = CHUNK;
     }
 
-    __device__ bool is_hopeless() const
+    /* ---- Mask */
+
+    /* Clears those of the uncertain hits that the row does not list. */
+    __device__ void resolve(const cells_tile &subtile, uint32_t found[2], const uint32_t certain[2])
+    {
+        const loaded_point centre = own_centre();
+        const float4 q = from_middle(centre.point, subtile);
+        row_and_chunk chunk = {centre.point.index,
+                               memory::CANDIDATES + 16 * chunk_start(),
+                               memory::RADII + 4 * chunk_start(),
+                               hits.indices,
+                               OPTIONS & LABELS ? settings.tags.index_mask : ~0U,
+                               {q.x, q.y, q.z},
+                               centre.radius,
+                               subtile.absolute_error,
+                               {found[0], found[1]},
+                               {certain[0], certain[1]}};
+        const bool uncertain = classify_in_floats<RADII>(job, settings, by_types(), chunk);
+        found[0] = chunk.hits[0], found[1] = chunk.hits[1];
+        if (__builtin_expect(!__any_sync(ALL_LANES, uncertain || checks_each_hit()), true))
+            return;
+        if (checks_each_hit())
+            chunk.certain[0] = chunk.certain[1] = 0;
+        saved_registers saved = {held, row, hits.count, hits.flushed, waiting, hits.next_word};
+        if (found[0] | found[1]) {
+            const uint2 listed = test_exactly(job, chunk, &saved);
+            found[0] = listed.x, found[1] = listed.y;
+        }
+        found[0] |= restore(saved);
+    }
+
+    /* Returns 0, in a way that depends on all that it loads. The next test would otherwise wait for
+     * those loads, and with them for any points that are being loaded. */
+    __device__ uint32_t restore(saved_registers saved)
+    {
+        held = saved.held, row = saved.row;
+        hits.count = saved.count, hits.flushed = saved.flushed, hits.next_word = saved.next_word;
+        waiting = warp_max(saved.waiting); /* This shows the compiler that the lanes agree. */
+        uint32_t words[sizeof saved / 4], all = 0;
+        memcpy(words, &saved, sizeof saved);
+        for (const uint32_t word : words)
+            all ^= word;
+        return all & settings.zero;
+    }
+
+    /* Does the test of a chunk in a kernel with options, and takes from `allowed` what the row
+     * omits.
+     */
+    __device__ chunk_masks test_with_options(const cells_tile &subtile, chunk_addresses at,
+                                             uint32_t allowed[2]) const
+    {
+        const exclusion_table table(job, settings);
+        uint32_t entries[2];
+        int32_t types[2] = {};
+        for (int w = 0; w < 2; w++) {
+            entries[w] = shared_at<uint32_t>(hits.indices + 4 * (32 * w + lane_number()));
+            if (by_types())
+                types[w] = type_at(job.grid.particles, particle_of(entries[w]));
+        }
+        const auto candidates =
+            OPTIONS & LABELS ? table.load(entries) : exclusion_table::candidates{};
+        const chunk_test<RADII> &test = held.test;
+        const chunk_masks masks =
+            !by_types() ? test.by_distance(job.grid, subtile, at)
+            : !(OPTIONS & MANY_TYPES) || (OPTIONS & FEW_TYPES && has_few_types(job.grid))
+                ? test.by_types(job.grid, subtile, at, types, settings.type_reach,
+                                shared_type_lookup(job, settings))
+                : test.by_types(job.grid, subtile, at, types, settings.type_reach,
+                                global_type_lookup(job, settings));
+        if (OPTIONS & LABELS)
+            table.apply(candidates, exclusions.probes, allowed);
+        return masks;
+    }
+
+    __device__ void test_chunk(const cells_tile &subtile, bool is_last)
+    {
+        __syncwarp();
+        const chunk_addresses at = {memory::CANDIDATES + 16 * chunk_start(),
+                                    memory::RADII + 4 * chunk_start(), hits.scratch(is_last)};
+        uint32_t allowed[2] = {held.allowed, ~0U}, found[2];
+        const chunk_masks masks = OPTIONS ? test_with_options(subtile, at, allowed)
+                                          : held.test.by_distance(job.grid, subtile, at);
+        uint32_t uncertain = checks_each_hit();
+        for (int w = 0; w < 2; w++) {
+            found[w] = (masks.near[w] | ~masks.certain[w]) & allowed[w];
+            uncertain |= ~masks.certain[w] & allowed[w];
+        }
+        if (__builtin_expect(__any_sync(ALL_LANES, uncertain != 0), false))
+            resolve(subtile, found, masks.certain);
+        hits.add_chunk(found);
+        held.allowed = ~0U;
+        waiting -= CHUNK, tested += CHUNK;
+    }
+
+    /* ---- The loop over both */
+
+    __device__ bool is_over_limit() const
     {
         const cells_build_counters *counters = job.counters;
         return __any_sync(ALL_LANES, (tested > CELLS_LONGEST_ROW) |
@@ -227,108 +368,51 @@ class tile_search
                                          (load_relaxed(&counters->longest) > CELLS_LONGEST_ROW));
     }
 
-    __device__ void spill()
+    __device__ void flush_pool()
     {
-        write(known, false);
-        freed_bytes += hits.bytes();
-        hits.free();
-        abandoned |= tested >= HEAVY_TILE && is_hopeless();
+        hits.emit(job.rows, known, false);
+        flushed_bytes += hits.bytes();
+        hits.drop_hits();
+        abandoned |= tested >= HEAVY_TILE && is_over_limit();
     }
 
-    /* Settles the hits that a distance in floats does not, and writes any details. */
-    __device__ void settle(const cells_tile &group, uint32_t found[2], const uint32_t sure[2])
+    __device__ void search_subtile(const cells_tile &subtile)
     {
-        const centre from = own_centre();
-        const float4 q = seen_from_middle(from.point, group);
-        sighting seen = {from.point.index,
-                         memory::STAGED + 16 * chunk(),
-                         memory::RADII + 4 * chunk(),
-                         hits.indices,
-                         {q.x, q.y, q.z},
-                         from.radius,
-                         group.absolute_error,
-                         {found[0], found[1]},
-                         {sure[0], sure[1]}};
-        const bool open = judge_again<RADII>(job.grid, seen);
-        found[0] = seen.hits[0], found[1] = seen.hits[1];
-        if (__builtin_expect(!__any_sync(ALL_LANES, open || setting.each_matters), true))
-            return;
-        spare aside = {held, row, hits.count, hits.freed, waiting, hits.next_word};
-        if (found[0] | found[1]) {
-            const destination all = known;
-            seen.details = {all.offset + int64_t{hits.count} * job.rows.stride,
-                            all.room - hits.count};
-            const uint2 standing = look_closer(job, seen, &aside);
-            found[0] = standing.x, found[1] = standing.y;
-        }
-        found[0] |= take_back(aside);
-    }
-
-    /* Gives 0, by way of all that it loads. The next test would otherwise wait for those loads, and
-     * with them for any points that are on their way. */
-    __device__ uint32_t take_back(spare back)
-    {
-        held = back.held, row = back.row;
-        hits.count = back.count, hits.freed = back.freed, hits.next_word = back.next_word;
-        waiting = __reduce_max_sync(ALL_LANES, back.waiting); /* shows that the lanes agree */
-        uint32_t words[sizeof back / 4], all = 0;
-        memcpy(words, &back, sizeof back);
-        for (const uint32_t word : words)
-            all ^= word;
-        return all & setting.zero;
-    }
-
-    __device__ void test_chunk(const cells_tile &group, bool is_last)
-    {
-        __syncwarp();
-        const verdicts v = held.test(job.grid, group, memory::STAGED + 16 * chunk(),
-                                     memory::RADII + 4 * chunk(), hits.gap(is_last));
-        uint32_t found[2] = {(v.near[0] | ~v.sure[0]) & held.allowed, v.near[1] | ~v.sure[1]};
-        const uint32_t doubts = (~v.sure[0] & held.allowed) | ~v.sure[1] | setting.each_matters;
-        if (__builtin_expect(__any_sync(ALL_LANES, doubts != 0), false))
-            settle(group, found, v.sure);
-        hits.add_chunk(found);
-        held.allowed = ~0U;
-        waiting -= CHUNK, tested += CHUNK;
-    }
-
-    __device__ void search_group(const cells_tile &group)
-    {
-        held.filter = {job.grid, group};
-        const int place = begin + lane_number() - group.begin;
-        const bool member = place >= 0 && place < group.end - group.begin;
-        const float4 q = seen_from_middle(own.point, group);
+        held.filter = {job.grid, subtile};
+        const int position = begin + lane_number() - subtile.begin;
+        const bool member = position >= 0 && position < subtile.end - subtile.begin;
+        const float4 q = from_middle(own.point, subtile);
         const float4 tested_as = {q.x, q.y, q.z, member ? q.w : FAR_SQUARED};
-        held.test = {job.grid, group, tested_as, own.radius, memory::STAGED};
+        held.test = {job.grid, subtile, tested_as, own.radius, by_types()};
 
-        /* The group's own points come first. */
-        stage(job.self_search && member, q, own);
-        held.allowed = job.self_search ? cells_allowed_in_tile(job.grid.half, place & 31) : ~0U;
+        /* In a self search, the subtile's own points come first. */
+        append(job.self_search && member, q, own);
+        held.allowed = job.self_search ? cells_allowed_in_tile(job.grid.half, position & 31) : ~0U;
 
-        point_stream stream(group);
+        point_stream stream(subtile);
         held.cursor = {};
         /* With a second copy of the test, for the last chunks, the code would outgrow its cache. */
         for (;;) {
-            if (__builtin_expect(stream.is_dry(), RADII != NO_RADII) &&
-                !stream.refill(job, setting, group, abandoned, held.cursor)) {
+            if (__builtin_expect(stream.is_empty(), RADII != NO_RADII) &&
+                !stream.refill(job, settings, subtile, abandoned, held.cursor)) {
                 if (waiting == 0)
                     return;
                 if (waiting < CHUNK)
                     pad();
             }
-            const bool more = !stream.is_dry();
+            const bool more = !stream.is_empty();
             if (waiting >= CHUNK) {
-                const bool is_last = !more && waiting == CHUNK && group.end == end;
-                /* Before the loads: this branch would wait for them. */
+                const bool is_last = !more && waiting == CHUNK && subtile.end == end;
+                /* This branch comes before the loads, since it would wait for them. */
                 if (__builtin_expect(hits.is_full(is_last), false))
-                    spill();
-                send_for_points(stream);
-                test_chunk(group, is_last);
+                    flush_pool();
+                start_loads(stream);
+                test_chunk(subtile, is_last);
             } else {
-                send_for_points(stream);
+                start_loads(stream);
             }
             if (more)
-                stage_points(stream);
+                gather(stream, subtile);
         }
     }
 };

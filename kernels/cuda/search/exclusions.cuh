@@ -1,0 +1,235 @@
+/* The candidates that some rows of a tile omit at any distance.
+ *
+ * A hash table in shared memory maps each ID that the tile excludes to a mask of its rows. Each
+ * lane looks up a candidate, and a transposition of the 32 x 32 bits gives each row the candidates
+ * that it omits. So the cost for a candidate does not grow with the number of exclusions. An active
+ * centre's own particle is one more key.
+ *
+ * The table probes linearly from the start of a bucket of four slots. It is searched by a 32-bit
+ * fingerprint, so that one load reads a bucket. The fingerprint and the key's upper half, which is
+ * compared afterwards, together determine the key. */
+#ifndef CELLS_CUDA_SEARCH_EXCLUSIONS_CUH
+#define CELLS_CUDA_SEARCH_EXCLUSIONS_CUH
+
+#include "kernels/cuda/search/warp_memory.cuh"
+
+namespace search
+{
+
+/* Returns bit `lane` of each lane's word. Unrolled, it would push the search out of the instruction
+ * cache. */
+__device__ inline uint32_t transpose_bits(uint32_t word)
+{
+    const int lane = lane_number();
+    uint32_t lower_bits = 0xFFFF;
+#pragma unroll 1
+    for (int half = 16; half > 0; half /= 2, lower_bits ^= lower_bits << half) {
+        const uint32_t kept = lane & half ? ~lower_bits : lower_bits;
+        const uint32_t other = __shfl_xor_sync(ALL_LANES, word, half);
+        const uint32_t moved = __funnelshift_l(other, other, lane & half ? -half : half);
+        word = (word & kept) | (moved & ~kept);
+    }
+    return word;
+}
+
+/* This is what filling a table has shown. */
+struct table_load {
+    int32_t keys;
+    int32_t
+        probes; /* Every key lies within so many buckets of its own; 0 if the keys did not fit. */
+};
+
+class exclusion_table
+{
+  public:
+    static constexpr uint32_t BUCKET = 4;
+
+    __host__ __device__ static uint32_t slots_for(uint32_t buckets)
+    {
+        return BUCKET * buckets + SPARE_SLOTS;
+    }
+
+    __device__ exclusion_table(const cells_search_job &the_job, const tile_settings &the_settings)
+        : job(the_job), settings(the_settings)
+    {
+    }
+
+    /* Enters what the tile's rows omit. The lane has row k. */
+    __device__ table_load fill(int32_t k) const
+    {
+        const cells_point_set &centres = job.centres;
+#pragma unroll 1
+        for (uint32_t first = 0; first < slots_for(settings.buckets); first += 32) {
+            shared_at<uint32_t>(settings.fingerprints + 4 * (first + lane_number())) = EMPTY;
+            shared_at<slot_value>(settings.slot_values + 8 * (first + lane_number())) = {};
+        }
+        __syncwarp();
+        const int32_t i = centres.active ? centres.active[k] : k;
+        insertions done = {};
+        if (__builtin_expect(centres.active != nullptr, false))
+            insert(key_of_entry(i), done);
+        if (centres.exclusions.data)
+            insert_exclusions(i, done);
+        const uint32_t buckets = warp_max(done.farthest) / (4 * BUCKET) + 1;
+        return {warp_sum(done.keys),
+                buckets <= SPARE_SLOTS / BUCKET ? static_cast<int32_t>(buckets) : 0};
+    }
+
+    /* These are the lane's two candidates of a chunk, loaded well before they are needed. */
+    struct candidates {
+        uint32_t entries[2];
+        table_key ids[2];
+    };
+
+    __device__ candidates load(const uint32_t entries[2]) const
+    {
+        candidates own = {{entries[0], entries[1]}, {}};
+        if (job.centres.exclusions.data)
+            for (int w = 0; w < 2; w++)
+                own.ids[w] = settings.ids.load(job.grid.particles.ids.data,
+                                               settings.tags.particle_of(entries[w]));
+        return own;
+    }
+
+    /* Takes out of `allowed` those of the warp's candidates that the lane's row omits. */
+    __device__ void apply(const candidates &own, int32_t probes, uint32_t allowed[2]) const
+    {
+        uint32_t rows[2] = {0, 0};
+        if (job.centres.exclusions.data) {
+            const table_key keys[2] = {settings.ids.key_of(own.ids[0]),
+                                       settings.ids.key_of(own.ids[1])};
+            find(keys, probes, rows);
+        }
+        if (__builtin_expect(job.centres.active != nullptr, false)) {
+            const table_key keys[2] = {key_of_entry(own.entries[0]), key_of_entry(own.entries[1])};
+            find(keys, probes, rows);
+        }
+        if (__builtin_expect(job.omit_passive, false))
+            for (int w = 0; w < 2; w++) {
+                const uint32_t j = own.entries[w];
+                rows[w] |= j >= job.grid.owned && job.grid.particles.images[j].passive ? ~0U : 0;
+            }
+        for (int w = 0; w < 2; w++)
+            if (__any_sync(ALL_LANES, rows[w]))
+                allowed[w] &= ~transpose_bits(rows[w]);
+    }
+
+  private:
+    /* An ID of -1 pads the caller's table, and its fingerprint marks an empty slot. */
+    static constexpr uint32_t MIXER = 0x65EBCA6BU, EMPTY = ~0U - MIXER;
+
+    const cells_search_job &job;
+    const tile_settings &settings;
+
+    struct alignas(8) slot_value {
+        int32_t upper;
+        uint32_t rows;
+    };
+
+    struct insertions {
+        int32_t keys;
+        uint32_t farthest; /* A key lies so many bytes after its bucket; past the spare slots, one
+                              failed. */
+    };
+
+    /* An entry with a tag is another image, and so has another key. No ID is this low. */
+    __device__ static table_key key_of_entry(uint32_t entry)
+    {
+        return {entry, INT32_MIN};
+    }
+
+    __device__ static uint32_t fingerprint_of(table_key key)
+    {
+        return key.lower + static_cast<uint32_t>(key.upper) * MIXER;
+    }
+
+    /* Returns the offset of a bucket among the fingerprints. Multiplying by the golden ratio
+     * spreads consecutive IDs evenly. */
+    __device__ uint32_t bucket_of(uint32_t fingerprint) const
+    {
+        return 4 * BUCKET * __umulhi(fingerprint * 0x9E3779B9U, settings.buckets);
+    }
+
+    /* Enters a key for each lane's row. The lanes probe in step, and one that has its slot finds it
+     * again. A lane with padding takes the same steps on any slot, and changes nothing there. A key
+     * fails if it finds no slot, or if another has its fingerprint. */
+    __device__ void insert(table_key key, insertions &done) const
+    {
+        const int lane = lane_number();
+        const bool is_key = (key.lower & static_cast<uint32_t>(key.upper)) != ~0U;
+        const uint32_t fingerprint = fingerprint_of(key);
+        const uint32_t bucket = is_key ? bucket_of(fingerprint) : 4 * lane;
+        const uint32_t last = is_key ? bucket + 4 * SPARE_SLOTS : bucket;
+        uint32_t offset = bucket;
+        for (bool moves = true; __any_sync(ALL_LANES, moves); offset += moves ? 4 : 0) {
+            uint32_t *slot = &shared_at<uint32_t>(settings.fingerprints + offset);
+            const uint32_t found = atomicCAS(slot, EMPTY, fingerprint);
+            moves = (found != EMPTY) & (found != fingerprint) & (offset != last);
+        }
+        slot_value &value = shared_at<slot_value>(settings.slot_values + 2 * offset);
+        const bool is_new = (atomicOr(&value.rows, uint32_t{is_key} << lane) == 0) & is_key;
+        store_if(is_new, settings.slot_values + 2 * offset, key.upper);
+        __syncwarp();
+        const bool failed = is_key & ((fingerprint == EMPTY) | (value.upper != key.upper));
+        __syncwarp();
+        done.keys += is_new;
+        done.farthest = max(done.farthest, failed ? 4 * SPARE_SLOTS : offset - bucket);
+    }
+
+    /* Each lane reads its own row. Each step loads for the next, and prefetches the next sector. */
+    __device__ void insert_exclusions(int32_t i, insertions &done) const
+    {
+        const cells_field &exclusions = job.centres.exclusions;
+        const bool is_covered = i < job.centres.exclusion_rows,
+                   is_wide = exclusions.type == CELLS_I64;
+        const uint64_t row =
+            uint64_t{is_covered ? static_cast<uint32_t>(i) : 0} * settings.exclusion_stride;
+        const char *address = static_cast<const char *>(exclusions.data) + row;
+        const auto load = [&](bool wanted) -> int64_t {
+            if (is_wide)
+                return wanted ? __ldg(reinterpret_cast<const long long *>(address)) : -1;
+            return wanted ? __ldg(reinterpret_cast<const int *>(address)) : -1;
+        };
+
+        int64_t next = load(is_covered);
+#pragma unroll 1
+        for (int32_t column = 1; column <= exclusions.components; column++) {
+            const table_key key = {static_cast<uint32_t>(next), static_cast<int32_t>(next >> 32)};
+            address += is_wide ? 8 : 4;
+            if (__builtin_expect(exclusions.y != nullptr, false))
+                address =
+                    static_cast<const char *>(column == 1 ? exclusions.y : exclusions.z) + row;
+            prefetch_to_l1_if(is_covered && column % 4 == 1 && column + 3 < exclusions.components,
+                              address + (is_wide ? 24 : 12));
+            next = load(is_covered && column < exclusions.components);
+            insert(key, done);
+        }
+    }
+
+    /* Adds to each of two masks the rows that omit its key. */
+    __device__ void find(const table_key keys[2], int32_t probes, uint32_t rows[2]) const
+    {
+        uint32_t fingerprints[2], offsets[2], matches[2];
+        for (int w = 0; w < 2; w++) {
+            fingerprints[w] = fingerprint_of(keys[w]);
+            offsets[w] = bucket_of(fingerprints[w]);
+            matches[w] = 4 * (slots_for(settings.buckets) - 1); /* The last slot is always empty. */
+        }
+#pragma unroll 1
+        for (int32_t probe = 0; probe < probes; probe++)
+            for (int w = 0; w < 2; offsets[w++] += 4 * BUCKET) {
+                const uint4 bucket = shared_at<uint4>(settings.fingerprints + offsets[w]);
+                const uint32_t slots[BUCKET] = {bucket.x, bucket.y, bucket.z, bucket.w};
+                for (uint32_t s = 0; s < BUCKET; s++)
+                    matches[w] = slots[s] == fingerprints[w] ? offsets[w] + 4 * s : matches[w];
+            }
+        for (int w = 0; w < 2; w++) {
+            const slot_value value = shared_at<slot_value>(settings.slot_values + 2 * matches[w]);
+            rows[w] |= value.upper == keys[w].upper ? value.rows : 0;
+        }
+    }
+};
+
+} // namespace search
+
+#endif
