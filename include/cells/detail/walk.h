@@ -158,7 +158,10 @@ CELLS_INLINE void cells_begin_walk(cells_walk *walk, const cells_search_box *sea
     const cells_range empty = {0, 0, {0, 0, 0}, 0};
     walk->search_box = *search_box;
     walk->x = walk->y = walk->z = none;
-    walk->layer = -1;
+    /* This is always -1. Given the constant, the assembler of CUDA 13.0 may keep the layer in a
+     * register that the whole warp shares, although its threads reach a layer at different times.
+     */
+    walk->layer = -1 - (search_box->low[0] == INT32_MIN);
     walk->level = CELLS_MAX_LEVELS;
     walk->node = 0;
     walk->range = empty;
