@@ -5,7 +5,7 @@
  * that it omits. So the cost for a candidate does not grow with the number of exclusions. An active
  * centre's own particle is one more key.
  *
- * The table probes linearly from the start of a bucket of four slots. It is searched by a 32-bit
+ * The table probes linearly, in buckets of four slots. It is searched by a 32-bit
  * fingerprint, so that one load reads a bucket. The fingerprint and the key's upper half, which is
  * compared afterwards, together determine the key. */
 #ifndef CELLS_CUDA_SEARCH_EXCLUSIONS_CUH
@@ -16,8 +16,8 @@
 namespace search
 {
 
-/* Returns bit `lane` of each lane's word. Unrolled, it would push the search out of the instruction
- * cache. */
+/* Rerotations bit `lane` of each lane's word. Unrolled, it would push the search out of the
+ * instruction cache. */
 __device__ inline uint32_t transpose_bits(uint32_t word)
 {
     const int lane = lane_number();
@@ -70,9 +70,9 @@ class exclusion_table
             insert(key_of_entry(i), done);
         if (centres.exclusions.data)
             insert_exclusions(i, done);
-        const uint32_t buckets = warp_max(done.farthest) / (4 * BUCKET) + 1;
+        const uint32_t farthest = warp_max(done.farthest);
         return {warp_sum(done.keys),
-                buckets <= SPARE_SLOTS / BUCKET ? static_cast<int32_t>(buckets) : 0};
+                farthest < TOO_FAR ? static_cast<int32_t>(farthest / (4 * BUCKET)) + 1 : 0};
     }
 
     /* These are the lane's two candidates of a chunk, loaded well before they are needed. */
@@ -117,6 +117,10 @@ class exclusion_table
   private:
     /* An ID of -1 pads the caller's table, and its fingerprint marks an empty slot. */
     static constexpr uint32_t MIXER = 0x65EBCA6BU, EMPTY = ~0U - MIXER;
+    static constexpr uint32_t GOLDEN = 0x9E3779B9U;
+    /* A key that comes so many bytes from its bucket has failed. That keeps the last bucket empty.
+     */
+    static constexpr uint32_t TOO_FAR = 4 * (SPARE_SLOTS - BUCKET);
 
     const cells_search_job &job;
     const tile_settings &settings;
@@ -128,8 +132,7 @@ class exclusion_table
 
     struct insertions {
         int32_t keys;
-        uint32_t farthest; /* A key lies so many bytes after its bucket; past the spare slots, one
-                              failed. */
+        uint32_t farthest; /* No key has been probed for more bytes. */
     };
 
     /* An entry with a tag is another image, and so has another key. No ID is this low. */
@@ -143,29 +146,33 @@ class exclusion_table
         return key.lower + static_cast<uint32_t>(key.upper) * MIXER;
     }
 
-    /* Returns the offset of a bucket among the fingerprints. Multiplying by the golden ratio
+    /* Rerotations the offset of a bucket among the fingerprints. Multiplying by the golden ratio
      * spreads consecutive IDs evenly. */
     __device__ uint32_t bucket_of(uint32_t fingerprint) const
     {
-        return 4 * BUCKET * __umulhi(fingerprint * 0x9E3779B9U, settings.buckets);
+        return 4 * BUCKET * __umulhi(fingerprint * GOLDEN, settings.buckets);
     }
 
     /* Enters a key for each lane's row. The lanes probe in step, and one that has its slot finds it
-     * again. A lane with padding takes the same steps on any slot, and changes nothing there. A key
-     * fails if it finds no slot, or if another has its fingerprint. */
+     * again. Keys take the slots of a bucket in different orders, so that fewer of them collide. A
+     * lane with padding takes the same steps on any slot, and changes nothing there. A key fails if
+     * it finds no slot, or if another has its fingerprint. */
     __device__ void insert(table_key key, insertions &done) const
     {
         const int lane = lane_number();
         const bool is_key = (key.lower & static_cast<uint32_t>(key.upper)) != ~0U;
         const uint32_t fingerprint = fingerprint_of(key);
         const uint32_t bucket = is_key ? bucket_of(fingerprint) : 4 * lane;
-        const uint32_t last = is_key ? bucket + 4 * SPARE_SLOTS : bucket;
-        uint32_t offset = bucket;
-        for (bool moves = true; __any_sync(ALL_LANES, moves); offset += moves ? 4 : 0) {
-            uint32_t *slot = &shared_at<uint32_t>(settings.fingerprints + offset);
+        const uint32_t last = is_key ? TOO_FAR : 0,
+                       rotation = is_key ? (fingerprint * GOLDEN >> 8) & 12 : 0;
+        uint32_t distance = 0;
+        for (bool moves = true; __any_sync(ALL_LANES, moves); distance += moves ? 4 : 0) {
+            uint32_t *slot =
+                &shared_at<uint32_t>(settings.fingerprints + bucket + (distance ^ rotation));
             const uint32_t found = atomicCAS(slot, EMPTY, fingerprint);
-            moves = (found != EMPTY) & (found != fingerprint) & (offset != last);
+            moves = (found != EMPTY) & (found != fingerprint) & (distance != last);
         }
+        const uint32_t offset = bucket + (distance ^ rotation);
         slot_value &value = shared_at<slot_value>(settings.slot_values + 2 * offset);
         const bool is_new = (atomicOr(&value.rows, uint32_t{is_key} << lane) == 0) & is_key;
         store_if(is_new, settings.slot_values + 2 * offset, key.upper);
@@ -173,37 +180,51 @@ class exclusion_table
         const bool failed = is_key & ((fingerprint == EMPTY) | (value.upper != key.upper));
         __syncwarp();
         done.keys += is_new;
-        done.farthest = max(done.farthest, failed ? 4 * SPARE_SLOTS : offset - bucket);
+        done.farthest = max(done.farthest, failed ? TOO_FAR : distance);
     }
 
-    /* Each lane reads its own row. Each step loads for the next, and prefetches the next sector. */
+    /* Each lane reads its own row, a sector of memory at a time, and a sector ahead of its use. The
+     * IDs then queue up for one copy of the insertion. */
     __device__ void insert_exclusions(int32_t i, insertions &done) const
     {
+        constexpr int BATCH = 4;
         const cells_field &exclusions = job.centres.exclusions;
-        const bool is_covered = i < job.centres.exclusion_rows,
-                   is_wide = exclusions.type == CELLS_I64;
-        const uint64_t row =
-            uint64_t{is_covered ? static_cast<uint32_t>(i) : 0} * settings.exclusion_stride;
-        const char *address = static_cast<const char *>(exclusions.data) + row;
-        const auto load = [&](bool wanted) -> int64_t {
-            if (is_wide)
-                return wanted ? __ldg(reinterpret_cast<const long long *>(address)) : -1;
-            return wanted ? __ldg(reinterpret_cast<const int *>(address)) : -1;
-        };
-
-        int64_t next = load(is_covered);
+        const int32_t width = exclusions.components;
+        const int32_t own_width = i < job.centres.exclusion_rows ? width : 0;
+        int64_t queue[BATCH], coming[BATCH] = {};
 #pragma unroll 1
-        for (int32_t column = 1; column <= exclusions.components; column++) {
-            const table_key key = {static_cast<uint32_t>(next), static_cast<int32_t>(next >> 32)};
-            address += is_wide ? 8 : 4;
-            if (__builtin_expect(exclusions.y != nullptr, false))
-                address =
-                    static_cast<const char *>(column == 1 ? exclusions.y : exclusions.z) + row;
-            prefetch_to_l1_if(is_covered && column % 4 == 1 && column + 3 < exclusions.components,
-                              address + (is_wide ? 24 : 12));
-            next = load(is_covered && column < exclusions.components);
-            insert(key, done);
+        for (int32_t column = -BATCH; column < width; column += column < 0 ? BATCH : 1) {
+            if (column % BATCH == 0) {
+                memcpy(queue, coming, sizeof queue);
+                load_exclusions<BATCH>(i, column + BATCH, own_width, coming);
+            }
+            if (column >= 0)
+                insert({static_cast<uint32_t>(queue[0]), static_cast<int32_t>(queue[0] >> 32)},
+                       done);
+            for (int k = 1; k < BATCH; k++)
+                queue[k - 1] = queue[k];
         }
+    }
+
+    /* Loads some of particle i's exclusions from column `first` on, with padding from `end` on. */
+    template <int COUNT>
+    __device__ void load_exclusions(uint32_t i, int32_t first, int32_t end,
+                                    int64_t ids[COUNT]) const
+    {
+        const cells_field &exclusions = job.centres.exclusions;
+        const uint64_t offset = uint64_t{i} * settings.exclusion_stride;
+        const char *row = static_cast<const char *>(exclusions.data) + offset;
+        const auto load = [&](auto *adjacent) {
+            for (int k = 0; k < COUNT; k++)
+                ids[k] = first + k < end ? __ldg(adjacent + first + k) : -1;
+        };
+        if (__builtin_expect(exclusions.y != nullptr, false))
+            for (int k = 0; k < COUNT; k++)
+                ids[k] = k < 3 && first + k < end ? cells_integer_at(&exclusions, i, k) : -1;
+        else if (exclusions.type == CELLS_I64)
+            load(reinterpret_cast<const long long *>(row));
+        else
+            load(reinterpret_cast<const int *>(row));
     }
 
     /* Adds to each of two masks the rows that omit its key. */
