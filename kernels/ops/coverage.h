@@ -1,9 +1,9 @@
 /* These operations check queries and radii against what a halo was planned for. Coordinates are
- * fractions, as kernels/common/lattice.h defines them. */
+ * fractions, as kernels/ops/lattice.h defines them. */
 #ifndef CELLS_OPS_COVERAGE_H
 #define CELLS_OPS_COVERAGE_H
 
-#include "kernels/common/lattice.h"
+#include "kernels/ops/lattice.h"
 
 #include <cells/detail/grid.h>
 
@@ -24,7 +24,8 @@ enum {
 
 typedef struct cells_coverage {
     cells_lattice lattice;
-    double occupied_low[3], occupied_high[3]; /* An image of each particle of any rank is in here. */
+    double occupied_low[3],
+        occupied_high[3]; /* An image of each particle of any rank is in here. */
     int32_t zone_count;
     cells_zone zones[CELLS_MOST_ZONES];
 } cells_coverage;

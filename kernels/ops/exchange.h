@@ -1,9 +1,9 @@
 /* These are the operations of decomposition, migration and the halo. Coordinates are fractions, as
- * kernels/common/lattice.h defines them. */
+ * kernels/ops/lattice.h defines them. */
 #ifndef CELLS_OPS_EXCHANGE_H
 #define CELLS_OPS_EXCHANGE_H
 
-#include "kernels/common/lattice.h"
+#include "kernels/ops/lattice.h"
 
 #include <cells/list.h>
 #include <cells/owners.h>
@@ -152,7 +152,7 @@ typedef struct cells_find_ghosts_job {
     bool half; /* Passive ghosts are left out. */
     double cutoff;
     double bond_cutoff; /* If it is not 0, a half halo keeps the passive ghosts within it. */
-    double pad[3]; /* This is the skin plus the bound on rounding. */
+    double pad[3];      /* This is the skin plus the bound on rounding. */
 
     /* Only this rank's own particles lie strictly inside the exclusive box, and no receiver has a
      * radius above `radius`. So a particle deep inside the box needs no search. */

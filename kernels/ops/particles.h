@@ -2,7 +2,7 @@
 #ifndef CELLS_OPS_PARTICLES_H
 #define CELLS_OPS_PARTICLES_H
 
-#include "kernels/common/lattice.h"
+#include "kernels/ops/lattice.h"
 
 /* Copies entry `from_index[k]`, or without an index entry k, to entry k, for each k below `count`.
  * The fields have the same type and components, and do not overlap. */
@@ -17,7 +17,8 @@ typedef struct cells_copy_field_job {
 typedef struct cells_wrap_job {
     cells_lattice lattice;
     cells_field positions, images;
-    cells_field velocities; /* If given, each loses the boxes crossed times the vectors of `rate`. */
+    cells_field
+        velocities; /* If given, each loses the boxes crossed times the vectors of `rate`. */
     cells_box rate;
     int64_t count;
     uint64_t *fault;
@@ -61,12 +62,12 @@ typedef struct cells_flip_images_job {
 } cells_flip_images_job;
 
 /* Each of these is the function cells_name_item of kernels/common/, for each k below `count`. */
-#define CELLS_PARTICLES_OPS(X)          \
-    X(copy_field, cells_copy_field_job) \
-    X(wrap, cells_wrap_job)             \
+#define CELLS_PARTICLES_OPS(X)            \
+    X(copy_field, cells_copy_field_job)   \
+    X(wrap, cells_wrap_job)               \
     X(flip_images, cells_flip_images_job) \
-    X(check_skin, cells_check_skin_job) \
-    X(pack_ids, cells_pack_ids_job)     \
+    X(check_skin, cells_check_skin_job)   \
+    X(pack_ids, cells_pack_ids_job)       \
     X(look_up_ids, cells_look_up_ids_job)
 
 #endif

@@ -3,7 +3,7 @@
 #define CELLS_SRC_GEOMETRY_BOX_H
 
 #include "kernels/backend.h"
-#include "kernels/common/lattice.h"
+#include "kernels/ops/lattice.h"
 
 /* Checks a box for positions of 2 or 3 `dimensions`, and prepares it. */
 cells_status cells_lattice_of(cells_context *ctx, const cells_box *box, int dimensions,

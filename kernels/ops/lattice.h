@@ -1,6 +1,6 @@
 /* Fractional coordinates, for wrapping and decomposition. */
-#ifndef CELLS_COMMON_LATTICE_H
-#define CELLS_COMMON_LATTICE_H
+#ifndef CELLS_OPS_LATTICE_H
+#define CELLS_OPS_LATTICE_H
 
 #include <cells/detail/exact.h>
 
