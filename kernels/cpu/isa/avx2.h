@@ -35,10 +35,14 @@ static inline unsigned negative(floats a)
 #define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
 static const uint64_t lanes_of[256] = {MASKS_64(0U), MASKS_64(64U), MASKS_64(128U), MASKS_64(192U)};
 
+static inline ints lanes_in(unsigned mask)
+{
+    return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&lanes_of[mask]));
+}
+
 static inline ints packed(ints a, unsigned mask)
 {
-    const __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&lanes_of[mask]));
-    return (ints)_mm256_permutevar8x32_epi32((__m256i)a, lanes);
+    return (ints)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)lanes_in(mask));
 }
 
 static inline point_lanes load_points(const cells_point *from)

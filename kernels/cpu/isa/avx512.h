@@ -30,6 +30,11 @@ static inline ints packed(ints a, unsigned mask)
     return (ints)_mm512_mask_compress_epi32((__m512i)a, (__mmask16)mask, (__m512i)a);
 }
 
+static inline ints lanes_in(unsigned mask)
+{
+    return packed(lane_numbers(), mask);
+}
+
 static inline ints pick(ints a, ints which, ints b)
 {
     return (ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)which, (__m512i)b);

@@ -4,6 +4,13 @@
 
 #include "kernels/cpu/isa/types.h"
 
+static inline ints packed(ints a, unsigned mask);
+
+static inline ints lanes_in(unsigned mask)
+{
+    return packed(lane_numbers(), mask);
+}
+
 static inline floats looked_up(const float table[2 * LANES], ints which)
 {
     floats values = {0};

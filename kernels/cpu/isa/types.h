@@ -23,6 +23,7 @@
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 
 /* These two hold the x, y and z of one point, and have four lanes in every instruction set. */
 typedef double double4 __attribute__((vector_size(32)));
@@ -68,8 +69,7 @@ static inline floats all(float value)
 /* Lanes past the end of an array hold anything, and may overflow. */
 static inline ints wrapping_sum(ints a, int32_t b)
 {
-    typedef uint32_t words __attribute__((vector_size(4 * LANES)));
-    return (ints)((words)a + (uint32_t)b);
+    return (ints)((uints)a + (uint32_t)b);
 }
 
 static inline floats as_floats(ints a)

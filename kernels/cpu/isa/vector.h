@@ -13,6 +13,7 @@
  *
  * generic.h has a version of each of these that any instruction set can use:
  *
+ *   lanes_in(mask)        returns the numbers of the lanes in `mask`, packed
  *   looked_up(table, k)   returns table[k] in each lane, from a table of 2 * LANES floats
  *   lesser4(a, b)         returns the lesser of each of four doubles
  *   larger4(a, b)         returns the larger of each

@@ -10,6 +10,8 @@
 #define PREFETCHED_BYTES 1024
 /* In interleaved rows they run so many slots ahead, which is past the usual tile. */
 #define PREFETCHED_SLOTS 4096
+/* A row's count over so many steps fits 16 bits. */
+#define COUNTED_STEPS 2048
 
 typedef enum entry_kind {
     INDICES_IN_LIST, /* The entries are particles, and their memory is not in the cache. */
@@ -23,16 +25,16 @@ CELLS_SPECIALISED int32_t expand_row(const cells_candidates *candidates, int row
                                      int32_t *to)
 {
     int32_t *next = to;
-    ints numbers = lane_numbers();
+    ints first = {0};
 #pragma GCC unroll 4
     for (int64_t step = 0; step < candidates->steps; step++) {
         if (kind == INDICES_IN_LIST)
             __builtin_prefetch(cells_past(next, PREFETCHED_BYTES));
 #pragma GCC unroll 4
-        for (int lane = 0; lane < CELLS_STEP; lane += LANES, numbers += LANES) {
+        for (int lane = 0; lane < CELLS_STEP; lane += LANES, first += LANES) {
             const unsigned mask = (unsigned)candidates->hits[step][row] >> lane & ALL_LANES;
             const int32_t *index = candidates->index + step * CELLS_STEP + lane;
-            store_ints(next, packed(kind == NUMBERS ? numbers : load_ints(index), mask));
+            store_ints(next, kind == NUMBERS ? first + lanes_in(mask) : packed(load_ints(index), mask));
             next += population(mask);
         }
     }
@@ -76,21 +78,31 @@ static void collect_rows(const cells_search_job *job, const cells_tile *tile,
     searcher->entries = searcher->buffer_needed = entries, searcher->longest = longest;
 }
 
+/* Returns the population count of each half of each lane, as sums of 2, 4, 8 and 16 bits. */
+static inline uints half_populations(uints bits)
+{
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F;
+    return (bits + (bits >> 8)) & 0x00FF00FF;
+}
+
 static void count_rows(const cells_search_job *job, const cells_tile *tile,
                        cells_searcher *searcher)
 {
-    const cells_candidates *candidates = &searcher->candidates;
+    const cells_candidates candidates = searcher->candidates;
     int32_t counts[CELLS_TILE] = {0};
-    for (int64_t step = 0; step < candidates->steps; step++) {
-        const uint16_t *hits = candidates->hits[step];
-#pragma omp simd
-        for (int row = 0; row < CELLS_TILE; row++) {
-            /* This population count adds up fields of 2, 4 and 8 bits, so that it vectorises. */
-            uint16_t bits = (uint16_t)(hits[row] - (hits[row] >> 1 & 0x5555));
-            bits = (uint16_t)((bits & 0x3333) + (bits >> 2 & 0x3333));
-            bits = (uint16_t)((bits + (bits >> 4)) & 0x0F0F);
-            counts[row] += (uint16_t)(bits * 0x0101) >> 8;
+    for (int64_t first = 0; first < candidates.steps; first += COUNTED_STEPS) {
+        const int64_t end = first + cells_min(candidates.steps - (int32_t)first, COUNTED_STEPS);
+        uint16_t part[CELLS_TILE];
+        for (int row = 0; row < CELLS_TILE; row += 2 * LANES) {
+            uints sum = {0};
+            for (int64_t step = first; step < end; step++)
+                sum += half_populations((uints)load_ints(&candidates.hits[step][row]));
+            store_ints(part + row, (ints)sum);
         }
+        for (int row = 0; row < CELLS_TILE; row++)
+            counts[row] += part[row];
     }
     int64_t entries = 0;
     int32_t longest = searcher->longest;
@@ -147,7 +159,8 @@ static void save_tile(const cells_tile *tile, cells_searcher *searcher)
 
 /* ---- Rows that have their offsets are staged, a few at a time, and then copied to the list. */
 
-/* Copies one array of the staged rows, whose items have `size` bytes, unless the list lacks it. */
+/* Copies one array of the staged rows, whose items have `size` bytes, unless the list lacks it.
+ * If `staged` is NULL, the items are zero. */
 CELLS_SPECIALISED void copy_array(const cells_search_job *job, const cells_tile *tile,
                                   const staged_rows *rows, void *list, const void *staged,
                                   size_t size)
@@ -163,11 +176,9 @@ CELLS_SPECIALISED void copy_array(const cells_search_job *job, const cells_tile 
     }
     for (int k = 0; k < rows->count; k++) {
         char *to = (char *)list + (size_t)offsets[points[k].index] * size;
-        const char *end = (const char *)staged + (size_t)rows->starts[k + 1] * size;
-        for (const char *from = (const char *)staged + (size_t)rows->starts[k] * size; from < end;
-             from += size, to += CELLS_TILE * size) {
+        for (int64_t slot = rows->starts[k], end = rows->starts[k + 1]; slot < end; slot++, to += CELLS_TILE * size) {
             cells_fetch(to, PREFETCHED_SLOTS * (int64_t)size);
-            memcpy(to, from, size);
+            cells_copy_or_zero(to, staged, (size_t)slot * size, size);
         }
     }
 }
@@ -198,17 +209,14 @@ static void emit_in_place(const cells_search_job *job, const cells_tile *tile,
     staged_rows rows;
     for (rows.first = 0; rows.first < rows_of(tile); rows.first += rows.count) {
         int32_t *neighbours = staged->neighbours;
-        if (by_entry)
+        if (by_entry) {
             stage_entries(tile, *candidates, NUMBERS, &rows, neighbours);
-        else
+            stage_geometry(job, tile, candidates, &exact, &rows, *staged);
+        } else {
             stage_entries(tile, *candidates, INDICES, &rows, neighbours);
-        stage_geometry(job, tile, candidates, &exact, &rows, *staged);
-        const int32_t *index = candidates->index, numbers = by_entry ? rows.starts[rows.count] : 0;
-#pragma GCC unroll 8
-        for (int32_t k = 0; k < numbers; k++)
-            neighbours[k] = index[neighbours[k]];
+        }
         copy_array(job, tile, &rows, list->neighbours, neighbours, sizeof *neighbours);
-        copy_array(job, tile, &rows, list->shifts, staged->shifts, sizeof *list->shifts);
+        copy_array(job, tile, &rows, list->shifts, exact.kind == NO_SHIFTS ? NULL : staged->shifts, sizeof *list->shifts);
         copy_array(job, tile, &rows, list->distances, staged->distances, sizeof *list->distances);
         copy_array(job, tile, &rows, list->vectors, staged->vectors, sizeof *list->vectors);
     }

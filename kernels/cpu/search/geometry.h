@@ -71,7 +71,7 @@ static box_lanes box_lanes_of(const cells_box *box)
     return lanes;
 }
 
-/* Writes a row's distances and vectors. Either array may be NULL. */
+/* Writes a row's squared distances and its vectors. Either array may be NULL. */
 CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes box, int row,
                                            const int32_t *numbers, int32_t count, bool shifted,
                                            double *distances, double (*vectors)[3])
@@ -98,11 +98,11 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
         for (int e = 0; e < ENTRY_GROUP && vectors; e++)
             store_double4(vectors[k + e], d[e]);
         if (distances)
-            store_double4(distances + k, square_roots(squared_lengths(d)));
+            store_double4(distances + k, squared_lengths(d));
     }
 }
 
-/* Writes a row's geometry from the slot `first` on, by the exact test of each pair. */
+/* Completes a row's entries from the slot `first` on, by the exact test of each pair. */
 static void write_by_pair(const cells_search_job *job, const cells_tile *tile,
                           const cells_candidates *candidates, const exact_tile *exact, int row,
                           const cells_row_arrays *to, int32_t first, int32_t count)
@@ -115,7 +115,6 @@ static void write_by_pair(const cells_search_job *job, const cells_tile *tile,
         cells_pair pair;
         approximate(candidates, &exact->centres, row, c, approx);
         cells_exact_test(&job->grid, &centre, candidates->index[c], approx, &pair);
-        pair.j = c;
         cells_store_pair(to, &pair, slot);
     }
 }
@@ -126,15 +125,27 @@ typedef struct staged_rows {
     int32_t starts[CELLS_TILE + 1]; /* Each row starts at this slot of the staged arrays. */
 } staged_rows;
 
-/* Fills in the geometry of the staged rows, whose `neighbours` hold the numbers of candidates. */
+/* Turns the numbers of candidates into indices, and any squared distances into distances. The roots
+ * have a loop of their own, since their latency would hold up the one that makes the squares. */
+static void finish_entries(const int32_t *index, int32_t count, int32_t *neighbours,
+                           double *distances)
+{
+    for (int64_t k = 0; k < count; k += ENTRY_GROUP) {
+        for (int e = 0; e < ENTRY_GROUP; e++)
+            neighbours[k + e] = index[neighbours[k + e]];
+        if (distances)
+            store_double4(distances + k, square_roots(load_double4(distances + k)));
+    }
+}
+
+/* Completes the staged rows, whose `neighbours` hold the numbers of candidates. It leaves out the
+ * shifts of a tile that has none. */
 static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
                            const cells_candidates *candidates, const exact_tile *exact,
                            const staged_rows *rows, cells_row_arrays to)
 {
     const box_lanes box = box_lanes_of(&job->grid.frame.box);
     const shift_kind kind = exact->kind;
-    if (to.shifts && kind == NO_SHIFTS)
-        memset(to.shifts, 0, (size_t)rows->starts[rows->count] * sizeof *to.shifts);
     for (int k = 0; k < rows->count; k++) {
         const int row = rows->first + k;
         const int32_t first = rows->starts[k], count = rows->starts[k + 1] - first;
@@ -154,6 +165,8 @@ static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
         else
             write_displacements(exact, box, row, numbers, count, false, distances, vectors);
     }
+    if (kind != SHIFTS_BY_PAIR)
+        finish_entries(candidates->index, rows->starts[rows->count], to.neighbours, to.distances);
 }
 
 #endif

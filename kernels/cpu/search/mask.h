@@ -4,6 +4,7 @@
 #ifndef CELLS_CPU_SEARCH_MASK_H
 #define CELLS_CPU_SEARCH_MASK_H
 
+#include "kernels/cpu/search/exclusions.h"
 #include "kernels/cpu/search/type_cutoffs.h"
 
 /* So many rows share each load of candidates; more would not fit the registers. */
@@ -205,9 +206,9 @@ static void mask_tile(const cells_search_job *job, const cells_tile *tile,
     if (job->self_search)
         clear_own_points(job, tile, test.candidates.hits, new_numbers);
     if (job->centres.active)
-        cells_clear_active(job, tile, searcher);
+        clear_active(job, tile, searcher, &rows.centres);
     if (cells_has_exclusions(job))
-        cells_clear_excluded(job, tile, searcher);
+        clear_excluded(job, tile, searcher);
     for (uncertain &= ~0U >> (CELLS_TILE - count); uncertain; uncertain &= uncertain - 1)
         classify_row(job, tile, test, &rows, __builtin_ctz(uncertain));
 }

@@ -63,13 +63,3 @@ void cells_place_searcher(const cells_search_job *job, cells_searcher *searcher,
     place_staged(&job->rows, count + CELLS_STAGED_ENTRIES, &searcher->staged, arena);
     searcher->buffer = cells_arena_take(arena, 2 * searcher->buffer_capacity, sizeof(int32_t));
 }
-
-void cells_read_keys(const cells_field *ids, const cells_searcher *searcher)
-{
-    const cells_field field = *ids;
-    const int32_t *index = searcher->candidates.index;
-    int64_t *keys = searcher->keys;
-    keys[-1] = -1;
-    for (int32_t c = 0, count = searcher->candidates.count; c < count; c++)
-        keys[c] = field.data ? cells_integer_at(&field, index[c], 0) : index[c];
-}

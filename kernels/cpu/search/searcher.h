@@ -86,19 +86,6 @@ static inline bool cells_has_exclusions(const cells_search_job *job)
 void cells_place_searcher(const cells_search_job *job, cells_searcher *searcher,
                           cells_arena *arena);
 
-/* Sets the searcher's keys to its candidates' IDs, or to their indices if `ids` is not given. */
-void cells_read_keys(const cells_field *ids, const cells_searcher *searcher);
-
-/* ---- exclusions.c */
-
-/* Clears the hits that the rows' exclusions name. */
-void cells_clear_excluded(const cells_search_job *job, const cells_tile *tile,
-                          const cells_searcher *searcher);
-
-/* Clears each active particle's hit on itself, and leaves those on its other images. */
-void cells_clear_active(const cells_search_job *job, const cells_tile *tile,
-                        const cells_searcher *searcher);
-
 /* ---- sort_candidates.c */
 
 /* Tries to put the candidates' numbers into the searcher's `order` by ID alone. Returns false if

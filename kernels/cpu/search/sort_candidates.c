@@ -9,6 +9,17 @@ enum {
     LEADING_BITS = 28
 };
 
+/* Sets the keys to the candidates' IDs, or to their indices if `ids` is not given. */
+static void read_keys(const cells_field *ids, const cells_searcher *searcher)
+{
+    const cells_field field = *ids;
+    const int32_t *index = searcher->candidates.index, count = searcher->candidates.count;
+    int64_t *keys = searcher->keys;
+#pragma GCC unroll 4
+    for (int32_t c = 0; c < count; c++)
+        keys[c] = field.data ? cells_integer_at(&field, index[c], 0) : index[c];
+}
+
 /* Makes the keys relative to the least. Returns the bits that are then set in any of them. */
 static uint64_t subtract_least(int64_t *keys, int32_t count)
 {
@@ -69,7 +80,7 @@ bool cells_order_by_id(const cells_search_job *job, cells_searcher *searcher)
     int32_t *order = searcher->order;
     for (int32_t c = 0; c < count; c++)
         order[c] = c;
-    cells_read_keys(&job->grid.particles.ids, searcher);
+    read_keys(&job->grid.particles.ids, searcher);
     uint64_t leading = subtract_least(searcher->keys, count);
     for (int extra = __builtin_popcountll(leading) - LEADING_BITS; extra > 0; extra--)
         leading &= leading - 1;
@@ -85,14 +96,14 @@ bool cells_order_by_id(const cells_search_job *job, cells_searcher *searcher)
 
 void cells_order_fully(const cells_search_job *job, cells_searcher *searcher, int32_t (*shifts)[4])
 {
-    cells_read_keys(&(cells_field){0}, searcher);
+    read_keys(&(cells_field){0}, searcher);
     sort_by_keys(searcher);
     for (int a = 2; a >= 0 && shifts; a--) {
         for (int32_t c = 0; c < searcher->candidates.count; c++)
             searcher->keys[c] = shifts[c][a];
         sort_by_keys(searcher);
     }
-    cells_read_keys(&job->grid.particles.ids, searcher);
+    read_keys(&job->grid.particles.ids, searcher);
     sort_by_keys(searcher);
 }
 

@@ -21,25 +21,35 @@ static inline bool cells_streams(const cells_row_arrays *rows)
     return rows->capacity * slot_bytes > 32 << 20;
 }
 
-/* Copies bytes into the rows, and with `stream` past the cache. */
-static inline void cells_copy_out(void *to, const void *from, size_t bytes, bool stream)
+/* Copies bytes from an offset in `from`, or writes zeros if that is NULL. */
+static inline void cells_copy_or_zero(void *to, const void *from, size_t offset, size_t bytes)
+{
+    if (from)
+        memcpy(to, (const char *)from + offset, bytes);
+    else
+        memset(to, 0, bytes);
+}
+
+/* Does the same into the rows, and with `stream` past the cache. */
+static inline void cells_copy_out(char *to, const void *from, size_t bytes, bool stream)
 {
     size_t done = 0;
 #ifdef __x86_64__
-    if (stream && bytes >= 2 * CELLS_LINE_BYTES) {
+    if (stream && bytes >= 2 * (size_t)CELLS_LINE_BYTES) {
         /* The parts of lines at both ends go through the cache. */
         cells_fetch(to, (int64_t)bytes);
         done = -(uintptr_t)to % CELLS_LINE_BYTES;
-        memcpy(to, from, done);
+        cells_copy_or_zero(to, from, 0, done);
         for (; done + CELLS_LINE_BYTES <= bytes; done += CELLS_LINE_BYTES)
-            for (int part = 0; part < 4; part++)
-                _mm_stream_si128(
-                    (__m128i *)((char *)to + done) + part,
-                    _mm_loadu_si128((const __m128i *)((const char *)from + done) + part));
+            for (size_t at = 0; at < CELLS_LINE_BYTES; at += sizeof(__m128i)) {
+                __m128i part;
+                cells_copy_or_zero(&part, from, done + at, sizeof part);
+                _mm_stream_si128((__m128i *)(to + done + at), part);
+            }
     }
 #endif
     (void)stream;
-    memcpy((char *)to + done, (const char *)from + done, bytes - done);
+    cells_copy_or_zero(to + done, from, done, bytes - done);
 }
 
 /* Makes this thread's non-temporal stores visible to the others. */

@@ -8,14 +8,28 @@
 #include "kernels/cpu/search/mask.h"
 #include "kernels/cpu/simd.h"
 
-/* Unless the particles are in cell order, these lie anywhere, and would hold up later stores. */
-static void prefetch_rows(const cells_search_job *job, const cells_tile *tile)
+/* Prefetches a field's entries for the candidates. In cell order, several of those share a line. */
+static void prefetch_field(const cells_field *field, const cells_candidates *candidates, int every)
+{
+    for (int32_t c = 0; c < candidates->count; c += every)
+        cells_fetch(field->data, candidates->index[c] * (int64_t)field->stride);
+}
+
+/* Prefetches what follows the distance tests, which hide the wait for it. */
+static void prefetch_tile(const cells_search_job *job, const cells_tile *tile,
+                          const cells_candidates *candidates)
 {
     for (int32_t t = tile->begin; t < tile->end; t++) {
         const int64_t k = job->points[t].index;
         cells_fetch(job->rows.counts, k * (int64_t)sizeof *job->rows.counts);
         cells_fetch(job->rows.offsets, k * (int64_t)sizeof *job->rows.offsets);
     }
+    if (cells_has_exclusions(job)) {
+        prefetch_exclusions(job, tile);
+        prefetch_field(&job->grid.particles.ids, candidates, 4);
+    }
+    if (cells_has_geometry(&job->rows))
+        prefetch_field(&job->grid.particles.positions, candidates, 2);
 }
 
 /* Puts the candidates in the order of sorted rows. Returns the new number of each. */
@@ -72,7 +86,7 @@ void CELLS_SIMD_NAME(cells_search)(const cells_search_job *job, cells_searcher *
         const cells_tile tile = first_tile(job, begin, end);
         const int32_t *new_numbers;
         if (gather_tile(job, &tile, searcher, &new_numbers)) {
-            prefetch_rows(job, &tile);
+            prefetch_tile(job, &tile, &searcher->candidates);
             mask_tile(job, &tile, searcher, new_numbers);
             emit_tile(job, &tile, searcher, in_place);
         }
