@@ -55,6 +55,28 @@ double bench_time(const bench *b, bench_work work)
     return bench_median(samples, count);
 }
 
+typedef struct copy_job {
+    const bench *b;
+    char *memory;
+    size_t bytes;
+} copy_job;
+
+static void copy(void *data)
+{
+    const copy_job *c = data;
+    bench_check(c->b, cells_copy(c->b->ctx, c->memory, c->memory + c->bytes, c->bytes));
+}
+
+double bench_bandwidth(const bench *b)
+{
+    copy_job c = {b, NULL, (size_t)256 << 20};
+    c.memory = bench_array(b, NULL, 2 * c.bytes);
+    bench_check(b, cells_fill(b->ctx, c.memory, 1, 2 * c.bytes));
+    const double ms = bench_time(b, (bench_work){copy, &c, NULL});
+    cells_free(b->ctx, c.memory);
+    return 2 * (double)c.bytes / ms;
+}
+
 void bench_table(const char *title)
 {
     printf("\n### %s\n\n| work | ms | peer | peer's ms | ratio |\n"

@@ -14,9 +14,10 @@ extern "C" {
 typedef struct bench {
     cells_context *ctx; /* It uses the default stream. */
     bool on_gpu;
-    int threads;         /* The CPU back end uses this many. */
-    const char *liquid;  /* This is the file of --liquid, or NULL. */
-    const char **inputs; /* These are the files of --input, ended by NULL; or NULL. */
+    int threads;           /* The CPU back end uses this many. */
+    const char *liquid;    /* This is the file of --liquid, or NULL. */
+    const char *molecules; /* This is the file of --molecules, or NULL. */
+    const char **inputs;   /* These are the files of --input, ended by NULL; or NULL. */
 } bench;
 
 /* A piece of work is timed by calling `run(data)`. */
@@ -29,6 +30,9 @@ typedef struct bench_work {
 /* Returns the median milliseconds of one run, after a warm-up. Short runs that need no preparing
  * are queued back to back, so that the wait for the stream at the end counts for little. */
 double bench_time(const bench *b, bench_work work);
+
+/* Returns the bandwidth of a copy, which moves each byte twice, in bytes per millisecond. */
+double bench_bandwidth(const bench *b);
 
 /* Sorts the samples, and returns the middle one. */
 double bench_median(double *samples, int count);
@@ -57,6 +61,7 @@ uint32_t bench_random(uint64_t *seed);
 
 /* Each of these prints one section. */
 void bench_rebuild(const bench *b);
+void bench_options(const bench *b);
 void bench_threads(const bench *b);
 void bench_sizes(const bench *b);
 void bench_systems(const bench *b);

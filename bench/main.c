@@ -11,12 +11,14 @@ static const struct section {
     void (*run)(const bench *b);
 } sections[] = {
     {"rebuild", "neighbour lists of a liquid, beside LAMMPS and vesin", bench_rebuild},
+    {"options", "each option of a list, beside vesin; and molecules, beside LAMMPS", bench_options},
     {"threads", "a half list of the liquid, by number of threads", bench_threads},
     {"sizes", "a full list of the liquid, by number of particles", bench_sizes},
     {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
      bench_systems},
     {"inputs", "the files of --input, beside the liquid", bench_inputs},
-    {"molecules", "partners, special pairs, ragged fields and shear, beside a half list", bench_molecules},
+    {"molecules", "partners, special pairs, ragged fields and shear, beside a half list",
+     bench_molecules},
     {"sort", "the radix sort, beside CUB or vqsort", bench_sort},
     {"scan", "prefix sums, beside CUB", bench_scan},
     {"histogram", "each strategy, and several channels, beside CUB", bench_histogram},
@@ -32,7 +34,7 @@ enum {
 
 typedef struct request {
     cells_context_options options;
-    const char *liquid, **inputs;
+    const char *liquid, *molecules, **inputs;
     bool named[SECTIONS], any_named;
 } request;
 
@@ -71,6 +73,8 @@ static request read_command_line(int argc, const char **argv)
          "cpu|cuda"},
         {"threads", 0, POPT_ARG_INT, &r.options.threads, 0, "of the CPU back end; default: 1", "N"},
         {"liquid", 0, POPT_ARG_STRING, &r.liquid, 0, "32,000 Lennard-Jones atoms", "FILE"},
+        {"molecules", 0, POPT_ARG_STRING, &r.molecules, 0, "a molecular system, in angstroms",
+         "FILE"},
         {"input", 0, POPT_ARG_ARGV, &r.inputs, 0, "a system of your own; may be repeated", "FILE"},
         {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
         POPT_TABLEEND};
@@ -92,7 +96,10 @@ static request read_command_line(int argc, const char **argv)
 int main(int argc, const char **argv)
 {
     const request r = read_command_line(argc, argv);
-    bench b = {.threads = r.options.threads, .liquid = r.liquid, .inputs = r.inputs};
+    bench b = {.threads = r.options.threads,
+               .liquid = r.liquid,
+               .molecules = r.molecules,
+               .inputs = r.inputs};
     bench_check(&b, cells_context_create(&r.options, &b.ctx));
     if (*cells_context_fallback_cause(b.ctx))
         fprintf(stderr, "cells_bench: running on the CPU: %s\n",

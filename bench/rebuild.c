@@ -7,29 +7,6 @@
 
 #define CUTOFF 2.8
 
-typedef struct copy_job {
-    const bench *b;
-    char *memory;
-    size_t bytes;
-} copy_job;
-
-static void copy(void *data)
-{
-    const copy_job *c = data;
-    bench_check(c->b, cells_copy(c->b->ctx, c->memory, c->memory + c->bytes, c->bytes));
-}
-
-/* Returns the bandwidth in bytes per millisecond. A copy moves each byte twice. */
-static double memory_bandwidth(const bench *b)
-{
-    copy_job c = {b, NULL, (size_t)256 << 20};
-    c.memory = bench_array(b, NULL, 2 * c.bytes);
-    bench_check(b, cells_fill(b->ctx, c.memory, 1, 2 * c.bytes));
-    const double ms = bench_time(b, (bench_work){copy, &c, NULL});
-    cells_free(b->ctx, c.memory);
-    return 2 * (double)c.bytes / ms;
-}
-
 static rebuild_result time_liquid(const bench *b, int copies, rebuild_case t)
 {
     workload s = workload_liquid(b, copies);
@@ -40,8 +17,8 @@ static rebuild_result time_liquid(const bench *b, int copies, rebuild_case t)
 
 static rebuild_case gpu_case(double cutoff)
 {
-    return (rebuild_case){
-        {.cutoff = cutoff, .layout = CELLS_ROWS_INTERLEAVED}, CELLS_F32, false, false};
+    return (rebuild_case){.options = {.cutoff = cutoff, .layout = CELLS_ROWS_INTERLEAVED},
+                          .real = CELLS_F32};
 }
 
 static void gpu_sizes(const bench *b)
@@ -54,7 +31,7 @@ static void gpu_sizes(const bench *b)
     } cases[] = {{1, CUTOFF, "0.150, HOOMD-blue"}, {2, CUTOFF, "0.83, HOOMD-blue"},
                  {4, CUTOFF, "3.7, cornerstone"},  {8, CUTOFF, ""},
                  {4, 1.5, "1.48, HOOMD-blue"},     {4, 5.0, "22.9, cornerstone"}};
-    const double bandwidth = memory_bandwidth(b);
+    const double bandwidth = bench_bandwidth(b);
     printf("\n### Full lists in f32, in ms\n\n| particles | cutoff | interleaved | ordering alone "
            "| enqueued | compressed | shuffled | floor | best peer, H200 |\n"
            "| --- | --- | --- | --- | --- | --- | --- | --- | --- |\n");
@@ -88,7 +65,7 @@ static void gpu_variants(const bench *b)
 
 static rebuild_case cpu_case(double cutoff, bool half)
 {
-    return (rebuild_case){{.cutoff = cutoff, .half = half}, CELLS_F64, false, false};
+    return (rebuild_case){.options = {.cutoff = cutoff, .half = half}, .real = CELLS_F64};
 }
 
 /* Times a rebuild on a context of its own. The time is NAN if the processor lacks the instruction
@@ -123,7 +100,7 @@ static void print_speedup(const char *work, rebuild_result o, double bandwidth, 
 
 static void cpu_peers(const bench *b, const workload *s)
 {
-    const double bandwidth = memory_bandwidth(b), lammps = lammps_time(s, CUTOFF, true);
+    const double bandwidth = bench_bandwidth(b), lammps = lammps_time(s, CUTOFF, true);
     const rebuild_case half = cpu_case(CUTOFF, true);
     printf("\n### %lld particles in f64, on one thread\n\n| list | ms | ordering alone | floor | "
            "peer | peer's ms | times faster |\n"
@@ -136,7 +113,7 @@ static void cpu_peers(const bench *b, const workload *s)
     print_speedup("half at 2.8, portable", time_with(b, CELLS_ISA_PORTABLE, 1, s, half), bandwidth,
                   "LAMMPS", lammps);
     print_speedup("half at 2.8", time_with(b, CELLS_ISA_BEST, 1, s, half), bandwidth, "vesin",
-                  vesin_time(s, CUTOFF, true));
+                  vesin_time(s, CUTOFF, true, "P"));
     static const struct {
         const char *work;
         double cutoff;

@@ -11,12 +11,11 @@
 
 static rebuild_case full_list(const bench *b, double cutoff)
 {
-    return (rebuild_case){{.cutoff = cutoff,
-                           .rule = cutoff > 0 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
-                           .layout = b->on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED},
-                          b->on_gpu ? CELLS_F32 : CELLS_F64,
-                          false,
-                          false};
+    return (rebuild_case){
+        .options = {.cutoff = cutoff,
+                    .rule = cutoff > 0 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS,
+                    .layout = b->on_gpu ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED},
+        .real = b->on_gpu ? CELLS_F32 : CELLS_F64};
 }
 
 static rebuild_result begin_table(const bench *b, const char *title)

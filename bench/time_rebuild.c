@@ -66,11 +66,61 @@ static cells_field upload_radii(const bench *b, const workload *s)
     return cells_packed(radii, CELLS_F64, 1);
 }
 
+/* Returns the IDs, the types or the exclusions, as `entry` gives them, in 32 or 64 bits. */
+static cells_field
+upload_integers(const bench *b, const workload *s, const rebuild_case *t, cells_type type,
+                int width, int64_t (*entry)(const workload *, const rebuild_case *, int64_t, int))
+{
+    const int64_t count = workload_count(s) * width;
+    const size_t bytes = (size_t)count * cells_type_size(type);
+    void *host = bench_host_array(bytes);
+#pragma omp parallel for
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t value = entry(s, t, k / width, (int)(k % width));
+        if (type == CELLS_I32)
+            ((int32_t *)host)[k] = (int32_t)value;
+        else
+            ((int64_t *)host)[k] = value;
+    }
+    const cells_field field = cells_packed(bench_array(b, host, bytes), type, width);
+    free(host);
+    return field;
+}
+
+static int64_t id_of(const workload *s, const rebuild_case *t, int64_t i, int k)
+{
+    (void)s, (void)t, (void)k;
+    return i;
+}
+
+static int64_t type_of(const workload *s, const rebuild_case *t, int64_t i, int k)
+{
+    (void)k;
+    return i % s->count % t->options.type_count;
+}
+
+static int64_t exclusion_of(const workload *s, const rebuild_case *t, int64_t i, int k)
+{
+    (void)t;
+    return workload_partner(s, s->exclusions, i, k);
+}
+
+static double pair_cutoff(const workload *s, const rebuild_case *t, int64_t i, int64_t j)
+{
+    const cells_list_options *o = &t->options;
+    if (o->rule != CELLS_WITHIN_CUTOFF)
+        return fmax(s->radii[i % s->count], s->radii[j % s->count]);
+    return o->type_count
+               ? o->type_cutoffs[type_of(s, t, i, 0) * o->type_count + type_of(s, t, j, 0)]
+               : o->cutoff;
+}
+
 /* Counts the neighbours of particle i among the first `count`, by the nearest image in `box`, whose
  * vectors form a lower triangle. */
-static int64_t brute_row(const workload *s, const cells_box *box, int64_t count, double cutoff,
-                         int64_t i)
+static int64_t brute_row(const workload *s, const cells_box *box, int64_t count,
+                         const rebuild_case *t, int64_t i)
 {
+    const double cutoff = t->options.rule == CELLS_WITHIN_CUTOFF ? t->options.cutoff : 0;
     double centre[3], x[3];
     int64_t found = -1;
     workload_position(s, s->x, i, centre);
@@ -79,10 +129,11 @@ static int64_t brute_row(const workload *s, const cells_box *box, int64_t count,
             workload_position(s, s->x, j, x);
         else
             memcpy(x, s->x[j], sizeof x);
-        const double r = cutoff > 0 ? cutoff : fmax(s->radii[i % s->count], s->radii[j % s->count]);
+        double r = cutoff > 0 ? cutoff : pair_cutoff(s, t, i, j);
         double d[3] = {x[0] - centre[0], x[1] - centre[1], x[2] - centre[2]};
         if ((fabs(d[2]) >= r) & (fabs(d[2]) <= box->vectors[2][2] - r))
             continue;
+        r = pair_cutoff(s, t, i, j);
         for (int a = 2; a >= 0 && (a == 2 || fabs(d[a + 1]) < r); a--) {
             const double n = box->periodic[a] ? rint(d[a] / box->vectors[a][a]) : 0;
             for (int c = 0; c <= a; c++)
@@ -95,13 +146,14 @@ static int64_t brute_row(const workload *s, const cells_box *box, int64_t count,
 
 /* Counts the entries of one periodic copy. The counts are cached, since most tables repeat a few.
  */
-static int64_t brute_copy(const workload *s, double cutoff)
+static int64_t brute_copy(const workload *s, const rebuild_case *t)
 {
+    const double cutoff = t->options.rule == CELLS_WITHIN_CUTOFF ? t->options.cutoff : 0;
     static struct {
         double key;
         int64_t entries;
     } cache[CACHED_COUNTS];
-    double key = cutoff + s->base_box.vectors[1][0];
+    double key = cutoff + t->options.type_count + s->base_box.vectors[1][0];
     for (int32_t i = 0; i < s->count; i++)
         key += (i + 1) * s->x[i][i % 3] + (cutoff > 0 ? 0 : s->radii[i]);
     int slot = 0;
@@ -118,21 +170,34 @@ static int64_t brute_copy(const workload *s, double cutoff)
         int64_t entries = 0;
 #pragma omp parallel for reduction(+ : entries)
         for (int32_t i = 0; i < s->count; i++)
-            entries += brute_row(&eight, &box, count, cutoff, i);
+            entries += brute_row(&eight, &box, count, t, i);
         cache[slot].key = key, cache[slot].entries = entries;
     }
     return cache[slot].entries;
+}
+
+int64_t brute_entries(const workload *s, const rebuild_case *t)
+{
+    int64_t entries = brute_copy(s, t);
+    for (int64_t k = 0; t->exclusions && k < (int64_t)s->count * s->exclusions.width; k++) {
+        const int32_t i = (int32_t)(k / s->exclusions.width), j = s->exclusions.partners[k];
+        int shift[3];
+        entries -=
+            j >= 0 && workload_nearest_image(s, i, j, shift) < pow(pair_cutoff(s, t, i, j), 2);
+    }
+    return entries * (workload_count(s) / s->count);
 }
 
 static void check_counts(const bench *b, const workload *s, const rebuild_case *t,
                          const cells_rows *rows, const int32_t *order)
 {
     const cells_box box = workload_box(s);
-    const double cutoff = t->options.rule == CELLS_WITHIN_CUTOFF ? t->options.cutoff : 0;
     int64_t expected = 0, found = 0;
     if (s->count <= MOST_COUNTED && s->box_scale == 1 && box.periodic[0] && box.periodic[1] &&
         box.periodic[2]) {
-        expected = brute_copy(s, cutoff) * (rows->count / s->count) / (t->options.half ? 2 : 1);
+        /* A point also lists the particle that it stands on. */
+        expected = brute_entries(s, t) / (t->options.half ? 2 : 1) +
+                   (t->query == QUERY_POINTS ? rows->count : 0);
         found = rows->entries;
     }
     for (int64_t k = expected ? SAMPLED_ROWS : 0; k < SAMPLED_ROWS; k++) {
@@ -140,7 +205,7 @@ static void check_counts(const bench *b, const workload *s, const rebuild_case *
         int32_t i, count;
         bench_check(b, cells_download(b->ctx, &i, order + row, sizeof i));
         bench_check(b, cells_download(b->ctx, &count, rows->counts + row, sizeof count));
-        expected += brute_row(s, &box, rows->count, cutoff, i);
+        expected += brute_row(s, &box, rows->count, t, i);
         found += count;
     }
     if (found != expected)
@@ -153,6 +218,8 @@ typedef struct rebuild_job {
     cells_list *list;
     cells_particles particles[2];
     int turn;
+    cells_queries queries;
+    cells_layout layout;
 } rebuild_job;
 
 static void build(void *data)
@@ -165,6 +232,12 @@ static void enqueue(void *data)
 {
     rebuild_job *r = data;
     bench_check(r->b, cells_list_enqueue(r->list, &r->particles[r->turn++ % 2]));
+}
+
+static void query(void *data)
+{
+    rebuild_job *r = data;
+    bench_check(r->b, cells_list_query(r->list, &r->queries, r->layout));
 }
 
 static void put_in_order(void *data)
@@ -203,19 +276,25 @@ rebuild_result time_rebuild(const bench *b, const workload *s, rebuild_case t)
     const int64_t count = workload_count(s);
     fprintf(stderr, "\rtiming %lld particles...\033[K\r", (long long)count);
     workload states[3] = {displaced(s, 1, 0.05), displaced(s, 2, 0.05), displaced(s, 3, 0)};
-    cells_field fields[4] = {0};
-    for (int k = 0; k < 3; k++)
-        fields[k] = upload_positions(b, &states[k], t.real);
-    const int field_count = t.options.rule == CELLS_WITHIN_CUTOFF ? 3 : 4;
-    if (field_count == 4)
-        fields[3] = upload_radii(b, s);
-    cells_particles particles = {.size = sizeof particles,
-                                 .owned = count,
-                                 .box = workload_box(&states[0]),
-                                 .positions = fields[2],
-                                 .radii = fields[3]};
-    rebuild_job r = {b, NULL, {particles, particles}, 0};
+    cells_particles particles = {
+        .size = sizeof particles, .owned = count, .box = workload_box(&states[0])};
+    cells_field fields[7];
+    int field_count = 0;
+    for (; field_count < 3; field_count++)
+        fields[field_count] = upload_positions(b, &states[field_count], t.real);
+    particles.positions = fields[2];
+    if (t.options.rule != CELLS_WITHIN_CUTOFF)
+        fields[field_count++] = particles.radii = upload_radii(b, s);
+    if (t.options.type_count)
+        fields[field_count++] = particles.types = upload_integers(b, s, &t, CELLS_I32, 1, type_of);
+    if (t.options.sorted || t.exclusions)
+        fields[field_count++] = particles.ids = upload_integers(b, s, &t, CELLS_I64, 1, id_of);
+    if (t.exclusions)
+        fields[field_count++] = particles.exclusions =
+            upload_integers(b, s, &t, CELLS_I64, s->exclusions.width, exclusion_of);
+    rebuild_job r = {.b = b, .particles = {particles, particles}, .layout = t.options.layout};
     r.particles[0].positions = fields[0], r.particles[1].positions = fields[1];
+    t.options.queries |= t.query != QUERY_NONE;
     t.options.size = sizeof t.options;
     bench_check(b, cells_list_create(b->ctx, &t.options, &r.list));
     int32_t *order = choose_order(&r, &particles, t.shuffled);
@@ -223,8 +302,13 @@ rebuild_result time_rebuild(const bench *b, const workload *s, rebuild_case t)
 
     rebuild_result o = {.particles = count,
                         .ordering_ms = bench_time(b, (bench_work){put_in_order, &r, NULL})};
+    r.queries = (cells_queries){.size = sizeof r.queries, .count = count};
+    if (t.query == QUERY_ACTIVE)
+        r.queries.active = upload_integers(b, s, &t, CELLS_I32, 1, id_of).data;
+    else
+        r.queries.positions = r.particles[r.turn % 2].positions;
     build(&r);
-    o.ms = bench_time(b, (bench_work){t.enqueued ? enqueue : build, &r, NULL});
+    o.ms = bench_time(b, (bench_work){t.query ? query : t.enqueued ? enqueue : build, &r, NULL});
     const cells_rows *rows;
     cells_list_stats stats = {.size = sizeof stats};
     bench_check(b, cells_list_check(r.list));
@@ -237,6 +321,7 @@ rebuild_result time_rebuild(const bench *b, const workload *s, rebuild_case t)
 
     cells_list_destroy(r.list);
     cells_free(b->ctx, order);
+    cells_free(b->ctx, (void *)r.queries.active);
     for (int k = 0; k < field_count; k++)
         cells_free(b->ctx, fields[k].data);
     for (int k = 0; k < 3; k++)

@@ -113,7 +113,7 @@ workload workload_plummer(int32_t count, double neighbours)
 
 void workload_free(workload *s)
 {
-    free(s->x), free(s->radii);
+    free(s->x), free(s->radii), free(s->bonds.partners), free(s->exclusions.partners);
 }
 
 int64_t workload_count(const workload *s)

@@ -1,4 +1,4 @@
-"""Time vesin on a LAMMPS data file: vesin_time.py FILE CUTOFF half|full."""
+"""Time vesin on a LAMMPS data file: vesin_time.py FILE CUTOFF half|full QUANTITIES."""
 
 import importlib.util
 import os
@@ -9,8 +9,8 @@ import timeit
 NOT_INSTALLED = 127
 
 
-def main(path: str, cutoff: str, kind: str) -> None:
-    """Print the median seconds of a build of the index pairs, on one thread."""
+def main(path: str, cutoff: str, kind: str, quantities: str) -> None:
+    """Print the median seconds of a build that returns these quantities, on one thread."""
     if not importlib.util.find_spec("vesin"):
         sys.exit(NOT_INSTALLED)
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -24,7 +24,7 @@ def main(path: str, cutoff: str, kind: str) -> None:
     box = np.diag(faces[:, 1] - faces[:, 0])
     calculator = vesin.NeighborList(cutoff=float(cutoff), full_list=kind == "full")
     times = timeit.repeat(
-        lambda: calculator.compute(points, box, periodic=True, quantities="P", copy=False),
+        lambda: calculator.compute(points, box, periodic=True, quantities=quantities, copy=False),
         number=1,
         repeat=5,
     )
