@@ -2,7 +2,7 @@
  * the barriers of a radix sort would cost more than its work. Every block counts all the keys for
  * itself, with a counter for each possible key, and so learns the output positions of its own
  * tile. */
-#include "kernels/cuda/toolbox/sort.cuh"
+#include "kernels/cuda/toolbox/sort_pass.cuh"
 
 #include <cells/scan.cuh>
 

@@ -8,7 +8,7 @@
 #ifndef CELLS_CUDA_TOOLBOX_SORT_TILE_CUH
 #define CELLS_CUDA_TOOLBOX_SORT_TILE_CUH
 
-#include "kernels/cuda/toolbox/sort.cuh"
+#include "kernels/cuda/toolbox/sort_pass.cuh"
 
 #include <cells/scan.cuh>
 

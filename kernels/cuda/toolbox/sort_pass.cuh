@@ -1,8 +1,8 @@
 /* The GPU has three sorts, which share this header: a counting sort for the shortest jobs, a radix
  * sort in one launch for those that fit in shared memory, and the Onesweep radix sort for any
  * other. */
-#ifndef CELLS_CUDA_TOOLBOX_SORT_CUH
-#define CELLS_CUDA_TOOLBOX_SORT_CUH
+#ifndef CELLS_CUDA_TOOLBOX_SORT_PASS_CUH
+#define CELLS_CUDA_TOOLBOX_SORT_PASS_CUH
 
 #include "kernels/cuda/device/cooperative.cuh"
 #include "kernels/cuda/device/warp.cuh"
