@@ -19,6 +19,11 @@ static inline ints lesser(ints a, ints b)
     return (ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
 }
 
+static inline ints greater(ints a, ints b)
+{
+    return (ints)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
 static inline unsigned negative(floats a)
 {
     return (unsigned)_mm256_movemask_ps(a);

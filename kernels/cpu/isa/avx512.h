@@ -19,6 +19,11 @@ static inline ints lesser(ints a, ints b)
     return (ints)_mm512_min_epi32((__m512i)a, (__m512i)b);
 }
 
+static inline ints greater(ints a, ints b)
+{
+    return (ints)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
 static inline unsigned negative(floats a)
 {
     return _mm512_movepi32_mask((__m512i)a);

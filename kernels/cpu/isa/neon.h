@@ -21,6 +21,11 @@ static inline ints lesser(ints a, ints b)
     return vminq_s32(a, b);
 }
 
+static inline ints greater(ints a, ints b)
+{
+    return vmaxq_s32(a, b);
+}
+
 /* NEON has no instruction that gathers signs. Each lane therefore keeps bits of its own, and one
  * sum across the lanes joins those of several vectors. */
 typedef ints step_signs;

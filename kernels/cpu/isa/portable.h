@@ -21,6 +21,11 @@ static inline ints lesser(ints a, ints b)
     return (a & first) | (b & ~first);
 }
 
+static inline ints greater(ints a, ints b)
+{
+    return a ^ b ^ lesser(a, b);
+}
+
 typedef ints step_signs;
 
 static inline step_signs signs_from(int bit, floats a)

@@ -7,18 +7,20 @@
 
 #include <string.h>
 
+/* EACH_LANE(f, x) lists f(lane, x) for every lane, as the constants of a shuffle. */
+#define FOUR_LANES(f, x, l) f(l, x), f((l) + 1, x), f((l) + 2, x), f((l) + 3, x)
 #if defined(CELLS_SIMD_AVX512)
 #define LANES 16
-#define EVERY_OTHER(k)                                                                         \
-    (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14, (k) + 16, (k) + 18, \
-        (k) + 20, (k) + 22, (k) + 24, (k) + 26, (k) + 28, (k) + 30
+#define EACH_LANE(f, x) FOUR_LANES(f, x, 0), FOUR_LANES(f, x, 4), FOUR_LANES(f, x, 8), FOUR_LANES(f, x, 12)
 #elif defined(CELLS_SIMD_AVX2)
 #define LANES 8
-#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6, (k) + 8, (k) + 10, (k) + 12, (k) + 14
+#define EACH_LANE(f, x) FOUR_LANES(f, x, 0), FOUR_LANES(f, x, 4)
 #else
 #define LANES 4
-#define EVERY_OTHER(k) (k), (k) + 2, (k) + 4, (k) + 6
+#define EACH_LANE(f, x) FOUR_LANES(f, x, 0)
 #endif
+#define TWICE_PLUS(lane, k) (2 * (lane) + (k))
+#define EVERY_OTHER(k) EACH_LANE(TWICE_PLUS, k)
 #define ALL_LANES ((1U << LANES) - 1)
 
 typedef float floats __attribute__((vector_size(4 * LANES)));

@@ -4,6 +4,7 @@
  *   fused(a, b, c)        returns a * b + c, rounded once or twice
  *   larger(a, b)          returns the larger float of each lane
  *   lesser(a, b)          returns the lesser integer of each lane
+ *   greater(a, b)         returns the greater integer of each lane
  *   negative(a)           returns a mask with a bit for each lane whose sign is set
  *   signs_from(bit, a)    returns the same from that bit on, as a step_signs, which | can join
  *   mask_of(signs)        turns a step_signs into a mask

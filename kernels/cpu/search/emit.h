@@ -106,8 +106,10 @@ static void count_rows(const cells_search_job *job, const cells_tile *tile,
     }
     int64_t entries = 0;
     int32_t longest = searcher->longest;
+    const cells_point *points = job->points + tile->begin;
+    int32_t *to = job->rows.counts;
     for (int row = 0, rows = rows_of(tile); row < rows; row++) {
-        job->rows.counts[job->points[tile->begin + row].index] = counts[row];
+        to[points[row].index] = counts[row];
         entries += counts[row];
         longest = cells_max(longest, counts[row]);
     }

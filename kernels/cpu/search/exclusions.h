@@ -15,41 +15,42 @@ static inline uint64_t bucket_of(int64_t key, int bits)
     return (uint64_t)key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits);
 }
 
-/* Enters the candidates by their `ids`, or by index if those are not given. Returns the number of
- * bits that name a bucket. */
-CELLS_SPECIALISED int fill_table(cells_field ids, const cells_searcher *searcher)
+/* Returns the number of bits that name a bucket. */
+static int table_bits(const cells_searcher *searcher)
+{
+    const int count_bits = 31 - __builtin_clz((unsigned)searcher->candidates.count | 1);
+    return cells_min(count_bits + SPARSENESS, searcher->table.most_bits);
+}
+
+/* Enters candidate c, after so many `earlier` ones. */
+static inline void enter(cells_candidate_table table, int bits, int64_t earlier, int32_t c, int64_t key)
+{
+    const uint64_t bucket = bucket_of(key, bits);
+    table.used[earlier] = (uint32_t)bucket;
+    table.next[c] = table.heads[bucket];
+    table.heads[bucket] = c;
+}
+
+static void empty_table(cells_candidate_table table, int64_t entered)
+{
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < entered; k++)
+        table.heads[table.used[k]] = -1;
+}
+
+CELLS_SPECIALISED void enter_by_id(const cells_field *ids, const cells_searcher *searcher, int bits,
+                                   cells_type type)
 {
     const cells_candidate_table table = searcher->table;
+    const cells_field field = cells_strided(ids->data, type, 1, ids->stride);
     const int32_t *index = searcher->candidates.index, count = searcher->candidates.count;
-    const int bits =
-        cells_min(31 - __builtin_clz((unsigned)count | 1) + SPARSENESS, table.most_bits);
     int64_t *keys = searcher->keys;
     keys[-1] = -1;
 #pragma GCC unroll 4
     for (int32_t c = 0; c < count; c++) {
-        keys[c] = ids.data ? cells_integer_at(&ids, index[c], 0) : index[c];
-        const uint64_t bucket = bucket_of(keys[c], bits);
-        table.buckets[c] = (uint32_t)bucket;
-        table.next[c] = table.heads[bucket];
-        table.heads[bucket] = c;
+        keys[c] = cells_integer_at(&field, index[c], 0);
+        enter(table, bits, c, c, keys[c]);
     }
-    return bits;
-}
-
-static void empty_table(const cells_searcher *searcher)
-{
-    const cells_candidate_table table = searcher->table;
-    const int32_t count = searcher->candidates.count;
-#pragma GCC unroll 8
-    for (int32_t c = 0; c < count; c++)
-        table.heads[table.buckets[c]] = -1;
-}
-
-/* Clears the hit on candidate c if `clear` is set. `of_row` is the row's word in the first step. */
-static inline void clear_hit(uint16_t *of_row, int64_t c, bool clear)
-{
-    const unsigned bit = (unsigned)clear << (c & (CELLS_STEP - 1));
-    of_row[(c & -CELLS_STEP) * (CELLS_TILE / CELLS_STEP)] &= (uint16_t)~bit;
 }
 
 static void prefetch_exclusions(const cells_search_job *job, const cells_tile *tile)
@@ -63,20 +64,46 @@ static void prefetch_exclusions(const cells_search_job *job, const cells_tile *t
     }
 }
 
-/* Clears a row's hits on the `count` IDs of an array. */
-CELLS_SPECIALISED void clear_ids(const cells_searcher *searcher, int bits, int row, const void *ids,
-                                 int64_t count, cells_type type)
+/* Marks the candidates that have one of the `count` IDs of an array as excluded by a row. */
+CELLS_SPECIALISED void mark_ids(const cells_searcher *searcher, int bits, int row, const void *ids,
+                                int64_t count, cells_type type)
 {
     const int32_t *heads = searcher->table.heads, *next = searcher->table.next;
     const int64_t *keys = searcher->keys;
-    uint16_t *of_row = searcher->candidates.hits[0] + row;
+    uint32_t *excluded = searcher->excluded;
 #pragma GCC unroll 2
     for (int64_t e = 0; e < count; e++) {
         const int64_t id = type == CELLS_I32 ? ((const int32_t *)ids)[e] : ((const int64_t *)ids)[e];
+        if (id == -1)
+            continue;
         int64_t c = heads[bucket_of(id, bits)];
-        clear_hit(of_row, c, keys[c] == id);
+        excluded[c] |= (uint32_t)(keys[c] == id) << row;
         while (__builtin_expect((c = next[c]) >= 0, 0))
-            clear_hit(of_row, c, keys[c] == id);
+            excluded[c] |= (uint32_t)(keys[c] == id) << row;
+    }
+}
+
+/* Clears the hits of the marked candidates. A vector holds the words of half of the rows. */
+static void clear_marked(const cells_searcher *searcher)
+{
+    typedef uint16_t half_tile __attribute__((vector_size(CELLS_TILE)));
+    const half_tile row_bits = {0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
+                                0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000};
+    cells_step_hits *hits = searcher->candidates.hits;
+    for (int64_t step = 0, steps = searcher->candidates.steps; step < steps; step++) {
+        const uint32_t *excluded = searcher->excluded + step * CELLS_STEP;
+        unsigned marked = 0;
+        for (int lane = 0; lane < CELLS_STEP; lane += LANES)
+            marked |= negative((floats)(load_ints(excluded + lane) != 0)) << lane;
+        half_tile words[2];
+        memcpy(words, hits[step], sizeof words);
+        for (; marked; marked &= marked - 1) {
+            const uint32_t rows = excluded[__builtin_ctz(marked)];
+            for (int h = 0; h < 2; h++)
+                words[h] &= ~((half_tile)((row_bits & (uint16_t)(rows >> 16 * h)) != 0) &
+                              (uint16_t)(marked & -marked));
+        }
+        memcpy(hits[step], words, sizeof words);
     }
 }
 
@@ -86,7 +113,12 @@ __attribute__((noinline)) static void clear_excluded(const cells_search_job *job
 {
     const cells_point_set *particles = &job->grid.particles;
     const cells_field *exclusions = &particles->exclusions;
-    const int bits = fill_table(particles->ids, searcher);
+    const int bits = table_bits(searcher);
+    if (particles->ids.type == CELLS_I32)
+        enter_by_id(&particles->ids, searcher, bits, CELLS_I32);
+    else
+        enter_by_id(&particles->ids, searcher, bits, CELLS_I64);
+    memset(searcher->excluded - 1, 0, ((size_t)searcher->candidates.steps * CELLS_STEP + 1) * sizeof(uint32_t));
     /* A row's IDs lie side by side, unless each component has an array of its own. */
     const int arrays = exclusions->y ? exclusions->components : 1;
     const int width = exclusions->y ? 1 : exclusions->components;
@@ -97,11 +129,12 @@ __attribute__((noinline)) static void clear_excluded(const cells_search_job *job
                 continue;
             const void *ids = cells_address(exclusions, i, a, 0);
             if (exclusions->type == CELLS_I32)
-                clear_ids(searcher, bits, row, ids, width, CELLS_I32);
+                mark_ids(searcher, bits, row, ids, width, CELLS_I32);
             else
-                clear_ids(searcher, bits, row, ids, width, CELLS_I64);
+                mark_ids(searcher, bits, row, ids, width, CELLS_I64);
         }
-    empty_table(searcher);
+    empty_table(searcher->table, searcher->candidates.count);
+    clear_marked(searcher);
 }
 
 /* Clears each active particle's hit on itself, and leaves those on its other images. */
@@ -110,7 +143,18 @@ static void clear_active(const cells_search_job *job, const cells_tile *tile,
 {
     const cells_candidates candidates = searcher->candidates;
     const cells_candidate_table table = searcher->table;
-    const int bits = fill_table((cells_field){0}, searcher);
+    const int bits = table_bits(searcher);
+    /* Only the few candidates inside the tile's box can be its centres. */
+    int64_t entered = 0;
+    for (int32_t first = 0; first < candidates.count; first += LANES) {
+        ints inside = ~(ints){0};
+        for (int a = 0; a < 3; a++)
+            inside &= magnitude(load_floats(candidates.at[a] + first)) <= tile->half[a];
+        for (unsigned lanes = negative((floats)inside); lanes; lanes &= lanes - 1) {
+            const int32_t c = first + __builtin_ctz(lanes);
+            enter(table, bits, entered++, c, candidates.index[c]);
+        }
+    }
     for (int row = 0; row < rows_of(tile); row++) {
         const int32_t i = cells_centre_index(job, tile->begin + row);
         for (int32_t c = table.heads[bucket_of(i, bits)]; c >= 0; c = table.next[c]) {
@@ -118,10 +162,10 @@ static void clear_active(const cells_search_job *job, const cells_tile *tile,
             bool same = candidates.index[c] == i;
             for (int a = 0; a < 3; a++)
                 same &= candidates.at[a][c] == centres->at[a][row];
-            clear_hit(candidates.hits[0] + row, c, same);
+            candidates.hits[c / CELLS_STEP][row] &= (uint16_t)~((unsigned)same << c % CELLS_STEP);
         }
     }
-    empty_table(searcher);
+    empty_table(table, entered);
 }
 
 #endif

@@ -8,28 +8,78 @@
 /* Entries are done in groups of so many, and up to one such group is written past a row's end. */
 #define ENTRY_GROUP 4
 
-/* Converts the shifts of some points for the displacements. With a domain, the shifts in the rows
- * then leave out those of ghosts, since the caller's copies of ghosts are shifted already. */
-static void convert_shifts(const cells_grid *grid, const int32_t *index, int32_t count,
-                           int32_t (*shifts)[4], double (*real_shifts)[4])
+/* This holds the box's vectors, and the translation by the shift 0, whose zeros have signs. */
+typedef struct box_lanes {
+    double4 vectors[3], unshifted;
+} box_lanes;
+
+/* This is cells_shift_along for all three axes. Each component of the shift fills a vector. */
+static inline double4 translation_by(const box_lanes *box, double4 x, double4 y, double4 z)
 {
-    const int32_t first_ghost = grid->particles.images ? (int32_t)grid->owned : INT32_MAX;
-    for (int32_t k = 0; k < count; k++) {
-        const int4 shift = load_int4(shifts[k]);
-        store_double4(real_shifts[k], __builtin_convertvector(shift, double4));
-        store_int4(shifts[k], shift & -(index[k] < first_ghost));
+    return (x * box->vectors[0] + y * box->vectors[1]) + z * box->vectors[2];
+}
+
+static box_lanes box_lanes_of(const cells_box *box)
+{
+    box_lanes lanes;
+    for (int a = 0; a < 3; a++)
+        lanes.vectors[a] = (double4){box->vectors[a][0], box->vectors[a][1], box->vectors[a][2], 0};
+    lanes.unshifted = translation_by(&lanes, all4(0), all4(0), all4(0));
+    return lanes;
+}
+
+static void convert_shifts(int32_t (*shifts)[4], int32_t count, double (*real_shifts)[4])
+{
+    for (int32_t k = 0; k < count; k++)
+        store_double4(real_shifts[k], __builtin_convertvector(load_int4(shifts[k]), double4));
+}
+
+/* Prepares the translations S H. If all centres have the same shift, as wrapped particles do, each
+ * candidate has one translation for all rows, which takes the place of its real shift. */
+static void prepare_translations(const cells_box *given, int rows, int32_t count, exact_tile *exact)
+{
+    const cells_exact_points candidates = exact->candidates;
+    const int4 first = load_int4(exact->shifts[0]);
+    int4 differ = {0};
+    for (int row = 0; row < rows; row++)
+        differ |= load_int4(exact->shifts[row]) ^ first;
+    exact->same_centre_shifts = !(differ[0] | differ[1] | differ[2]);
+    if (!exact->same_centre_shifts) {
+        convert_shifts(exact->shifts, rows, exact->real_shifts);
+        convert_shifts(candidates.shifts, count, candidates.real_shifts);
+        return;
     }
+    const box_lanes box = box_lanes_of(given);
+    for (int32_t c = 0; c < count; c++) {
+        const double4 shift =
+            __builtin_convertvector(load_int4(candidates.shifts[c]) - first, double4);
+        store_double4(candidates.real_shifts[c],
+                      translation_by(&box, all4(shift[0]), all4(shift[1]), all4(shift[2])));
+    }
+}
+
+/* The shifts in a domain's rows leave out those of ghosts, whose copies are shifted already. */
+static void clear_ghost_shifts(const cells_grid *grid, const int32_t *index, int32_t count,
+                               int32_t (*shifts)[4])
+{
+    const int32_t owned = (int32_t)grid->owned;
+    for (int32_t k = 0; k < count; k++)
+        store_int4(shifts[k], load_int4(shifts[k]) & -(index[k] < owned));
 }
 
 static void prepare_geometry(const cells_search_job *job, const cells_tile *tile,
                              const cells_candidates *candidates, exact_tile *exact)
 {
+    const cells_grid *grid = &job->grid;
     locate_images(job, tile, candidates, exact);
     if (exact->kind != SHIFTS_BY_POINT)
         return;
-    convert_shifts(&job->grid, exact->index, rows_of(tile), exact->shifts, exact->real_shifts);
-    convert_shifts(&job->grid, candidates->index, candidates->count, exact->candidates.shifts,
-                   exact->candidates.real_shifts);
+    if (job->rows.distances || job->rows.vectors)
+        prepare_translations(&grid->frame.box, rows_of(tile), candidates->count, exact);
+    if (job->rows.shifts && grid->particles.images) {
+        clear_ghost_shifts(grid, exact->index, rows_of(tile), exact->shifts);
+        clear_ghost_shifts(grid, candidates->index, candidates->count, exact->candidates.shifts);
+    }
 }
 
 /* In the functions below, `numbers` holds the candidates that a row lists. */
@@ -57,29 +107,22 @@ static inline double4 squared_lengths(const double4 d[4])
            __builtin_shufflevector(xz[0], xz[1], 2, 3, 6, 7);
 }
 
-/* This holds the box's vectors, and the translation by the shift 0, whose zeros have signs. */
-typedef struct box_lanes {
-    double4 vectors[3], unshifted;
-} box_lanes;
-
-static box_lanes box_lanes_of(const cells_box *box)
-{
-    box_lanes lanes;
-    for (int a = 0; a < 3; a++)
-        lanes.vectors[a] = (double4){box->vectors[a][0], box->vectors[a][1], box->vectors[a][2], 0};
-    lanes.unshifted = (0.0 * lanes.vectors[0] + 0.0 * lanes.vectors[1]) + 0.0 * lanes.vectors[2];
-    return lanes;
-}
+typedef enum translation_source {
+    UNSHIFTED,
+    OF_CANDIDATE,
+    OF_PAIR
+} translation_source;
 
 /* Writes a row's squared distances and its vectors. Either array may be NULL. */
 CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes box, int row,
-                                           const int32_t *numbers, int32_t count, bool shifted,
-                                           double *distances, double (*vectors)[3])
+                                           const int32_t *numbers, int32_t count,
+                                           translation_source source, double *distances,
+                                           double (*vectors)[3])
 {
     const cells_exact_points candidates = exact->candidates;
     const double4 centre = load_double4(exact->x[row]);
     double4 own[3] = {0};
-    for (int a = 0; a < 3 && shifted; a++)
+    for (int a = 0; a < 3 && source == OF_PAIR; a++)
         own[a] = all4(exact->real_shifts[row][a]);
     for (int64_t k = 0; k < count; k += ENTRY_GROUP) {
         double4 d[ENTRY_GROUP];
@@ -87,12 +130,12 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
         for (int e = 0; e < ENTRY_GROUP; e++) {
             const int64_t c = numbers[k + e];
             double4 translation = box.unshifted;
-            if (shifted) {
-                const double *shift = candidates.real_shifts[c];
-                translation = ((all4(shift[0]) - own[0]) * box.vectors[0] +
-                               (all4(shift[1]) - own[1]) * box.vectors[1]) +
-                              (all4(shift[2]) - own[2]) * box.vectors[2];
-            }
+            const double *shift = candidates.real_shifts[c];
+            if (source == OF_CANDIDATE)
+                translation = load_double4(shift);
+            if (source == OF_PAIR)
+                translation = translation_by(&box, all4(shift[0]) - own[0], all4(shift[1]) - own[1],
+                                             all4(shift[2]) - own[2]);
             d[e] = (load_double4(candidates.x[c]) - centre) + translation;
         }
         for (int e = 0; e < ENTRY_GROUP && vectors; e++)
@@ -160,10 +203,12 @@ static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
             continue;
         double *distances = to.distances ? to.distances + first : NULL;
         double(*vectors)[3] = to.vectors ? to.vectors + first : NULL;
-        if (kind == SHIFTS_BY_POINT)
-            write_displacements(exact, box, row, numbers, count, true, distances, vectors);
+        if (kind == NO_SHIFTS)
+            write_displacements(exact, box, row, numbers, count, UNSHIFTED, distances, vectors);
+        else if (exact->same_centre_shifts)
+            write_displacements(exact, box, row, numbers, count, OF_CANDIDATE, distances, vectors);
         else
-            write_displacements(exact, box, row, numbers, count, false, distances, vectors);
+            write_displacements(exact, box, row, numbers, count, OF_PAIR, distances, vectors);
     }
     if (kind != SHIFTS_BY_PAIR)
         finish_entries(candidates->index, rows->starts[rows->count], to.neighbours, to.distances);

@@ -5,6 +5,11 @@
 
 #include "kernels/cpu/search/tile.h"
 
+/* So much of a period is less than a whole one, whatever the rounding. */
+#define NEARLY_ONE 0.9999
+/* So many shifts are found at a time, with an array for each component. */
+#define SHIFT_BLOCK 128
+
 typedef enum shift_kind {
     NO_SHIFTS,       /* Every pair of the tile has the shift 0. */
     SHIFTS_BY_POINT, /* Each candidate and each centre has its shift. */
@@ -14,6 +19,7 @@ typedef enum shift_kind {
 /* This is the tile in the caller's coordinates. */
 typedef struct exact_tile {
     shift_kind kind;
+    bool same_centre_shifts;
     cells_exact_points candidates;
     tile_centres centres;
     int32_t index[CELLS_TILE];
@@ -67,9 +73,29 @@ static bool may_meet_images(const cells_grid_frame *frame, const cells_tile *til
         double extent = tile->search_box.reach / frame->scale;
         for (int c = 0; c < 3; c++)
             extent += fabs(frame->axes[a][c]) * sides[c];
-        may |= extent * frame->per_period[a] > 0.99; /* The rest of 1 covers any rounding. */
+        may |= extent * frame->per_period[a] > NEARLY_ONE;
     }
     return may;
+}
+
+/* Tells the same from the bounds of all particles, which spares a tile in the middle of the box the
+ * reading of its positions. A search that is repeated without binning has NaN for bounds. */
+static bool is_near_faces(const cells_search_job *job, const cells_tile *tile, int32_t first)
+{
+    const cells_grid_frame *frame = &job->grid.frame;
+    const double *origin = frame->box.origin;
+    double x[3];
+    cells_position_at(&job->centres.positions, first, x);
+    bool far = job->self_search && !frame->folded;
+    for (int a = 0; a < 3; a++) {
+        const double along =
+            cells_on_axis(frame, x[0] - origin[0], x[1] - origin[1], x[2] - origin[2], a);
+        const double above = cells_measured_bound(job->counters, CELLS_BOUND_HIGH + a) - along;
+        const double below = cells_measured_bound(job->counters, CELLS_BOUND_LOW + a) + along;
+        const double around = (2.0 * tile->half[a] + tile->search_box.reach) / frame->scale;
+        far &= (cells_larger(above, below) + around) * frame->per_period[a] < NEARLY_ONE;
+    }
+    return !far;
 }
 
 /* Finds the shifts that take positions `x` to the coordinates `at`, as seen from the first centre.
@@ -82,21 +108,27 @@ static void find_shifts(const cells_grid_frame *given, const exact_tile *exact, 
     const double from[3] = {exact->x[0][0], exact->x[0][1], exact->x[0][2]};
     const float first[3] = {exact->centres.at[0][0], exact->centres.at[1][0],
                             exact->centres.at[2][0]};
-    const float *const along[3] = {at[0], at[1], at[2]};
-    for (int32_t k = 0; k < count; k++) {
-        double rest[3];
-        for (int a = 0; a < 3; a++)
-            rest[a] =
-                (along[a][k] - first[a]) * unit -
-                cells_on_axis(&frame, x[k][0] - from[0], x[k][1] - from[1], x[k][2] - from[2], a);
-        const double nz = rint(rest[2] * frame.per_period[2]);
-        const double ny = rint((rest[1] - nz * frame.lattice[2][1]) * frame.per_period[1]);
-        const double nx = rint((rest[0] - ny * frame.lattice[1][0] - nz * frame.lattice[2][0]) *
-                               frame.per_period[0]);
-        for (int a = 0; a < 3; a++)
-            shifts[k][a] =
-                (int32_t)(nx * frame.basis[0][a] + ny * frame.basis[1][a] + nz * frame.basis[2][a]);
-        shifts[k][3] = 0;
+    for (int64_t begin = 0; begin < count; begin += SHIFT_BLOCK) {
+        const int64_t length = cells_min(count - (int32_t)begin, SHIFT_BLOCK);
+        int32_t block[3][SHIFT_BLOCK];
+        for (int64_t k = 0; k < length; k++) {
+            const double *to = x[begin + k];
+            double rest[3];
+            for (int a = 0; a < 3; a++)
+                rest[a] =
+                    (at[a][begin + k] - first[a]) * unit -
+                    cells_on_axis(&frame, to[0] - from[0], to[1] - from[1], to[2] - from[2], a);
+            const double nz = rint(rest[2] * frame.per_period[2]);
+            const double ny = rint((rest[1] - nz * frame.lattice[2][1]) * frame.per_period[1]);
+            const double nx = rint((rest[0] - ny * frame.lattice[1][0] - nz * frame.lattice[2][0]) *
+                                   frame.per_period[0]);
+            for (int a = 0; a < 3; a++)
+                block[a][k] = (int32_t)(nx * frame.basis[0][a] + ny * frame.basis[1][a] +
+                                        nz * frame.basis[2][a]);
+        }
+        for (int64_t k = 0; k < length; k++)
+            for (int a = 0; a < 4; a++)
+                shifts[begin + k][a] = block[a % 3][k];
     }
 }
 
@@ -126,10 +158,10 @@ static void locate_images(const cells_search_job *job, const cells_tile *tile,
     for (int row = 0; row < rows; row++)
         exact->index[row] = cells_centre_index(job, tile->begin + row);
 
-    const bool periodic = frame->per_period[0] != 0;
+    const bool wraps = frame->per_period[0] != 0 && is_near_faces(job, tile, exact->index[0]);
     const double4 infinite = (double4){0} + INFINITY;
     position_bounds bounds = {infinite, -infinite};
-    if (periodic || job->rows.distances || job->rows.vectors) {
+    if (wraps || job->rows.distances || job->rows.vectors) {
         read_positions(&job->centres.positions, exact->index, rows, exact->x, &bounds);
         read_positions(&particles->positions, candidates->index, candidates->count, to.x, &bounds);
     }
@@ -139,7 +171,7 @@ static void locate_images(const cells_search_job *job, const cells_tile *tile,
         if (read_shifts(particles->images, candidates->index, candidates->count, to.shifts) ||
             of_centres)
             exact->kind = SHIFTS_BY_POINT;
-    } else if (periodic && may_meet_images(frame, tile, &bounds)) {
+    } else if (wraps && may_meet_images(frame, tile, &bounds)) {
         load_centres(job, tile, &exact->centres);
         exact->kind = frame->folded ? SHIFTS_BY_PAIR : SHIFTS_BY_POINT;
         if (frame->folded)

@@ -1,10 +1,18 @@
 #include "kernels/cpu/search/searcher.h"
 
-/* Returns an array for `count` items and one more step, which has a step to spare before it too. */
+/* Returns an array of `count` items that also has the item -1, for the dummy candidate. */
 static void *take_with_dummy(cells_arena *arena, int64_t count, size_t size)
 {
     char *array = cells_arena_take(arena, count + CELLS_STEP, size);
     return array ? array + CELLS_STEP * size : NULL;
+}
+
+static void place_candidates(cells_candidates *candidates, int64_t count, cells_arena *arena)
+{
+    for (int a = 0; a < 3; a++)
+        candidates->at[a] = cells_arena_take(arena, count, sizeof(float));
+    candidates->w = cells_arena_take(arena, count, sizeof(float));
+    candidates->index = cells_arena_take(arena, count, sizeof(int32_t));
 }
 
 static void place_table(cells_candidate_table *table, int64_t capacity, cells_arena *arena)
@@ -13,7 +21,7 @@ static void place_table(cells_candidate_table *table, int64_t capacity, cells_ar
     const int64_t heads = INT64_C(1) << table->most_bits;
     table->heads = cells_arena_take(arena, heads, sizeof *table->heads);
     table->next = take_with_dummy(arena, capacity, sizeof *table->next);
-    table->buckets = cells_arena_take(arena, capacity, sizeof *table->buckets);
+    table->used = cells_arena_take(arena, capacity, sizeof *table->used);
     if (arena->memory) {
         memset(table->heads, 0xFF, (size_t)heads * sizeof *table->heads);
         table->next[-1] = -1;
@@ -33,11 +41,8 @@ void cells_place_searcher(const cells_search_job *job, cells_searcher *searcher,
 {
     const int64_t count = searcher->capacity + 2 * CELLS_STEP;
     cells_candidates *candidates = &searcher->candidates;
-    for (int a = 0; a < 3; a++)
-        candidates->at[a] = cells_arena_take(arena, count, sizeof(float));
-    candidates->w = cells_arena_take(arena, count, sizeof(float));
-    candidates->index = cells_arena_take(arena, count, sizeof(int32_t));
-    candidates->hits = take_with_dummy(arena, count, sizeof(cells_step_hits) / CELLS_STEP);
+    place_candidates(candidates, count, arena);
+    candidates->hits = cells_arena_take(arena, count, sizeof(cells_step_hits) / CELLS_STEP);
 
     if (job->grid.type_count) {
         const int32_t types = cells_min(job->grid.type_count, CELLS_TILE);
@@ -47,12 +52,14 @@ void cells_place_searcher(const cells_search_job *job, cells_searcher *searcher,
     const bool hashes = cells_has_exclusions(job) || job->centres.active;
     if (hashes)
         place_table(&searcher->table, searcher->capacity, arena);
-    if (hashes || job->sorted)
+    if (cells_has_exclusions(job))
+        searcher->excluded = take_with_dummy(arena, count, sizeof(uint32_t));
+    if (cells_has_exclusions(job) || job->sorted)
         searcher->keys = take_with_dummy(arena, count, sizeof(int64_t));
     if (job->sorted) {
         searcher->order = cells_arena_take(arena, count, sizeof(int32_t));
         searcher->spare_order = cells_arena_take(arena, count, sizeof(int32_t));
-        searcher->spare_floats = cells_arena_take(arena, count, sizeof(float));
+        place_candidates(&searcher->spare_candidates, count, arena);
     }
     if (cells_has_geometry(&job->rows) || job->sorted) {
         cells_exact_points *exact = &searcher->exact;

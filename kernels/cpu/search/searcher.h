@@ -33,15 +33,15 @@ typedef struct cells_candidates {
 typedef struct cells_exact_points {
     double (*x)[4];
     int32_t (*shifts)[4];
-    double (*real_shifts)[4];
+    double (*real_shifts)[4]; /* See prepare_translations. */
 } cells_exact_points;
 
 /* A hash table finds the candidates that have a given key. Its buckets are linked lists, which end
  * with the dummy candidate -1. All buckets are empty between uses. */
 typedef struct cells_candidate_table {
     int32_t *heads, *next;
-    uint32_t *buckets; /* This is the bucket of each candidate. */
-    int most_bits;     /* There are 2^most_bits heads. */
+    uint32_t *used; /* This lists the bucket of each candidate that is in the table. */
+    int most_bits;  /* There are 2^most_bits heads. */
 } cells_candidate_table;
 
 typedef struct cells_searcher {
@@ -55,8 +55,9 @@ typedef struct cells_searcher {
     float *by_type; /* It has an array like `w` for each type among a tile's rows. */
     int64_t *keys;
     cells_candidate_table table;
+    uint32_t *excluded; /* Each candidate has a bit for each row that excludes it. */
     int32_t *order, *spare_order;
-    float *spare_floats;
+    cells_candidates spare_candidates;
     cells_exact_points exact;
     cells_row_arrays staged;
 
@@ -88,11 +89,11 @@ void cells_place_searcher(const cells_search_job *job, cells_searcher *searcher,
 
 /* ---- sort_candidates.c */
 
-/* Tries to put the candidates' numbers into the searcher's `order` by ID alone. Returns false if
- * that may not be enough, as when an ID is repeated. */
-bool cells_order_by_id(const cells_search_job *job, cells_searcher *searcher);
+/* Sets the searcher's keys to its candidates' IDs, or to their indices if `ids` is not given. */
+void cells_read_keys(const cells_field *ids, const cells_searcher *searcher);
 
-/* Orders them by ID, then by their `shifts` unless that is NULL, and then by index. */
+/* Puts the candidates' numbers into the searcher's `order`: by ID, then by their `shifts` unless
+ * that is NULL, and then by index. */
 void cells_order_fully(const cells_search_job *job, cells_searcher *searcher, int32_t (*shifts)[4]);
 
 /* Moves the candidates into that order. Returns the new number of each old one. */

@@ -1,16 +1,13 @@
-/* A row lists its hits in the order of the candidates, so one sort of those sorts all rows of a
- * tile. It is a radix sort from the lowest digit up, which skips the bits that all keys share. */
+/* This sort of a tile's candidates serves any number of them and any IDs, repeated ones included. It
+ * is a radix sort from the lowest digit up, which skips the bits that all keys share. */
 #include "kernels/cpu/search/searcher.h"
 
 enum {
     FEWEST_DIGIT_BITS = 3,
-    MOST_DIGIT_BITS = 10,
-    /* So many leading bits almost always tell distinct IDs apart, however wide those are. */
-    LEADING_BITS = 28
+    MOST_DIGIT_BITS = 10
 };
 
-/* Sets the keys to the candidates' IDs, or to their indices if `ids` is not given. */
-static void read_keys(const cells_field *ids, const cells_searcher *searcher)
+void cells_read_keys(const cells_field *ids, const cells_searcher *searcher)
 {
     const cells_field field = *ids;
     const int32_t *index = searcher->candidates.index, count = searcher->candidates.count;
@@ -55,9 +52,10 @@ static void sort_by_digit(cells_searcher *searcher, int shift, int bits)
     searcher->order = to, searcher->spare_order = from;
 }
 
-/* Sorts the order stably by the `wanted` bits of the keys, and perhaps by others between them. */
-static void sort_by_bits(cells_searcher *searcher, uint64_t wanted)
+/* Sorts the order stably by the keys. */
+static void sort_by_keys(cells_searcher *searcher)
 {
+    uint64_t wanted = subtract_least(searcher->keys, searcher->candidates.count);
     /* A digit has at most twice as many values as there are candidates. */
     const int count_bits = 32 - __builtin_clz((unsigned)searcher->candidates.count | 1);
     const int widest = cells_max(FEWEST_DIGIT_BITS, cells_min(count_bits, MOST_DIGIT_BITS));
@@ -69,70 +67,39 @@ static void sort_by_bits(cells_searcher *searcher, uint64_t wanted)
     }
 }
 
-static void sort_by_keys(cells_searcher *searcher)
-{
-    sort_by_bits(searcher, subtract_least(searcher->keys, searcher->candidates.count));
-}
-
-bool cells_order_by_id(const cells_search_job *job, cells_searcher *searcher)
-{
-    const int32_t count = searcher->candidates.count;
-    int32_t *order = searcher->order;
-    for (int32_t c = 0; c < count; c++)
-        order[c] = c;
-    read_keys(&job->grid.particles.ids, searcher);
-    uint64_t leading = subtract_least(searcher->keys, count);
-    for (int extra = __builtin_popcountll(leading) - LEADING_BITS; extra > 0; extra--)
-        leading &= leading - 1;
-    sort_by_bits(searcher, leading);
-
-    const uint64_t *keys = (const uint64_t *)searcher->keys;
-    order = searcher->order;
-    for (int32_t k = 1; k < count; k++)
-        if (keys[order[k - 1]] >= keys[order[k]])
-            return false;
-    return true;
-}
-
 void cells_order_fully(const cells_search_job *job, cells_searcher *searcher, int32_t (*shifts)[4])
 {
-    read_keys(&(cells_field){0}, searcher);
+    for (int32_t c = 0; c < searcher->candidates.count; c++)
+        searcher->order[c] = c;
+    cells_read_keys(&(cells_field){0}, searcher);
     sort_by_keys(searcher);
     for (int a = 2; a >= 0 && shifts; a--) {
         for (int32_t c = 0; c < searcher->candidates.count; c++)
             searcher->keys[c] = shifts[c][a];
         sort_by_keys(searcher);
     }
-    read_keys(&job->grid.particles.ids, searcher);
+    cells_read_keys(&job->grid.particles.ids, searcher);
     sort_by_keys(searcher);
-}
-
-/* Gathers an array into the spare one, and exchanges the two. */
-static void permute(cells_searcher *searcher, float **array)
-{
-    const int32_t *order = searcher->order;
-    float *from = *array, *to = searcher->spare_floats;
-    for (int32_t k = 0, count = searcher->candidates.count; k < count; k++)
-        to[k] = from[order[k]];
-    *array = to, searcher->spare_floats = from;
 }
 
 const int32_t *cells_apply_order(const cells_search_job *job, cells_searcher *searcher)
 {
-    cells_candidates *candidates = &searcher->candidates;
-    for (int a = 0; a < 3; a++)
-        permute(searcher, &candidates->at[a]);
-    if (cells_is_tree(&job->grid))
-        permute(searcher, &candidates->w);
-
-    /* The array of the old indices becomes the inverse of the order. */
+    const cells_candidates from = searcher->candidates;
+    cells_candidates to = searcher->spare_candidates;
     const int32_t *order = searcher->order;
-    int32_t *from = candidates->index, *to = searcher->spare_order;
-    for (int32_t k = 0, count = candidates->count; k < count; k++) {
+    int32_t *new_numbers = searcher->spare_order;
+    const bool tree = cells_is_tree(&job->grid);
+#pragma GCC unroll 2
+    for (int32_t k = 0; k < from.count; k++) {
         const int32_t c = order[k];
-        to[k] = from[c];
-        from[c] = k;
+        for (int a = 0; a < 3; a++)
+            to.at[a][k] = from.at[a][c];
+        if (tree)
+            to.w[k] = from.w[c];
+        to.index[k] = from.index[c];
+        new_numbers[c] = k;
     }
-    candidates->index = to, searcher->spare_order = from;
-    return from;
+    to.count = from.count, to.hits = from.hits;
+    searcher->candidates = to, searcher->spare_candidates = from;
+    return new_numbers;
 }

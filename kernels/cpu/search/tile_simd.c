@@ -6,9 +6,10 @@
 #include "kernels/cpu/search/emit.h"
 #include "kernels/cpu/search/gather.h"
 #include "kernels/cpu/search/mask.h"
+#include "kernels/cpu/search/sort_network.h"
 #include "kernels/cpu/simd.h"
 
-/* Prefetches a field's entries for the candidates. In cell order, several of those share a line. */
+/* Prefetches a field's entry for one candidate in `every` so many. */
 static void prefetch_field(const cells_field *field, const cells_candidates *candidates, int every)
 {
     for (int32_t c = 0; c < candidates->count; c += every)
@@ -24,19 +25,22 @@ static void prefetch_tile(const cells_search_job *job, const cells_tile *tile,
         cells_fetch(job->rows.counts, k * (int64_t)sizeof *job->rows.counts);
         cells_fetch(job->rows.offsets, k * (int64_t)sizeof *job->rows.offsets);
     }
+    /* If the particles are stored in about cell order, several candidates share each line. */
+    const int64_t span = (int64_t)job->points[tile->end - 1].index - job->points[tile->begin].index;
+    const bool ordered = (uint64_t)span < 4 * CELLS_TILE;
     if (cells_has_exclusions(job)) {
         prefetch_exclusions(job, tile);
-        prefetch_field(&job->grid.particles.ids, candidates, 4);
+        prefetch_field(&job->grid.particles.ids, candidates, ordered ? 4 : 1);
     }
-    if (cells_has_geometry(&job->rows))
-        prefetch_field(&job->grid.particles.positions, candidates, 2);
+    if (job->rows.distances || job->rows.vectors)
+        prefetch_field(&job->grid.particles.positions, candidates, ordered ? 2 : 1);
 }
 
 /* Puts the candidates in the order of sorted rows. Returns the new number of each. */
 static const int32_t *sort_candidates(const cells_search_job *job, const cells_tile *tile,
                                       cells_searcher *searcher)
 {
-    if (!cells_order_by_id(job, searcher)) {
+    if (!order_by_id(job, searcher)) {
         exact_tile exact;
         exact.kind = NO_SHIFTS, exact.candidates = searcher->exact;
         if (job->rows.shifts || job->grid.particles.images)
