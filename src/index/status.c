@@ -27,6 +27,14 @@ cells_status cells_begin_counting(cells_context *ctx, cells_build_status *status
     return CELLS_OK;
 }
 
+cells_status cells_resume_counting(cells_context *ctx, cells_build_status *status)
+{
+    const cells_build_counters *last = &cells_report_of(status)->last;
+    TRY(cells_begin_counting(ctx, status));
+    return cells_copy(ctx, cells_on_device(status)->counters.bounds, last->bounds,
+                      sizeof last->bounds);
+}
+
 cells_status cells_end_counting(cells_context *ctx, cells_build_status *status,
                                 const cells_row_arrays *rows, int64_t count)
 {

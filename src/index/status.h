@@ -32,6 +32,10 @@ static inline cells_build_report *cells_report_of(const cells_build_status *stat
 /* Makes sure that the counters are zero for the work that follows. */
 cells_status cells_begin_counting(cells_context *ctx, cells_build_status *status);
 
+/* Does the same for a search that is repeated without binning, and keeps the bounds last reported.
+ */
+cells_status cells_resume_counting(cells_context *ctx, cells_build_status *status);
+
 /* Enqueues the move of the counters to the report. If the build has failed, that also empties the
  * `count` rows. `rows` may be NULL. */
 cells_status cells_end_counting(cells_context *ctx, cells_build_status *status,

@@ -69,9 +69,9 @@ static cells_status read_labels(cells_context *ctx, const cells_list_options *op
         set->ids = particles->ids;
     }
     if (particles->exclusions.type) {
-        TRY(cells_check_integers(ctx, "exclusions", &particles->exclusions, 0, particles->owned));
         set->exclusions = particles->exclusions;
         set->exclusion_rows = (int32_t)(options->ghost_rows ? count : particles->owned);
+        TRY(cells_check_integers(ctx, "exclusions", &set->exclusions, 0, set->exclusion_rows));
     }
     return CELLS_OK;
 }

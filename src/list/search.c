@@ -72,7 +72,7 @@ static cells_status grow_and_repeat(cells_context *ctx, const cells_search *sear
     rows->hints = counters->search_hints;
     search->profile->repeated_searches++;
     TRY(cells_fill(ctx, rows->scan_state, 0, (size_t)cells_scan_state_words(rows->count) * 8));
-    TRY(cells_begin_counting(ctx, &search->index->status));
+    TRY(cells_resume_counting(ctx, &search->index->status));
     TRY(cells_enqueue_search(ctx, search));
     return cells_synchronize(ctx);
 }

@@ -224,6 +224,26 @@ static void the_rebuild_check_and_queries_follow_an_enqueued_rebuild(void **stat
     end(&r);
 }
 
+/* With a graph, the enqueued rebuild has then been captured but has never run. */
+static void a_query_may_follow_a_capture_at_once(void **state)
+{
+    (void)state;
+    test_system s = fluid(5, 400, 1.5);
+    s.box = (cells_box){0};
+    s.options.queries = true;
+    run r;
+    begin(&r, s);
+    if (!capturing)
+        rebuild(&r);
+    const cells_queries first = {
+        .size = sizeof first, .count = 1, .positions = r.particles.positions};
+    entries expected = {0};
+    brute_row(&r.s, 0, -1, r.s.x[0], 0, 0, &expected);
+    assert_ok(r.ctx, cells_list_query(r.list, &first, CELLS_ROWS_COMPRESSED));
+    assert_same_entries(&r.s, &r.s.options, read_rows(r.ctx, r.list, &r.s), expected);
+    end(&r);
+}
+
 static void other_counts_boxes_or_types_need_a_build(void **state)
 {
     (void)state;
@@ -250,6 +270,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_list_that_outgrows_its_capacity_is_empty_until_it_is_built),
         cmocka_unit_test(a_failure_is_reported_even_after_a_later_success),
         cmocka_unit_test(the_rebuild_check_and_queries_follow_an_enqueued_rebuild),
+        cmocka_unit_test(a_query_may_follow_a_capture_at_once),
         cmocka_unit_test(other_counts_boxes_or_types_need_a_build)};
     const int failures = cmocka_run_group_tests_name("calls", tests, NULL, NULL);
     cells_context *ctx = open_context(NULL);

@@ -207,7 +207,7 @@ static void bad_counts_and_fields_are_refused_before_any_is_read(void **state)
     cells_context *ctx = *state;
     test_system s = fluid(6, 50, 1);
     s.options.rule = CELLS_WITHIN_OWN_RADIUS;
-    s.has_exclusions = true;
+    s.options.ghost_rows = s.has_exclusions = true;
     cells_list *list = list_for(ctx, &s);
     const cells_particles good = upload(ctx, &s);
 #define REFUSE(change, status, words)                                 \
@@ -221,6 +221,8 @@ static void bad_counts_and_fields_are_refused_before_any_is_read(void **state)
     REFUSE(p.owned = CELLS_MAX_PARTICLES + 1, CELLS_ERROR_LIMIT, "holds at most 2147483000");
     REFUSE(p.ghosts = CELLS_MAX_PARTICLES, CELLS_ERROR_LIMIT, "the count with the ghosts");
     REFUSE(p.positions.data = NULL, ARGUMENT, "positions: the data is NULL");
+    REFUSE((p.ghosts = p.owned, p.owned = 0, p.exclusions.data = NULL), ARGUMENT,
+           "exclusions: the data is NULL");
     REFUSE(p.positions.type = CELLS_I32, ARGUMENT, "positions must be CELLS_F32 or CELLS_F64");
     REFUSE(p.positions.stride = 16, ARGUMENT, "the stride is 16 bytes");
     REFUSE(p.positions.stride = 28, ARGUMENT, "not a multiple of 8");

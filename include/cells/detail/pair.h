@@ -85,7 +85,7 @@ CELLS_INLINE bool cells_is_excluded(const cells_grid *grid, int32_t i, int32_t j
     bool named = false;
     for (int c = 0; c < particles->exclusions.components; c++)
         named |= cells_integer_at(&particles->exclusions, i, c) == id;
-    return named;
+    return named && id != -1;
 }
 
 /* Finds the shift of that image of `to` whose displacement from `from` is about `approx`, in the

@@ -40,9 +40,9 @@ bool chooses_counting(const cells_build_index_job *job)
 {
     uint32_t &flags = job->keys.state->flags;
     if (!job->replay) {
-        flags = flags & HAS_OVERFLOWED || job->hints.words[HINT_CELL_OVERFLOW] ? HAS_OVERFLOWED
-                : job->hints.words[HINT_UNSORTED]                              ? 0
-                                                                               : COUNTED_LAST;
+        const bool overflowed = flags & HAS_OVERFLOWED || job->hints.words[HINT_CELL_OVERFLOW];
+        const bool counts = !overflowed && !job->hints.words[HINT_UNSORTED];
+        flags = (overflowed ? HAS_OVERFLOWED : 0) | (counts ? COUNTED_LAST : 0);
     }
     return flags & COUNTED_LAST;
 }

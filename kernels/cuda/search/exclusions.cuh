@@ -16,7 +16,7 @@
 namespace search
 {
 
-/* Rerotations bit `lane` of each lane's word. Unrolled, it would push the search out of the
+/* Returns bit `lane` of each lane's word. Unrolled, it would push the search out of the
  * instruction cache. */
 __device__ inline uint32_t transpose_bits(uint32_t word)
 {
@@ -146,7 +146,7 @@ class exclusion_table
         return key.lower + static_cast<uint32_t>(key.upper) * MIXER;
     }
 
-    /* Rerotations the offset of a bucket among the fingerprints. Multiplying by the golden ratio
+    /* Returns the offset of a bucket among the fingerprints. Multiplying by the golden ratio
      * spreads consecutive IDs evenly. */
     __device__ uint32_t bucket_of(uint32_t fingerprint) const
     {

@@ -116,7 +116,7 @@ __device__ void store_zero_shifts(const cells_row_arrays &rows, const slot_range
 
 /* Tells whether no entry of a row can have a shift, by the bounds that binning has measured. Along
  * the last axis of the frame in which an entry's image differs, the particle itself would be nearly
- * a period away. A search that is repeated without binning has NaN for bounds, and so says no. */
+ * a period away. */
 __device__ bool is_far_from_faces(const cells_search_job &job, const geometry_plan &plan,
                                   const row_centre &centre)
 {

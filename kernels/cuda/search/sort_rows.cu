@@ -29,7 +29,7 @@ constexpr int FEW_RUNS = 4;
 /* A few more blocks than this run at once on the largest GPUs. */
 constexpr int PREFETCHED_TILES = 768;
 
-/* A row's byte is one of these, or else the bits that were dropped from IDs which then tied. */
+/* A row's byte is one of these, or else how many bits were dropped from IDs which then tied. */
 constexpr uint8_t SORTED = 255, UNSORTED = 254;
 
 struct sort_plan {
@@ -298,7 +298,8 @@ __global__ void __launch_bounds__(32 * MOST_WARPS)
     const int64_t offset =
         job.rows.offsets[row] + (INTERLEAVED ? max(t - (job.count - 1), int64_t{0}) : 0);
     const int32_t runs = (warp_max(count) + RUN - 1) / RUN;
-    const bool sets_state = warp == 0 && t<job.count, too_long = runs> blockDim.x / 32;
+    const bool sets_state = warp == 0 && t < job.count;
+    const bool too_long = runs > blockDim.x / 32;
     if (__any_sync(ALL_LANES, failed))
         return;
     if (sets_state && plan.fewest_runs == 0 && (runs == 0 || too_long))
