@@ -11,7 +11,8 @@
 #define FOUR_LANES(f, x, l) f(l, x), f((l) + 1, x), f((l) + 2, x), f((l) + 3, x)
 #if defined(CELLS_SIMD_AVX512)
 #define LANES 16
-#define EACH_LANE(f, x) FOUR_LANES(f, x, 0), FOUR_LANES(f, x, 4), FOUR_LANES(f, x, 8), FOUR_LANES(f, x, 12)
+#define EACH_LANE(f, x) \
+    FOUR_LANES(f, x, 0), FOUR_LANES(f, x, 4), FOUR_LANES(f, x, 8), FOUR_LANES(f, x, 12)
 #elif defined(CELLS_SIMD_AVX2)
 #define LANES 8
 #define EACH_LANE(f, x) FOUR_LANES(f, x, 0), FOUR_LANES(f, x, 4)

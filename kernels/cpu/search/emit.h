@@ -34,7 +34,8 @@ CELLS_SPECIALISED int32_t expand_row(const cells_candidates *candidates, int row
         for (int lane = 0; lane < CELLS_STEP; lane += LANES, first += LANES) {
             const unsigned mask = (unsigned)candidates->hits[step][row] >> lane & ALL_LANES;
             const int32_t *index = candidates->index + step * CELLS_STEP + lane;
-            store_ints(next, kind == NUMBERS ? first + lanes_in(mask) : packed(load_ints(index), mask));
+            store_ints(next,
+                       kind == NUMBERS ? first + lanes_in(mask) : packed(load_ints(index), mask));
             next += population(mask);
         }
     }
@@ -104,15 +105,17 @@ static void count_rows(const cells_search_job *job, const cells_tile *tile,
         for (int row = 0; row < CELLS_TILE; row++)
             counts[row] += part[row];
     }
-    int64_t entries = 0;
-    int32_t longest = searcher->longest;
     const cells_point *points = job->points + tile->begin;
-    int32_t *to = job->rows.counts;
-    for (int row = 0, rows = rows_of(tile); row < rows; row++) {
-        to[points[row].index] = counts[row];
-        entries += counts[row];
-        longest = cells_max(longest, counts[row]);
+    const int rows = rows_of(tile);
+    int64_t entries = 0;
+    int32_t *to = job->rows.counts, longest = searcher->longest;
+    for (int row = 0; row < CELLS_TILE; row++) {
+        const int32_t count = counts[row] & -(row < rows);
+        entries += count;
+        longest = cells_max(longest, count);
     }
+    for (int row = 0; row < rows; row++)
+        to[points[row].index] = counts[row];
     searcher->entries += entries, searcher->longest = longest;
 }
 
@@ -178,7 +181,8 @@ CELLS_SPECIALISED void copy_array(const cells_search_job *job, const cells_tile 
     }
     for (int k = 0; k < rows->count; k++) {
         char *to = (char *)list + (size_t)offsets[points[k].index] * size;
-        for (int64_t slot = rows->starts[k], end = rows->starts[k + 1]; slot < end; slot++, to += CELLS_TILE * size) {
+        for (int64_t slot = rows->starts[k], end = rows->starts[k + 1]; slot < end;
+             slot++, to += CELLS_TILE * size) {
             cells_fetch(to, PREFETCHED_SLOTS * (int64_t)size);
             cells_copy_or_zero(to, staged, (size_t)slot * size, size);
         }
@@ -218,7 +222,8 @@ static void emit_in_place(const cells_search_job *job, const cells_tile *tile,
             stage_entries(tile, *candidates, INDICES, &rows, neighbours);
         }
         copy_array(job, tile, &rows, list->neighbours, neighbours, sizeof *neighbours);
-        copy_array(job, tile, &rows, list->shifts, exact.kind == NO_SHIFTS ? NULL : staged->shifts, sizeof *list->shifts);
+        copy_array(job, tile, &rows, list->shifts, exact.kind == NO_SHIFTS ? NULL : staged->shifts,
+                   sizeof *list->shifts);
         copy_array(job, tile, &rows, list->distances, staged->distances, sizeof *list->distances);
         copy_array(job, tile, &rows, list->vectors, staged->vectors, sizeof *list->vectors);
     }

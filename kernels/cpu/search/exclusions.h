@@ -23,7 +23,8 @@ static int table_bits(const cells_searcher *searcher)
 }
 
 /* Enters candidate c, after so many `earlier` ones. */
-static inline void enter(cells_candidate_table table, int bits, int64_t earlier, int32_t c, int64_t key)
+static inline void enter(cells_candidate_table table, int bits, int64_t earlier, int32_t c,
+                         int64_t key)
 {
     const uint64_t bucket = bucket_of(key, bits);
     table.used[earlier] = (uint32_t)bucket;
@@ -73,7 +74,8 @@ CELLS_SPECIALISED void mark_ids(const cells_searcher *searcher, int bits, int ro
     uint32_t *excluded = searcher->excluded;
 #pragma GCC unroll 2
     for (int64_t e = 0; e < count; e++) {
-        const int64_t id = type == CELLS_I32 ? ((const int32_t *)ids)[e] : ((const int64_t *)ids)[e];
+        const int64_t id =
+            type == CELLS_I32 ? ((const int32_t *)ids)[e] : ((const int64_t *)ids)[e];
         if (id == -1)
             continue;
         int64_t c = heads[bucket_of(id, bits)];
@@ -108,8 +110,8 @@ static void clear_marked(const cells_searcher *searcher)
 }
 
 /* Clears the hits that the rows' exclusions name. Inlined, its loops would run out of registers. */
-__attribute__((noinline)) static void clear_excluded(const cells_search_job *job, const cells_tile *tile,
-                           const cells_searcher *searcher)
+__attribute__((noinline)) static void
+clear_excluded(const cells_search_job *job, const cells_tile *tile, const cells_searcher *searcher)
 {
     const cells_point_set *particles = &job->grid.particles;
     const cells_field *exclusions = &particles->exclusions;
@@ -118,7 +120,8 @@ __attribute__((noinline)) static void clear_excluded(const cells_search_job *job
         enter_by_id(&particles->ids, searcher, bits, CELLS_I32);
     else
         enter_by_id(&particles->ids, searcher, bits, CELLS_I64);
-    memset(searcher->excluded - 1, 0, ((size_t)searcher->candidates.steps * CELLS_STEP + 1) * sizeof(uint32_t));
+    memset(searcher->excluded - 1, 0,
+           ((size_t)searcher->candidates.steps * CELLS_STEP + 1) * sizeof(uint32_t));
     /* A row's IDs lie side by side, unless each component has an array of its own. */
     const int arrays = exclusions->y ? exclusions->components : 1;
     const int width = exclusions->y ? 1 : exclusions->components;
@@ -162,7 +165,7 @@ static void clear_active(const cells_search_job *job, const cells_tile *tile,
             bool same = candidates.index[c] == i;
             for (int a = 0; a < 3; a++)
                 same &= candidates.at[a][c] == centres->at[a][row];
-            candidates.hits[c / CELLS_STEP][row] &= (uint16_t)~((unsigned)same << c % CELLS_STEP);
+            candidates.hits[c / CELLS_STEP][row] &= (uint16_t) ~((unsigned)same << c % CELLS_STEP);
         }
     }
     empty_table(table, entered);

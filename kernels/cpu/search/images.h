@@ -98,38 +98,70 @@ static bool is_near_faces(const cells_search_job *job, const cells_tile *tile, i
     return !far;
 }
 
-/* Finds the shifts that take positions `x` to the coordinates `at`, as seen from the first centre.
- * This is cells_find_shift, in a form that the compiler vectorises. */
-static void find_shifts(const cells_grid_frame *given, const exact_tile *exact, double (*x)[4],
-                        float *const at[3], int32_t count, int32_t (*restrict shifts)[4])
+/* Tells whether the frame's axes are the caller's, with the box's own vectors along them. */
+static bool is_upright(const cells_grid_frame *frame)
 {
-    const cells_grid_frame frame = *given;
-    const double unit = 1 / frame.scale;
-    const double from[3] = {exact->x[0][0], exact->x[0][1], exact->x[0][2]};
-    const float first[3] = {exact->centres.at[0][0], exact->centres.at[1][0],
-                            exact->centres.at[2][0]};
+    bool upright = true;
+    for (int a = 0; a < 3; a++)
+        for (int c = 0; c < 3; c++)
+            upright &= frame->axes[a][c] == (a == c) && (a == c || frame->lattice[a][c] == 0) &&
+                       frame->basis[a][c] == (a == c && frame->per_period[a] != 0);
+    return upright;
+}
+
+/* This is cells_find_shift in a form that the compiler vectorises. It finds the shift that turns
+ * the displacement `direct` into `approx`, which is along the frame's axes. */
+CELLS_SPECIALISED void find_shift(const cells_grid_frame *frame, bool upright,
+                                  const double direct[3], const double approx[3], double shift[3])
+{
+    if (upright) {
+        for (int a = 0; a < 3; a++)
+            shift[a] = rint((approx[a] - direct[a]) * frame->per_period[a]);
+        return;
+    }
+    double rest[3];
+    for (int a = 0; a < 3; a++)
+        rest[a] = approx[a] - cells_on_axis(frame, direct[0], direct[1], direct[2], a);
+    const double z = rint(rest[2] * frame->per_period[2]);
+    const double y = rint((rest[1] - z * frame->lattice[2][1]) * frame->per_period[1]);
+    const double x = rint((rest[0] - y * frame->lattice[1][0] - z * frame->lattice[2][0]) *
+                          frame->per_period[0]);
+    for (int a = 0; a < 3; a++)
+        shift[a] = x * frame->basis[0][a] + y * frame->basis[1][a] + z * frame->basis[2][a];
+}
+
+CELLS_SPECIALISED void find_shifts_in(const cells_grid_frame *frame, bool upright,
+                                      const exact_tile *exact, double (*x)[4], float *const at[3],
+                                      int32_t count, int32_t (*shifts)[4])
+{
+    const double unit = 1 / frame->scale;
     for (int64_t begin = 0; begin < count; begin += SHIFT_BLOCK) {
         const int64_t length = cells_min(count - (int32_t)begin, SHIFT_BLOCK);
         int32_t block[3][SHIFT_BLOCK];
         for (int64_t k = 0; k < length; k++) {
-            const double *to = x[begin + k];
-            double rest[3];
+            double direct[3], approx[3], shift[3];
+            for (int a = 0; a < 3; a++) {
+                direct[a] = x[begin + k][a] - exact->x[0][a];
+                approx[a] = (at[a][begin + k] - exact->centres.at[a][0]) * unit;
+            }
+            find_shift(frame, upright, direct, approx, shift);
             for (int a = 0; a < 3; a++)
-                rest[a] =
-                    (at[a][begin + k] - first[a]) * unit -
-                    cells_on_axis(&frame, to[0] - from[0], to[1] - from[1], to[2] - from[2], a);
-            const double nz = rint(rest[2] * frame.per_period[2]);
-            const double ny = rint((rest[1] - nz * frame.lattice[2][1]) * frame.per_period[1]);
-            const double nx = rint((rest[0] - ny * frame.lattice[1][0] - nz * frame.lattice[2][0]) *
-                                   frame.per_period[0]);
-            for (int a = 0; a < 3; a++)
-                block[a][k] = (int32_t)(nx * frame.basis[0][a] + ny * frame.basis[1][a] +
-                                        nz * frame.basis[2][a]);
+                block[a][k] = (int32_t)shift[a];
         }
         for (int64_t k = 0; k < length; k++)
             for (int a = 0; a < 4; a++)
                 shifts[begin + k][a] = block[a % 3][k];
     }
+}
+
+/* Finds the shifts that take positions `x` to the coordinates `at`, seen from the first centre. */
+static void find_shifts(const cells_grid_frame *frame, const exact_tile *exact, double (*x)[4],
+                        float *const at[3], int32_t count, int32_t (*shifts)[4])
+{
+    if (is_upright(frame))
+        find_shifts_in(frame, true, exact, x, at, count, shifts);
+    else
+        find_shifts_in(frame, false, exact, x, at, count, shifts);
 }
 
 /* Copies the shifts of a domain's images, which are 0 if `images` is NULL. Returns whether any is

@@ -134,8 +134,8 @@ static void write_chunk(const shared_state *s, cells_searcher *searcher, prefix_
     else if (cells_has_geometry(rows))
         s->simd.emit_saved(job, searcher, c.buffer, c.buffer_needed);
     else if (rows->stride == 1)
-        cells_copy_out((char *)(rows->neighbours + sum->slots), c.buffer, (size_t)c.slots * sizeof *c.buffer,
-                       cells_streams(rows));
+        cells_copy_out((char *)(rows->neighbours + sum->slots), c.buffer,
+                       (size_t)c.slots * sizeof *c.buffer, cells_streams(rows));
     else
         interleave(job, c.begin, c.end, c.buffer);
 }

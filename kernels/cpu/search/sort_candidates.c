@@ -1,5 +1,5 @@
-/* This sort of a tile's candidates serves any number of them and any IDs, repeated ones included. It
- * is a radix sort from the lowest digit up, which skips the bits that all keys share. */
+/* This sort of a tile's candidates serves any number of them and any IDs, repeated ones included.
+ * It is a radix sort from the lowest digit up, which skips the bits that all keys share. */
 #include "kernels/cpu/search/searcher.h"
 
 enum {

@@ -13,7 +13,7 @@
 #define PARTNER(l, x) (((l) ^ (x)) % LANES)
 #define KEPT(l, x) ((l) + ((l) > PARTNER(l, x)) * LANES)
 #define PARTNERS(v, x) __builtin_shufflevector(v, v, EACH_LANE(PARTNER, x))
-#define COMPARE_LANES(v, x)                                                                      \
+#define COMPARE_LANES(v, x)                                                                       \
     ((x) < LANES ? __builtin_shufflevector(lesser(v, PARTNERS(v, x)), greater(v, PARTNERS(v, x)), \
                                            EACH_LANE(KEPT, x))                                    \
                  : (v))
