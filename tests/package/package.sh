@@ -47,7 +47,7 @@ headers() {
     for header in "$SOURCE"/include/cells/*.h; do
         name=$(basename "$header")
         local flags=(-fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -I "$SOURCE/include")
-        if [[ $name == domain.h ]]; then
+        if [[ $name == domain.h || $name == step.h ]]; then
             [[ ${MPICC-} ]] || continue
             flags+=("${mpi_flags[@]}")
         fi
