@@ -6,8 +6,12 @@
 
 #include "kernels/cpu/search/tile.h"
 
-/* The table has up to 2^SPARSENESS buckets for each candidate. */
+/* The table has up to 2^SPARSENESS buckets for each candidate. With 2^4, mispredicted collisions
+ * make a list with 24 exclusions a third slower. */
 #define SPARSENESS 6
+/* With so few exclusions a row, the inner loop goes over the rows. That also serves a field with an
+ * array for each component, which has at most 3. */
+#define FEW_EXCLUSIONS 4
 
 static inline uint64_t bucket_of(int64_t key, int bits)
 {
@@ -65,23 +69,46 @@ static void prefetch_exclusions(const cells_search_job *job, const cells_tile *t
     }
 }
 
-/* Marks the candidates that have one of the `count` IDs of an array as excluded by a row. */
-CELLS_SPECIALISED void mark_ids(const cells_searcher *searcher, int bits, int row, const void *ids,
-                                int64_t count, cells_type type)
+/* Gives the row's `bit` to the candidates that have the ID at `entry`. */
+CELLS_SPECIALISED void mark_id(const cells_searcher *searcher, int bits, uint32_t bit,
+                               const void *entry, cells_type type)
 {
-    const int32_t *heads = searcher->table.heads, *next = searcher->table.next;
-    const int64_t *keys = searcher->keys;
-    uint32_t *excluded = searcher->excluded;
+    const int64_t id = type == CELLS_I32 ? *(const int32_t *)entry : *(const int64_t *)entry;
+    if (id == -1)
+        return;
+    int64_t c = searcher->table.heads[bucket_of(id, bits)];
+    searcher->excluded[c] |= bit & -(uint32_t)(searcher->keys[c] == id);
+    while (__builtin_expect((c = searcher->table.next[c]) >= 0, 0))
+        searcher->excluded[c] |= bit & -(uint32_t)(searcher->keys[c] == id);
+}
+
+/* Marks each candidate with the rows that exclude it. */
+CELLS_SPECIALISED void mark_excluded(const cells_search_job *job, const cells_tile *tile,
+                                     const cells_searcher *searcher, int bits, cells_type type)
+{
+    const cells_field field = job->grid.particles.exclusions;
+    const size_t size = cells_type_size(type);
+    size_t starts[CELLS_TILE];
+    uint32_t row_bits[CELLS_TILE];
+    int64_t rows = 0; /* So many have exclusions. */
+    for (int row = 0, end = rows_of(tile); row < end; row++) {
+        const int32_t i = cells_centre_index(job, tile->begin + row);
+        starts[rows] = (size_t)i * field.stride, row_bits[rows] = 1U << row;
+        rows += i < job->grid.particles.exclusion_rows;
+    }
+    if (field.components <= FEW_EXCLUSIONS) {
+        for (int e = 0; e < field.components; e++) {
+            const char *component = cells_address(&field, 0, e, size);
+            for (int64_t k = 0; k < rows; k++)
+                mark_id(searcher, bits, row_bits[k], component + starts[k], type);
+        }
+        return;
+    }
+    for (int64_t k = 0; k < rows; k++) {
+        const char *ids = (const char *)field.data + starts[k];
 #pragma GCC unroll 2
-    for (int64_t e = 0; e < count; e++) {
-        const int64_t id =
-            type == CELLS_I32 ? ((const int32_t *)ids)[e] : ((const int64_t *)ids)[e];
-        if (id == -1)
-            continue;
-        int64_t c = heads[bucket_of(id, bits)];
-        excluded[c] |= (uint32_t)(keys[c] == id) << row;
-        while (__builtin_expect((c = next[c]) >= 0, 0))
-            excluded[c] |= (uint32_t)(keys[c] == id) << row;
+        for (size_t e = 0; e < (size_t)field.components; e++)
+            mark_id(searcher, bits, row_bits[k], ids + e * size, type);
     }
 }
 
@@ -114,7 +141,6 @@ __attribute__((noinline)) static void
 clear_excluded(const cells_search_job *job, const cells_tile *tile, const cells_searcher *searcher)
 {
     const cells_point_set *particles = &job->grid.particles;
-    const cells_field *exclusions = &particles->exclusions;
     const int bits = table_bits(searcher);
     if (particles->ids.type == CELLS_I32)
         enter_by_id(&particles->ids, searcher, bits, CELLS_I32);
@@ -122,20 +148,10 @@ clear_excluded(const cells_search_job *job, const cells_tile *tile, const cells_
         enter_by_id(&particles->ids, searcher, bits, CELLS_I64);
     memset(searcher->excluded - 1, 0,
            ((size_t)searcher->candidates.steps * CELLS_STEP + 1) * sizeof(uint32_t));
-    /* A row's IDs lie side by side, unless each component has an array of its own. */
-    const int arrays = exclusions->y ? exclusions->components : 1;
-    const int width = exclusions->y ? 1 : exclusions->components;
-    for (int a = 0; a < arrays; a++)
-        for (int row = 0; row < rows_of(tile); row++) {
-            const int32_t i = cells_centre_index(job, tile->begin + row);
-            if (i >= particles->exclusion_rows)
-                continue;
-            const void *ids = cells_address(exclusions, i, a, 0);
-            if (exclusions->type == CELLS_I32)
-                mark_ids(searcher, bits, row, ids, width, CELLS_I32);
-            else
-                mark_ids(searcher, bits, row, ids, width, CELLS_I64);
-        }
+    if (particles->exclusions.type == CELLS_I32)
+        mark_excluded(job, tile, searcher, bits, CELLS_I32);
+    else
+        mark_excluded(job, tile, searcher, bits, CELLS_I64);
     empty_table(searcher->table, searcher->candidates.count);
     clear_marked(searcher);
 }
