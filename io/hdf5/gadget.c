@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,7 +154,7 @@ static cells_status count_rows(piece *p, double snapshot_time, int64_t *rows)
     int64_t claimed = -1;
     double time = snapshot_time;
     TRY(header_value(&p->scope, p->file, "Time", 0, CELLS_F64, &time));
-    if (time < snapshot_time || time > snapshot_time)
+    if (islessgreater(time, snapshot_time))
         return FAIL(p->scope.ctx, CELLS_ERROR_FILE,
                     "%s belongs to another snapshot: its time is %g, not %g", p->path, time,
                     snapshot_time);
@@ -287,7 +288,7 @@ static cells_status open_flat_axes(cells_h5_call *call, int expected)
     enum {
         BLOCK_ROWS = 1024
     };
-    double origin[3], block[BLOCK_ROWS][3];
+    double origin[3] = {0}, block[BLOCK_ROWS][3] = {0};
     bool flat[3] = {true, true, true};
     TRY(read_field(call, (cells_row_range){0, 0, 1}, "Coordinates",
                    cells_packed(origin, CELLS_F64, 3)));

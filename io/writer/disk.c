@@ -59,13 +59,14 @@ void cells_disk_remove_numbered(const char *folder, const char *prefix, const ch
     DIR *entries = opendir(folder);
     if (!entries)
         return;
+    const int descriptor = dirfd(entries);
     const size_t length = strlen(prefix);
-    for (const struct dirent *entry; (entry = readdir(entries));) {
+    for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(entries));) {
         if (strncmp(entry->d_name, prefix, length) != 0)
             continue;
         const size_t digits = strspn(entry->d_name + length, "0123456789abcdef-");
         if (digits >= 8 && strcmp(entry->d_name + length + digits, suffix) == 0)
-            unlinkat(dirfd(entries), entry->d_name, 0);
+            unlinkat(descriptor, entry->d_name, 0);
     }
     closedir(entries);
 }

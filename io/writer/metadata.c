@@ -86,7 +86,7 @@ static void put_header(cells_h5_scope *scope, const metadata *s)
 static void put_parameters(cells_h5_scope *scope, const metadata *s)
 {
     /* Version 2 added only the tokens, so earlier releases can read a file that has none. */
-    const int version = s->index || s->shape->first_token ? CELLS_FILE_VERSION : 1;
+    const int version = s->shape->first_token || s->index ? CELLS_FILE_VERSION : 1;
     const hid_t own = put_group(scope, s, CELLS_H5_PARAMETERS);
     put_attribute(scope, own, "version", H5T_NATIVE_INT, 0, &version);
     if (!s->index)
@@ -292,7 +292,8 @@ cells_status cells_begin_segment(cells_disk *disk, const cells_columns *columns,
 cells_status cells_begin_index(cells_disk *disk, const cells_columns *columns,
                                const cells_segment_index *index)
 {
-    metadata s = {.disk = disk, .columns = columns, .index = index, .shape = &index->whole};
+    const cells_segment whole = index->whole;
+    metadata s = {.disk = disk, .columns = columns, .index = index, .shape = &whole};
     cells_h5_scope scope = cells_h5_begin(disk->ctx, disk->path);
     return cells_h5_end(&scope, build(&scope, &s, 0));
 }

@@ -49,17 +49,18 @@ static double cosine(double degrees)
     return degrees == 90 ? 0 : cos(degrees * M_PI / 180);
 }
 
-/* The first vector lies along x, and the second in the xy plane. */
+/* The first vector lies along x, and the second in the xy plane. Angles that no box has give a
+ * volume of 0, and raise no floating-point exception, which the caller may trap. */
 static void from_lengths_and_angles(const double n[6], double vectors[3][3])
 {
     const double cos_alpha = cosine(n[3]), cos_beta = cosine(n[4]), cos_gamma = cosine(n[5]);
     const double sin_gamma = sqrt(1 - cos_gamma * cos_gamma);
-    const double y = (cos_alpha - cos_beta * cos_gamma) / sin_gamma;
+    const double y = sin_gamma > 0 ? (cos_alpha - cos_beta * cos_gamma) / sin_gamma : 0;
     vectors[1][0] = n[1] * cos_gamma;
     vectors[1][1] *= sin_gamma;
     vectors[2][0] = n[2] * cos_beta;
     vectors[2][1] = n[2] * y;
-    vectors[2][2] *= sqrt(1 - cos_beta * cos_beta - y * y);
+    vectors[2][2] *= sqrt(fmax(0, 1 - cos_beta * cos_beta - y * y));
 }
 
 /* Makes a periodic box from 3 lengths, from those and 3 angles, or from 3 vectors. Returns false,
@@ -68,8 +69,8 @@ static bool make_box(const double *n, int count, cells_box *box)
 {
     if (count != 3 && count != 6 && count != 9)
         return false;
-    for (int k = 0; k < count && count < 9; k++)
-        if (!(n[k] > 0) || (k >= 3 && n[k] >= 180))
+    for (int k = 0; k < count; k++) /* The bound keeps the volume finite. */
+        if (!isless(fabs(n[k]), 1e100) || (count < 9 && (n[k] <= 0 || (k >= 3 && n[k] >= 180))))
             return false;
     cells_box made = {.periodic = {true, true, true}};
     double(*v)[3] = made.vectors;
@@ -81,7 +82,7 @@ static bool make_box(const double *n, int count, cells_box *box)
     for (int a = 0; a < 3; a++)
         volume += v[0][a] *
                   (v[1][(a + 1) % 3] * v[2][(a + 2) % 3] - v[1][(a + 2) % 3] * v[2][(a + 1) % 3]);
-    if (!isfinite(volume) || volume == 0)
+    if (volume == 0)
         return false;
     *box = made;
     return true;
@@ -187,7 +188,7 @@ static bool find_bare_box(const cells_text *text, cells_frame_info *info)
         return false;
     info->box_assumed = true;
     const bool alike = with_point == 0 || with_point == count;
-    const bool has_angles = count == 6 && fmin(n[3], fmin(n[4], n[5])) >= 30;
+    const bool has_angles = count == 6 && isgreaterequal(fmin(n[3], fmin(n[4], n[5])), 30);
     return (count == 9 || has_angles || (count == 3 && alike)) && make_box(n, count, &info->box);
 }
 

@@ -212,6 +212,8 @@ static void damage_is_named_with_its_line_on_every_rank(void **state)
         {"1\n\nH 0 0 0\n\nnotes\n1\n\nH 1 1 1", "line 6: a frame begins after text"},
         {"1\n# CELL(abcABC): 4 5 6\nH 0 0 0", "line 2: expected the 6 numbers of a box"},
         {"1\nCELL(abcABC): 4 5 6 90 90 90 cell{ell}\nH 0 0 0", "line 2: the box is in `ell`"},
+        {"1\nCELL(abcABC): 4 5 6 10 10 170\nH 0 0 0", "line 2: expected the 6 numbers of a box"},
+        {"1\nCELL(abcABC): 4 nan inf 90 90 90\nH 0 0 0", "line 2: expected the 6 numbers of a box"},
         {"1\nbox 0 4 0 5 0 6\nH 0 0 0", "line 2: the numbers after `box`"},
         {"1\n\nH 0 0 0\nVEC2 0 5 0", "line 4: VEC2 must have 3 numbers, and follow"},
         {"2\n\nH 0 0 0\nTv 4 0 0", "line 4: Tv is a box vector"},
