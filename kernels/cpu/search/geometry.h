@@ -7,6 +7,9 @@
 
 /* Entries are done in groups of so many, and up to one such group is written past a row's end. */
 #define ENTRY_GROUP 4
+/* A squared distance is staged one group after its slot, and its root is taken so many entries
+ * later. The roots then overlap with the other arithmetic, and do not wait for it. */
+#define ROOT_LAG 32
 
 /* This holds the box's vectors, and the translation by the shift 0, whose zeros have signs. */
 typedef struct box_lanes {
@@ -113,22 +116,33 @@ typedef enum translation_source {
     OF_PAIR
 } translation_source;
 
-/* Writes a row's squared distances and its vectors. Either array may be NULL. */
+/* Returns the first slot of the group whose roots are due when the staging has come to `slot`. */
+static inline int64_t lagging_slot(int64_t slot)
+{
+    return slot > ROOT_LAG ? (slot - ROOT_LAG) & -ENTRY_GROUP : 0;
+}
+
+/* Sets the distances of a group from their squares. Doing so twice in a row does no harm. */
+static inline void take_roots(double *distances)
+{
+    store_double4(distances, square_roots(load_double4(distances + ENTRY_GROUP)));
+}
+
+/* Writes the distances and the vectors of a row that starts at the slot `first`. */
 CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes box, int row,
-                                           const int32_t *numbers, int32_t count,
-                                           translation_source source, double *distances,
-                                           double (*vectors)[3])
+                                           cells_row_arrays to, int64_t first, int32_t count,
+                                           translation_source source)
 {
     const cells_exact_points candidates = exact->candidates;
     const double4 centre = load_double4(exact->x[row]);
     double4 own[3] = {0};
     for (int a = 0; a < 3 && source == OF_PAIR; a++)
         own[a] = all4(exact->real_shifts[row][a]);
-    for (int64_t k = 0; k < count; k += ENTRY_GROUP) {
+    for (int64_t k = first; k < first + count; k += ENTRY_GROUP) {
         double4 d[ENTRY_GROUP];
 #pragma GCC unroll 4
         for (int e = 0; e < ENTRY_GROUP; e++) {
-            const int64_t c = numbers[k + e];
+            const int64_t c = to.neighbours[k + e];
             double4 translation = box.unshifted;
             const double *shift = candidates.real_shifts[c];
             if (source == OF_CANDIDATE)
@@ -138,10 +152,12 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
                                              all4(shift[2]) - own[2]);
             d[e] = (load_double4(candidates.x[c]) - centre) + translation;
         }
-        for (int e = 0; e < ENTRY_GROUP && vectors; e++)
-            store_double4(vectors[k + e], d[e]);
-        if (distances)
-            store_double4(distances + k, squared_lengths(d));
+        for (int e = 0; e < ENTRY_GROUP && to.vectors; e++)
+            store_double4(to.vectors[k + e], d[e]);
+        if (to.distances) {
+            take_roots(to.distances + lagging_slot(k));
+            store_double4(to.distances + k + ENTRY_GROUP, squared_lengths(d));
+        }
     }
 }
 
@@ -168,17 +184,15 @@ typedef struct staged_rows {
     int32_t starts[CELLS_TILE + 1]; /* Each row starts at this slot of the staged arrays. */
 } staged_rows;
 
-/* Turns the numbers of candidates into indices, and any squared distances into distances. The roots
- * have a loop of their own, since their latency would hold up the one that makes the squares. */
+/* Turns the numbers of candidates into indices, and takes the last roots. */
 static void finish_entries(const int32_t *index, int32_t count, int32_t *neighbours,
                            double *distances)
 {
-    for (int64_t k = 0; k < count; k += ENTRY_GROUP) {
+    for (int64_t k = lagging_slot(count); distances && k < count; k += ENTRY_GROUP)
+        take_roots(distances + k);
+    for (int64_t k = 0; k < count; k += ENTRY_GROUP)
         for (int e = 0; e < ENTRY_GROUP; e++)
             neighbours[k + e] = index[neighbours[k + e]];
-        if (distances)
-            store_double4(distances + k, square_roots(load_double4(distances + k)));
-    }
 }
 
 /* Completes the staged rows, whose `neighbours` hold the numbers of candidates. It leaves out the
@@ -201,14 +215,12 @@ static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
             write_shifts(exact, row, numbers, count, to.shifts + first);
         if (!to.distances && !to.vectors)
             continue;
-        double *distances = to.distances ? to.distances + first : NULL;
-        double(*vectors)[3] = to.vectors ? to.vectors + first : NULL;
         if (kind == NO_SHIFTS)
-            write_displacements(exact, box, row, numbers, count, UNSHIFTED, distances, vectors);
+            write_displacements(exact, box, row, to, first, count, UNSHIFTED);
         else if (exact->same_centre_shifts)
-            write_displacements(exact, box, row, numbers, count, OF_CANDIDATE, distances, vectors);
+            write_displacements(exact, box, row, to, first, count, OF_CANDIDATE);
         else
-            write_displacements(exact, box, row, numbers, count, OF_PAIR, distances, vectors);
+            write_displacements(exact, box, row, to, first, count, OF_PAIR);
     }
     if (kind != SHIFTS_BY_PAIR)
         finish_entries(candidates->index, rows->starts[rows->count], to.neighbours, to.distances);
