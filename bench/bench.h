@@ -65,6 +65,7 @@ void bench_options(const bench *b);
 void bench_threads(const bench *b);
 void bench_sizes(const bench *b);
 void bench_systems(const bench *b);
+void bench_uneven(const bench *b);
 void bench_inputs(const bench *b);
 void bench_molecules(const bench *b);
 void bench_sort(const bench *b);

@@ -16,6 +16,7 @@ static const struct section {
     {"sizes", "a full list of the liquid, by number of particles", bench_sizes},
     {"systems", "a droplet, a triclinic box and a Plummer sphere, beside the liquid",
      bench_systems},
+    {"uneven", "escaped particles, huge spheres, wires and the like, beside a gas", bench_uneven},
     {"inputs", "the files of --input, beside the liquid", bench_inputs},
     {"molecules", "partners, special pairs, ragged fields and shear, beside a half list",
      bench_molecules},

@@ -4,6 +4,9 @@ list(REMOVE_ITEM cpu_sources ${simd_sources})
 target_sources(cells PRIVATE ${cpu_sources} reference/build_index.c)
 set_property(SOURCE ${cpu_sources} TARGET_DIRECTORY cells APPEND PROPERTY COMPILE_OPTIONS
   $<$<C_COMPILER_ID:Clang>:-fno-trapping-math>)
+# The reference operations must put a point in the same block as the tuned binning does.
+set_property(SOURCE cpu/reference.c TARGET_DIRECTORY cells APPEND PROPERTY COMPILE_OPTIONS
+  -ffp-contract=off)
 
 # A file named *_simd.c is compiled once for each instruction set; the context picks one at run time.
 set(flags_portable "")

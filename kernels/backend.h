@@ -16,6 +16,7 @@
 #include "kernels/ops/index.h"
 #include "kernels/ops/particles.h"
 #include "kernels/ops/search.h"
+#include "kernels/ops/split.h"
 #include "kernels/ops/toolbox.h"
 #include "kernels/ops/topology.h"
 
@@ -28,6 +29,7 @@ extern "C" {
     CELLS_PARTICLES_OPS(X) \
     CELLS_INDEX_OPS(X)     \
     CELLS_SEARCH_OPS(X)    \
+    CELLS_SPLIT_OPS(X)     \
     CELLS_TOPOLOGY_OPS(X)  \
     CELLS_COVERAGE_OPS(X)  \
     CELLS_EXCHANGE_OPS(X)

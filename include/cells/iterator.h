@@ -45,19 +45,21 @@ CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid
     const cells_centre *centre = &it->centre;
     cells_search_box search_box = {{0, 0, 0}, {0, 0, 0}, 0, 0};
     double x[3];
-    const bool valid = cells_is_bounded(centre->x[0]) && cells_is_bounded(centre->x[1]) &&
+    bool valid = cells_is_bounded(centre->x[0]) && cells_is_bounded(centre->x[1]) &&
                        cells_is_bounded(centre->x[2]) && cells_is_bounded(centre->radius) &&
                        cells_from_origin(frame, centre, x) <= frame->farthest &&
                        centre->radius >= 0 && centre->radius <= frame->largest_radius &&
                        centre->type >= 0 && centre->type < cells_max(grid->type_count, 1);
+    double along[3];
+    for (int a = 0; a < 3 && valid; a++) {
+        along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
+        valid = frame->per_period[a] == 0 || fabs(along[a]) <= grid->farthest_wrapped;
+    }
     if (valid) {
-        double along[3];
-        for (int a = 0; a < 3; a++)
-            along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
         const cells_point point = cells_locate(frame, along[0], along[1], along[2]);
         for (int a = 0; a < 3; a++)
             search_box.low[a] = search_box.high[a] = point.at[a];
-        search_box.radius = (float)(centre->radius * frame->scale);
+        search_box.radius = cells_fixed_point_length(frame, centre->radius);
         cells_set_reach(grid, &search_box);
     }
     it->grid = grid;
@@ -86,7 +88,8 @@ CELLS_INLINE bool cells_around_with_radius(cells_iterator *it, const cells_grid 
 
 /** Starts on the particles around any point. `radius` and `type` are 0 where the list uses none.
  *  Returns false, and finds nothing, if an argument is not valid or is too large for this grid.
- *  A point up to 16 times as far from the origin as the box and the particles reach never is. */
+ *  A point up to 16 times as far from the origin as the box and the particles reach never is,
+ *  though how far they reach along an open axis may count only for that axis. */
 CELLS_INLINE bool cells_around_point(cells_iterator *it, const cells_grid *grid, const double x[3],
                                      double radius, int32_t type)
 {

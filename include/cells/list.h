@@ -110,7 +110,8 @@ void cells_list_destroy(cells_list *list);
 
 /** Bins the particles and finds their rows. Waits for the stream: once, and allocating nothing,
  *  if the list fits the room and the grid of the build before. (On a GPU, particles that pile up
- *  in a cell or lose their order may need room for sorting.) After a failure the list has no rows
+ *  in a cell or lose their order may need room for sorting. Tiny spheres that
+ *  crowd beside a huge one take a few more waits.) After a failure the list has no rows
  *  until a build succeeds. */
 cells_status cells_list_build(cells_list *list, const cells_particles *particles);
 

@@ -33,12 +33,13 @@ CELLS_INLINE void cells_atomic_max_32(uint32_t *word, uint32_t value)
 #endif
 }
 
-CELLS_INLINE void cells_atomic_add(uint64_t *word, uint64_t amount)
+/* Returns what the word was before. */
+CELLS_INLINE uint64_t cells_atomic_add(uint64_t *word, uint64_t amount)
 {
 #ifdef __CUDA_ARCH__
-    atomicAdd((unsigned long long *)word, (unsigned long long)amount);
+    return atomicAdd((unsigned long long *)word, (unsigned long long)amount);
 #else
-    __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+    return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/common/atomic.h"
+#include "kernels/common/blocks.h"
 #include "kernels/common/words.h"
 
 #include <cells/detail/pair.h>
@@ -29,6 +30,18 @@ CELLS_INLINE void cells_note_fault(const cells_make_keys_job *job, int fault, in
     cells_raise_flag(&job->counters->halted);
 }
 
+/* Tells whether a point's key or coordinates need more than the frame. No faster way serves that. */
+CELLS_INLINE bool cells_is_stretched(const cells_make_keys_job *job)
+{
+    return job->blocks.numbers || job->from_zero[0] || job->from_zero[1] || job->from_zero[2];
+}
+
+CELLS_INLINE double cells_shift_size(const cells_box *box, const int32_t shift[3])
+{
+    return fabs(cells_shift_along(box, shift, 0)) + fabs(cells_shift_along(box, shift, 1)) +
+           fabs(cells_shift_along(box, shift, 2));
+}
+
 /* Sets where point k is, relative to the origin, and raises the bounds on size and radius. If the
  * point is not valid, it notes the fault and returns false. */
 CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, double from_origin[3],
@@ -49,6 +62,9 @@ CELLS_INLINE bool cells_read_point(const cells_make_keys_job *job, int64_t k, do
         } else {
             bounds[CELLS_BOUND_SIZE] = cells_larger(size, bounds[CELLS_BOUND_SIZE]);
             bounds[CELLS_BOUND_RADIUS] = cells_larger(radius, bounds[CELLS_BOUND_RADIUS]);
+            if (centre.shift[0] | centre.shift[1] | centre.shift[2])
+                bounds[CELLS_BOUND_SHIFT] = cells_larger(
+                    cells_shift_size(&job->frame.box, centre.shift), bounds[CELLS_BOUND_SHIFT]);
             if (radius > 0 && -radius > bounds[CELLS_BOUND_SMALL_RADIUS])
                 bounds[CELLS_BOUND_SMALL_RADIUS] = -radius;
             return true;
@@ -125,10 +141,9 @@ CELLS_INLINE uint64_t cells_curve_key(int bits, int32_t layer, uint32_t x, uint3
     return key | (uint64_t)layer << 3 * bits;
 }
 
-CELLS_INLINE uint64_t cells_point_key(const cells_make_keys_job *job, int32_t k,
-                                      const cells_point *point)
+CELLS_INLINE uint64_t cells_key_in_layer(const cells_make_keys_job *job, int32_t layer,
+                                         const int32_t at[3])
 {
-    const int32_t layer = k >= job->owned, *at = point->at;
     if (!job->curve_bits)
         return cells_cell_key(&job->frame, layer, at[0], at[1], at[2]);
     uint32_t cell[3];
@@ -139,19 +154,61 @@ CELLS_INLINE uint64_t cells_point_key(const cells_make_keys_job *job, int32_t k,
     return cells_curve_key(job->curve_bits, layer, cell[0], cell[1], cell[2]);
 }
 
-/* Locates a position that is relative to the origin, and raises the `bounds` unless that is NULL.
- */
-CELLS_INLINE cells_point cells_locate_and_bound(const cells_grid_frame *frame, const double x[3],
-                                                double *bounds)
+/* Returns the key of point k, which lies in `block` if there are blocks. A block that is not in the
+ * plan halts the build by its bounds, and so may have any number. */
+CELLS_INLINE uint64_t cells_point_key(const cells_make_keys_job *job, int32_t k,
+                                      const cells_point *point, const double block[3])
 {
-    double along[3];
+    const int32_t layer = k >= job->owned;
+    if (!job->blocks.numbers)
+        return cells_key_in_layer(job, layer, point->at);
+    const int64_t number = cells_block_number(&job->blocks, block);
+    return cells_first_key(&job->blocks, layer, number < 0 ? 0 : number) +
+           cells_key_in_layer(job, 0, point->at);
+}
+
+/* Takes a position that is relative to the origin to the frame's axes, and raises the `bounds`
+ * unless that is NULL. */
+CELLS_INLINE void cells_rotate_and_bound(const cells_grid_frame *frame, const double x[3],
+                                         double along[3], double *bounds)
+{
     for (int a = 0; a < 3; a++)
         along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
     for (int a = 0; a < 3 && bounds; a++) {
         bounds[CELLS_BOUND_HIGH + a] = cells_larger(along[a], bounds[CELLS_BOUND_HIGH + a]);
         bounds[CELLS_BOUND_LOW + a] = cells_larger(-along[a], bounds[CELLS_BOUND_LOW + a]);
     }
-    return cells_locate(frame, along[0], along[1], along[2]);
+}
+
+/* Checks and locates point k of any job, sets its block, and raises the bounds. */
+CELLS_INLINE cells_point cells_bin_point(const cells_make_keys_job *job, int64_t k, double block[3],
+                                         double bounds[CELLS_BOUNDS])
+{
+    const cells_point_set *set = &job->point_set;
+    double x[3], along[3];
+    const bool valid = cells_read_point(job, k, x, bounds);
+    cells_rotate_and_bound(&job->frame, x, along, bounds);
+    if (valid && (job->from_zero[0] || job->from_zero[1] || job->from_zero[2])) {
+        double position[3];
+        cells_position_at(&set->positions, set->active ? set->active[k] : k, position);
+        for (int c = 0; c < 3; c++)
+            x[c] = job->from_zero[c] ? position[c] : x[c];
+        cells_rotate_and_bound(&job->frame, x, along, NULL);
+    }
+    const cells_point point =
+        cells_wrap_and_locate(&job->frame, along[0], along[1], along[2], block);
+    for (int a = 0; a < 3 && job->blocks.numbers; a++)
+        block[a] = cells_block_coordinate(&job->blocks, block[a], a);
+    return point;
+}
+
+CELLS_INLINE void cells_find_blocks_item(const cells_build_index_job *job, int64_t t)
+{
+    cells_point_block *block = &job->keys.blocks.of_points[t];
+    double unused[CELLS_BOUNDS] = {0};
+    cells_bin_point(&job->keys, job->order[t], block->at, unused);
+    block->number = (int32_t)cells_block_number(&job->keys.blocks, block->at);
+    block->collides = 0;
 }
 
 CELLS_INLINE bool cells_is_hidden(const cells_make_keys_job *job, int64_t k)
@@ -177,8 +234,15 @@ CELLS_INLINE float cells_fixed_point_radius(const cells_make_keys_job *job, int3
     const bool picked = point_set->active && !point_set->radii_by_entry;
     const int32_t i = picked ? point_set->active[k] : k;
     const bool valid = !picked || (i >= 0 && i < job->particle_count);
-    const double radius = valid ? cells_real_at(&point_set->radii, i, 0) * job->frame.scale : 0;
-    return radius > 0 && radius < CELLS_LONGEST_SIDE ? (float)radius : 0;
+    double radius = 0;
+    if (valid && job->type_radii) {
+        const int64_t type = cells_integer_at(&point_set->types, i, 0);
+        radius = type >= 0 && type < job->type_count ? job->type_radii[type] : 0;
+    } else if (valid) {
+        radius = cells_real_at(&point_set->radii, i, 0);
+    }
+    const bool fits = radius * job->frame.scale < CELLS_LONGEST_SIDE;
+    return fits ? cells_fixed_point_length(&job->frame, radius) : 0;
 }
 
 /* Some cells of the dense table start where entry u of the compact one does: its own, and the empty

@@ -40,6 +40,35 @@ CELLS_INLINE bool cells_fits_tile(const cells_point *first, const cells_point *p
     return close;
 }
 
+/* Tells whether the job's points `first` and t lie in one block, as those of a tile must. */
+CELLS_INLINE bool cells_same_block(const cells_search_job *job, int32_t first, int32_t t)
+{
+    const cells_blocks *blocks = &job->blocks;
+    return !blocks->numbers || cells_is_in_block(blocks, t, blocks->of_points[first].at);
+}
+
+/* Tells whether the job's point t has the radius 0, as has a whole leaf beside it. Such points get
+ * tiles of their own, since one other centre would make the whole pile their candidates. */
+CELLS_INLINE bool cells_is_piled(const cells_search_job *job, int32_t t)
+{
+    const cells_grid *grid = &job->grid;
+    if (grid->base > 0 || !job->self_search || job->radii[t] > 0)
+        return false;
+    const int32_t leaf = t / CELLS_FAN_OUT, last = grid->level_starts[1] - 1;
+    return grid->nodes[cells_max(leaf - 1, 0)].radius == 0 || grid->nodes[leaf].radius == 0 ||
+           grid->nodes[cells_min(leaf + 1, last)].radius == 0;
+}
+
+/* Does as cells_range_at for the tile that begins at point `first`. */
+CELLS_INLINE cells_range cells_tile_range(const cells_search_job *job, int32_t first, int32_t layer,
+                                          const cells_span *x, const cells_span *y,
+                                          const cells_span *z)
+{
+    return job->blocks.numbers
+               ? cells_range_in_block(&job->grid, &job->blocks, first, layer, x, y, z)
+               : cells_range_at(&job->grid, layer, x, y, z);
+}
+
 /* Completes a tile whose range, bounds and radius are set. */
 CELLS_INLINE void cells_complete_tile(const cells_grid *grid, cells_tile *tile)
 {
@@ -52,6 +81,21 @@ CELLS_INLINE void cells_complete_tile(const cells_grid *grid, cells_tile *tile)
     const float *half = tile->half;
     tile->diagonal = 2 * sqrtf(half[0] * half[0] + half[1] * half[1] + half[2] * half[2]);
     tile->absolute_error = grid->frame.absolute_error + 0x1p-21F * (half[0] + half[1] + half[2]);
+}
+
+/* Follows that where there are blocks. If the tile can meet the points of a far block, it gets an
+ * error of a whole reach. No pair is then surely near, so each takes the exact test. */
+CELLS_INLINE void cells_allow_for_collisions(const cells_search_job *job, cells_tile *tile)
+{
+    if (cells_meets_collision(&job->blocks, tile->begin))
+        tile->absolute_error += (float)tile->search_box.reach;
+}
+
+/* Tells whether a tile's own points are among its candidates. Points of radius 0 cannot reach each
+ * other, even where they coincide. */
+CELLS_INLINE bool cells_gathers_itself(const cells_search_job *job, const cells_tile *tile)
+{
+    return job->self_search && tile->search_box.radius + job->grid.base > 0;
 }
 
 /* Returns how far a distance in floats near `reach` can be from the exact one, given its tile's

@@ -23,4 +23,12 @@ CELLS_INLINE void cells_set_word(void *words, int bytes, int64_t k, uint64_t val
         ((uint64_t *)words)[k] = value;
 }
 
+/* Returns a hash in which every bit depends on every bit of the word. It is that of SplitMix64. */
+CELLS_INLINE uint64_t cells_mix_bits(uint64_t word)
+{
+    word = (word ^ word >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    word = (word ^ word >> 27) * UINT64_C(0x94D049BB133111EB);
+    return word ^ word >> 31;
+}
+
 #endif

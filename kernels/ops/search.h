@@ -3,7 +3,7 @@
 #define CELLS_OPS_SEARCH_H
 
 #include "core/runtime.h"
-#include "kernels/ops/counters.h"
+#include "kernels/ops/index.h"
 
 #include <cells/detail/grid.h>
 
@@ -31,6 +31,7 @@ typedef struct cells_row_arrays {
  * `most_entries`, or once a row is longer than CELLS_LONGEST_ROW. */
 typedef struct cells_search_job {
     cells_grid grid;
+    cells_blocks blocks; /* Only a self search can have any. */
 
     /* The centres of the rows are given as the caller has them, and as points in cell order. */
     cells_point_set centres;
@@ -72,7 +73,17 @@ typedef struct cells_end_build_job {
     int64_t count;
 } cells_end_build_job;
 
+/* Draws `count` pairs of one of the first `rows` particles and any particle, with a fixed seed. Adds
+ * to `*listed` how many of them a full list has in their nearest image. Of the grid, it reads only
+ * the particles, the rule and the frame's orientation. */
+typedef struct cells_sample_pairs_job {
+    cells_grid grid;
+    int64_t rows, count;
+    uint64_t *listed;
+} cells_sample_pairs_job;
+
 #define CELLS_SEARCH_OPS(X)     \
+    X(sample_pairs, cells_sample_pairs_job) \
     X(search, cells_search_job) \
     X(end_build, cells_end_build_job)
 

@@ -50,5 +50,10 @@ cells_status cells_build_index_by_sorting(cells_context *ctx, const cells_build_
     if (job->table.starts)
         TRY(build_compact_table(ctx, job));
     TRY(ctx->backend->arrange(ctx, job));
+    if (job->keys.blocks.numbers)
+        TRY(ctx->backend->find_blocks(ctx, job));
+    if (job->keys.blocks.hashed && job->keys.count > 1)
+        TRY(ctx->backend->mark_collisions(
+            ctx, &(cells_mark_collisions_job){job->keys.blocks, job->keys.count - 1}));
     return build_tree(ctx, job);
 }

@@ -17,6 +17,7 @@
 #include "kernels/reference/build_index.h"
 #include "kernels/reference/index.h"
 #include "kernels/reference/search.h"
+#include "kernels/reference/split.h"
 #include "kernels/reference/toolbox.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */

@@ -35,6 +35,21 @@ CELLS_INLINE bool lists(const cells_grid *grid, const cells_centre *centre,
            (!grid->half || cells_in_this_half(pair, i));
 }
 
+/* Does as cells_next_range for the job's point t, but keeps to the blocks that lie around it. */
+CELLS_INLINE bool next_range(const cells_search_job *job, int64_t t, cells_walk *walk)
+{
+    if (!cells_next_range(&job->grid, walk))
+        return false;
+    if (job->blocks.numbers) {
+        const cells_range block = cells_range_in_block(&job->grid, &job->blocks, (int32_t)t,
+                                                       walk->layer, &walk->x, &walk->y, &walk->z);
+        const bool is_leaf = cells_is_tree(&job->grid);
+        walk->range.begin = is_leaf ? cells_max(walk->range.begin, block.begin) : block.begin;
+        walk->range.end = is_leaf ? cells_min(walk->range.end, block.end) : block.end;
+    }
+    return true;
+}
+
 /* Returns the length of the row of the job's point t. Writes the row from slot `first` on, unless
  * that is negative. It stops counting once the row is too long. */
 CELLS_INLINE int32_t find_row(const cells_search_job *job, int64_t t, int64_t first)
@@ -44,7 +59,7 @@ CELLS_INLINE int32_t find_row(const cells_search_job *job, int64_t t, int64_t fi
     const cells_search_box box = box_around(job, t);
     cells_walk walk;
     int32_t count = 0;
-    for (cells_begin_walk(&walk, &box); cells_next_range(grid, &walk);)
+    for (cells_begin_walk(&walk, &box); next_range(job, t, &walk);)
         for (int32_t p = walk.range.begin; p < walk.range.end && count <= CELLS_LONGEST_ROW; p++) {
             cells_pair pair;
             if (!lists(grid, &centre, &box, grid->points[p], walk.range.offset, &pair))
@@ -112,6 +127,21 @@ static cells_status reference_search(cells_context *ctx, const cells_search_job 
     TRY(set_offsets(ctx, job));
     return write_rows(ctx, job);
 }
+
+CELLS_INLINE void sample_pair(const cells_sample_pairs_job *job, int64_t k)
+{
+    const cells_grid *grid = &job->grid;
+    const uint64_t bits = cells_mix_bits((uint64_t)(k + 1) * UINT64_C(0x9E3779B97F4A7C15));
+    const int32_t i = (int32_t)((bits >> 32) * (uint64_t)job->rows >> 32);
+    const int32_t j = (int32_t)((bits & UINT32_MAX) * (uint64_t)(grid->owned + grid->ghosts) >> 32);
+    const cells_centre centre = cells_centre_of(&grid->particles, i);
+    const float nearest[3] = {0, 0, 0};
+    cells_pair pair;
+    if (cells_exact_test(grid, &centre, j, nearest, &pair) && !cells_is_excluded(grid, i, j))
+        cells_atomic_add(job->listed, 1);
+}
+
+CELLS_PARALLEL_FOR(reference_sample_pairs, cells_sample_pairs_job, sample_pair, job->count)
 
 /* One thread does all of this. */
 CELLS_INLINE void end_build(const cells_end_build_job *job, int64_t thread)

@@ -67,3 +67,25 @@ void cells_orient(const cells_lattice *lattice, const cells_box *box, bool ghost
         frame->per_period[a] = 1 / frame->lattice[a][a];
     orientation->periods = periods;
 }
+
+double cells_shortest_period(const cells_orientation *orientation)
+{
+    double shortest = INFINITY;
+    for (int a = 0; a < orientation->periods; a++)
+        shortest = fmin(shortest, orientation->frame.lattice[a][a]);
+    return shortest;
+}
+
+int cells_free_axis(const cells_orientation *orientation, int axis)
+{
+    const cells_grid_frame *frame = &orientation->frame;
+    for (int c = 0; c < 3; c++) {
+        bool is_free = true;
+        for (int a = 0; a < 3; a++)
+            is_free &= frame->axes[axis][a] == (a == c) && frame->axes[a][c] == (a == axis) &&
+                       (!frame->box.periodic[a] || frame->box.vectors[a][c] == 0);
+        if (is_free)
+            return c;
+    }
+    return -1;
+}

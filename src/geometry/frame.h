@@ -16,4 +16,11 @@ typedef struct cells_orientation {
 void cells_orient(const cells_lattice *lattice, const cells_box *box, bool ghosts_are_images,
                   cells_orientation *orientation);
 
+/* Returns the frame's shortest period, which is infinite in open space. */
+double cells_shortest_period(const cells_orientation *orientation);
+
+/* An axis of the frame is free if it is one of the caller's axes and no periodic vector has a part
+ * along it, so that nothing rounds a coordinate on it. Returns the caller's axis, or else -1. */
+int cells_free_axis(const cells_orientation *orientation, int axis);
+
 #endif

@@ -5,6 +5,8 @@
 #include "src/geometry/rules.h"
 #include "src/index/faults.h"
 
+#include <float.h>
+
 /* A vector load may run this far past the last point or node. */
 #define SPARE_POINTS 16
 
@@ -107,6 +109,14 @@ static size_t place_index(cells_index *index, cells_arena arena)
     place_points(plan, &index->particles, &arena);
     *table = (cells_cell_table){.dense_cells = plan->dense_cells};
     index->nodes = NULL;
+    index->blocks = plan->blocks;
+    if (plan->blocks.numbers) {
+        index->blocks.points = index->particles.count;
+        index->blocks.of_points =
+            cells_arena_take(&arena, index->blocks.points, sizeof(cells_point_block));
+        index->blocks.keys = index->particles.keys;
+        index->blocks.key_bytes = plan->key_bytes;
+    }
     if (plan->kind == CELLS_TREE) {
         const int64_t nodes = plan->level_starts[plan->levels] + SPARE_POINTS;
         index->nodes = cells_arena_take(&arena, nodes, sizeof(cells_node));
@@ -137,12 +147,25 @@ static cells_build_index_job sorting_job(cells_index *index, const cells_sorted_
                                  .scan_state_words = request->scan_state_words,
                                  .replay = request->replay};
     job.keys.frame = plan->frame;
+    job.keys.frame.box = index->problem.orientation.frame.box;
+    memcpy(job.keys.from_zero, plan->from_zero, sizeof job.keys.from_zero);
+    job.keys.type_radii = index->problem.type_radii.of_types;
+    job.keys.cutoff = plan->kind == CELLS_TREE ? 0 : job.keys.cutoff;
     job.keys.hide_passive = request->hide_passive;
     job.keys.curve_bits = plan->curve_bits;
     job.keys.curve_shift = plan->curve_shift;
     job.keys.keys = sorted->keys;
     job.keys.key_bytes = plan->key_bytes;
     return job;
+}
+
+static void limit_wrapped_axes(const cells_index *index, double allowed[CELLS_BOUNDS])
+{
+    for (int a = 0; a < index->problem.orientation.periods; a++) {
+        double *high = &allowed[CELLS_BOUND_HIGH + a], *low = &allowed[CELLS_BOUND_LOW + a];
+        *high = fmin(*high, index->plan.limits.wrapped_size);
+        *low = fmin(*low, index->plan.limits.wrapped_size);
+    }
 }
 
 cells_status cells_index_build(cells_context *ctx, cells_index *index,
@@ -155,6 +178,8 @@ cells_status cells_index_build(cells_context *ctx, cells_index *index,
 
     cells_build_index_job job = sorting_job(index, &index->particles, request);
     memcpy(job.keys.allowed, plan->limits.bounds, sizeof job.keys.allowed);
+    limit_wrapped_axes(index, job.keys.allowed);
+    job.keys.blocks = index->blocks;
     job.table = index->table;
     job.nodes = index->nodes;
     job.levels = plan->levels;
@@ -165,30 +190,29 @@ cells_status cells_index_build(cells_context *ctx, cells_index *index,
 }
 
 cells_status cells_index_verify(cells_context *ctx, cells_index *index, cells_cached_bounds *cache,
-                                bool *valid)
+                                bool *right_plan)
 {
     const cells_build_counters *counters = &cells_report_of(&index->status)->last;
     cells_limits limits;
     TRY(cells_index_await(ctx, index, "particle", &index->particles, cache->bounds));
     TRY(cells_set_limits(ctx, &index->problem, cache->bounds, NULL, &limits));
-    const bool right_plan = cells_same_limits(&limits, &index->plan.limits);
-    if (right_plan)
+    *right_plan = cells_same_limits(&limits, &index->plan.limits);
+    if (*right_plan)
         cache->hints = counters->index_hints;
-    *valid = right_plan && !counters->halted;
-    index->repeats += !*valid;
+    index->repeats += !*right_plan || counters->halted;
     return CELLS_OK;
 }
 
 cells_status cells_index_order(cells_context *ctx, cells_index *index, cells_cached_bounds *cache)
 {
     for (int attempt = 0; attempt < CELLS_INDEX_ATTEMPTS; attempt++) {
-        bool measured, valid;
+        bool measured, right_plan;
         TRY(cells_index_plan(ctx, index, cache, &measured));
         TRY(cells_index_build(ctx, index, &(cells_index_request){.order_only = true},
                               &cache->hints));
         TRY(cells_end_counting(ctx, &index->status, NULL, 0));
-        TRY(cells_index_verify(ctx, index, cache, &valid));
-        if (valid)
+        TRY(cells_index_verify(ctx, index, cache, &right_plan));
+        if (right_plan && !cells_report_of(&index->status)->last.halted)
             return CELLS_OK;
     }
     return cells_index_failure(ctx, index);
@@ -232,6 +256,7 @@ cells_status cells_index_sort_queries(cells_context *ctx, cells_index *index,
     job.keys.cutoff = 0;
     job.keys.allowed[CELLS_BOUND_SIZE] = plan->limits.bounds[CELLS_BOUND_SIZE];
     job.keys.allowed[CELLS_BOUND_RADIUS] = plan->limits.own_radius;
+    limit_wrapped_axes(index, job.keys.allowed);
     TRY(cells_begin_counting(ctx, &index->status));
     return ctx->backend->build_index(ctx, &job);
 }
@@ -240,7 +265,9 @@ cells_grid cells_index_grid(const cells_index *index)
 {
     const cells_problem *problem = &index->problem;
     const cells_plan *plan = &index->plan;
-    const cells_rule_terms terms = cells_terms_of(problem->rule);
+    const bool by_type = problem->type_radii.of_types;
+    const cells_rule_terms terms = cells_terms_of(by_type ? CELLS_WITHIN_SUM_OF_RADII : problem->rule);
+    const double base = (by_type ? 0 : problem->cutoff) + problem->skin;
     const bool dense = plan->kind == CELLS_DENSE_TABLE;
     cells_grid grid = {.owned = problem->owned,
                        .ghosts = problem->ghosts,
@@ -254,7 +281,7 @@ cells_grid cells_index_grid(const cells_index *index)
                        .skin = problem->skin,
                        .add_other = (float)terms.add_other,
                        .other_alone = (float)terms.other_alone,
-                       .base = (float)((problem->cutoff + problem->skin) * plan->frame.scale),
+                       .base = cells_fixed_point_length(&plan->frame, base),
                        .starts = dense ? index->table.dense_starts : index->table.starts,
                        .keys = dense ? NULL : index->table.keys,
                        .key_count = index->table.key_count,
@@ -262,7 +289,8 @@ cells_grid cells_index_grid(const cells_index *index)
                        .layers = plan->layers,
                        .radii = index->particles.radii,
                        .nodes = index->nodes,
-                       .levels = plan->levels};
+                       .levels = plan->levels,
+.farthest_wrapped = fmin(plan->limits.wrapped_size, DBL_MAX)};
     memcpy(grid.level_starts, plan->level_starts, sizeof grid.level_starts);
     return grid;
 }

@@ -40,8 +40,9 @@ typedef struct cells_index {
     cells_problem problem;
     cells_plan plan;
     cells_sorted_points particles;
-    cells_cell_table table; /* It lies in the particles' memory, as do the nodes. */
+    cells_cell_table table; /* It lies in the particles' memory, as do the next two. */
     cells_node *nodes;
+    cells_blocks blocks;
     cells_build_status status;
     cells_index_state state;
     int64_t repeats; /* So many builds had the wrong plan. */
@@ -80,9 +81,9 @@ cells_status cells_index_build(cells_context *ctx, cells_index *index,
                                const cells_index_request *request, const cells_index_hints *hints);
 
 /* Waits, and updates the cache. Fails if a particle is not valid or is past a limit; otherwise
- * tells whether the index is that of the right plan. */
+ * tells whether the plan was right. The index is then valid unless the build was halted. */
 cells_status cells_index_verify(cells_context *ctx, cells_index *index, cells_cached_bounds *cache,
-                                bool *valid);
+                                bool *right_plan);
 
 /* Returns the error of a build that has failed at every attempt. */
 cells_status cells_index_failure(cells_context *ctx, const cells_index *index);

@@ -21,52 +21,97 @@ static cells_status take_input(cells_list *list)
     return cells_index_set_input(list->ctx, &list->index, &list->input.problem, &particles);
 }
 
-/* Makes the plan, and refuses a list that cannot fit. `new_bounds` says that the cached bounds are
- * those of this input; older ones never refuse it. */
-static cells_status plan(cells_list *list, bool new_bounds)
+/* Makes the plan, and refuses a list that cannot fit. `*new_bounds` says that the cached bounds are
+ * those of this input, and is set if that is measured. Older bounds never refuse a list. */
+static cells_status plan(cells_list *list, bool *new_bounds)
 {
     cells_context *ctx = list->ctx;
     cells_cached_bounds *cache = &list->build_bounds;
     bool measured;
-    if (cache->known && !new_bounds)
+    if (cache->known && !*new_bounds)
         cache->known =
             cells_check_size_by_cutoff(ctx, &list->config, &list->index, cache->bounds) == CELLS_OK;
     TRY(cells_index_plan(ctx, &list->index, cache, &measured));
-    if (!measured && !new_bounds)
-        return CELLS_OK;
-    TRY(cells_check_size_by_cutoff(ctx, &list->config, &list->index, cache->bounds));
-    return cells_check_size_by_radii(ctx, &list->config, &list->index, cache->bounds);
+    *new_bounds |= measured;
+    return *new_bounds ? cells_check_size(ctx, &list->config, &list->index, cache->bounds) : CELLS_OK;
 }
 
-static cells_status enqueue_index_and_search(cells_list *list, bool replay)
+static cells_status enqueue_index(cells_list *list, const cells_search *search, bool replay)
 {
-    const cells_search search = own_search(list);
-    cells_index_request request = cells_request_of(&search);
+    cells_index_request request = cells_request_of(search);
     request.replay = replay;
     TRY(cells_index_build(list->ctx, &list->index, &request, &list->build_bounds.hints));
     list->grid = cells_grid_of(&list->config, &list->index);
-    return cells_enqueue_search(list->ctx, &search);
+    return CELLS_OK;
+}
+
+/* Bins and searches the particles until the plan is right. If `crowded` is not NULL, it
+ * stops and sets that where the list should be split. */
+static cells_status bin_and_search(cells_list *list, bool *crowded)
+{
+    cells_context *ctx = list->ctx;
+    const cells_build_counters *counters = &cells_report_of(&list->index.status)->last;
+    for (int attempt = 0; attempt < CELLS_INDEX_ATTEMPTS; attempt++) {
+        bool new_bounds = attempt > 0, right_plan;
+        cells_search search = own_search(list);
+        TRY(plan(list, &new_bounds));
+        /* A list whose size has not been checked is not counted for long. */
+        search.expected_entries = new_bounds ? 0 : cells_expected_entries(&list->rows);
+        TRY(enqueue_index(list, &search, false));
+        if (crowded)
+            TRY(cells_enqueue_crowding_test(ctx, &search));
+        TRY(cells_enqueue_search(ctx, &search));
+        TRY(cells_index_verify(ctx, &list->index, &list->build_bounds, &right_plan));
+        if (crowded && right_plan && cells_is_crowded(&search)) {
+            *crowded = true;
+            return CELLS_OK;
+        }
+        if (!right_plan || counters->halted)
+            continue;
+        if (!search.expected_entries || counters->entries <= search.expected_entries) {
+            search.expected_entries = 0;
+            return cells_finish_search(ctx, &search);
+        }
+        list->profile.repeated_searches++;
+    }
+    return cells_index_failure(ctx, &list->index);
+}
+
+/* A part has limits of its own, and the parts need more memory than the whole. Where either stops
+ * them, the list is built whole after all. */
+static cells_status find_rows(cells_list *list)
+{
+    const cells_search search = own_search(list);
+    bool crowded = false;
+    TRY(bin_and_search(list, &crowded));
+    if (!crowded)
+        return CELLS_OK;
+    const cells_status status = cells_build_split(list->ctx, &search, &list->split);
+    if (status != CELLS_ERROR_LIMIT && status != CELLS_ERROR_MEMORY)
+        return status;
+    cells_split_free(list->ctx, &list->split);
+    return bin_and_search(list, NULL);
 }
 
 static cells_status search_particles(cells_list *list, const cells_particles *particles)
 {
     cells_context *ctx = list->ctx;
     const cells_list_options *options = &list->config.options;
-    const cells_search search = own_search(list);
     TRY(cells_read_input(ctx, &list->config, particles, &list->input));
     TRY(take_input(list));
     const int64_t rows = particles->owned + (options->ghost_rows ? particles->ghosts : 0);
     TRY(cells_rows_prepare(ctx, options, options->layout, rows, &list->rows));
     TRY(cells_start_clock(ctx, &list->profile, options->timers));
-    for (int attempt = 0; attempt < CELLS_INDEX_ATTEMPTS; attempt++) {
-        bool valid;
-        TRY(plan(list, attempt > 0));
-        TRY(enqueue_index_and_search(list, false));
-        TRY(cells_index_verify(ctx, &list->index, &list->build_bounds, &valid));
-        if (valid)
-            return cells_finish_search(ctx, &search);
-    }
-    return cells_index_failure(ctx, &list->index);
+    return find_rows(list);
+}
+
+static cells_status replay(cells_list *list)
+{
+    const cells_search search = own_search(list);
+    if (list->split.in_use)
+        return cells_enqueue_split(list->ctx, &search, &list->split);
+    TRY(enqueue_index(list, &search, true));
+    return cells_enqueue_search(list->ctx, &search);
 }
 
 /* Checks the list against its halo, and tells the domain's rebuild check what it must allow for. */
@@ -102,6 +147,7 @@ static void forget_build(cells_list *list)
     list->rows.published = list->special.pairs.published = false;
     cells_set_holds_query_rows(list, false);
     cells_release(list->ctx, &list->built_index);
+    list->split.in_use = false;
 }
 
 cells_status cells_list_build(cells_list *list, const cells_particles *particles)
@@ -163,7 +209,7 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
     list->profile.builds++;
     TRY(cells_start_clock(ctx, &list->profile, false));
     TRY(take_input(list));
-    TRY(enqueue_index_and_search(list, true));
+    TRY(replay(list));
     list->state = CELLS_LIST_ENQUEUED;
     return CELLS_OK;
 }

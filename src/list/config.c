@@ -2,6 +2,7 @@
 #include "core/traps.h"
 #include "src/args/check.h"
 #include "src/geometry/rules.h"
+#include "src/index/type_radii.h"
 
 #define MOST_TYPES 16384
 
@@ -98,6 +99,9 @@ cells_status cells_config_init(cells_context *ctx, const cells_list_options *giv
     TRY(read_options(ctx, config));
     if (options->type_count)
         TRY(upload_type_matrices(ctx, config));
+    /* The iterator knows no radius of a type. */
+    if (options->type_count && !config->serves_queries)
+        TRY(cells_choose_type_radii(ctx, options, config->largest_cutoff, &config->radius_memory, &config->type_radii));
     options->type_cutoffs = NULL;
     return CELLS_OK;
 }
@@ -105,4 +109,5 @@ cells_status cells_config_init(cells_context *ctx, const cells_list_options *giv
 void cells_config_free(cells_context *ctx, cells_list_config *config)
 {
     cells_release(ctx, &config->memory);
+    cells_release(ctx, &config->radius_memory);
 }

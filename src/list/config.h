@@ -1,8 +1,8 @@
-/* A list's options, checked, and what follows from them. None of it changes after creation. */
+/* A list's options, checked, and what follows from them.  */
 #ifndef CELLS_SRC_LIST_CONFIG_H
 #define CELLS_SRC_LIST_CONFIG_H
 
-#include "core/context.h"
+#include "src/index/limits.h"
 
 #include <cells/list.h>
 
@@ -10,11 +10,15 @@ typedef struct cells_list_config {
     cells_list_options options; /* They are as given, but the caller's matrix is not kept. */
     double largest_cutoff, least_cutoff; /* Both are 0 with radii. */
     bool serves_queries;
+    double query_size; /* A split list sets this in its large part; see cells_problem. */
 
     /* With types, both matrices are in the back end's memory; see cells_search_job. */
     cells_buffer memory;
     const double *type_cutoffs;
     const float *type_squares;
+
+    cells_buffer radius_memory;
+    cells_type_radii type_radii;
 } cells_list_config;
 
 /* Fills in a zeroed config. It must be freed also after a failure. */

@@ -1,33 +1,31 @@
 #include "src/list/copies.h"
-#include "core/arena.h"
 #include "src/args/field.h"
 
-/* Points `field` at its share of the arena, and copies it there if the arena has memory. */
-static cells_status keep(cells_context *ctx, cells_arena *arena, cells_field *field, int64_t count)
+cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field, const int32_t *from_index, int64_t count)
 {
     void *copy = cells_arena_take(arena, count, cells_entry_bytes(field));
     if (!copy)
         return CELLS_OK;
     const cells_field from = *field;
     *field = cells_packed(copy, from.type, from.components);
-    if (!from.y && from.stride == field->stride)
+    if (!from_index && !from.y && from.stride == field->stride)
         return cells_copy(ctx, copy, from.data, (size_t)count * from.stride);
-    return cells_gather(ctx, *field, from, NULL, count);
+    return cells_gather(ctx, *field, from, from_index, count);
 }
 
 static cells_status keep_fields(cells_context *ctx, const cells_problem *problem,
                                 cells_arena *arena, cells_point_set *kept)
 {
     const int64_t count = problem->owned + problem->ghosts;
-    TRY(keep(ctx, arena, &kept->positions, count));
-    TRY(keep(ctx, arena, &kept->radii, count));
+    TRY(cells_keep_field(ctx, arena, &kept->positions, NULL, count));
+    TRY(cells_keep_field(ctx, arena, &kept->radii, NULL, count));
     if (!problem->queries)
         return CELLS_OK;
-    TRY(keep(ctx, arena, &kept->types, count));
-    TRY(keep(ctx, arena, &kept->ids, count));
-    TRY(keep(ctx, arena, &kept->exclusions, kept->exclusion_rows));
+    TRY(cells_keep_field(ctx, arena, &kept->types, NULL, count));
+    TRY(cells_keep_field(ctx, arena, &kept->ids, NULL, count));
+    TRY(cells_keep_field(ctx, arena, &kept->exclusions, NULL, kept->exclusion_rows));
     cells_field images = cells_packed(kept->images, CELLS_I32, kept->images ? 4 : 0);
-    TRY(keep(ctx, arena, &images, count));
+    TRY(cells_keep_field(ctx, arena, &images, NULL, count));
     kept->images = images.data;
     return CELLS_OK;
 }

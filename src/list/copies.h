@@ -3,6 +3,7 @@
 #ifndef CELLS_SRC_LIST_COPIES_H
 #define CELLS_SRC_LIST_COPIES_H
 
+#include "core/arena.h"
 #include "src/geometry/skin.h"
 #include "src/list/input.h"
 
@@ -20,6 +21,10 @@ cells_status cells_keep_copies(cells_context *ctx, const cells_list_input *input
 /* Runs the skin check against the copies, and waits for its answer. */
 cells_status cells_copies_outdated(cells_context *ctx, cells_list_copies *copies,
                                    const cells_particles *now, bool *outdated);
+
+/* Points `field` at its share of the arena. If the arena has memory, it copies there the entries at
+ * `from_index`, or without that the first ones. */
+cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field, const int32_t *from_index, int64_t count);
 
 void cells_copies_free(cells_context *ctx, cells_list_copies *copies);
 

@@ -96,6 +96,8 @@ cells_status cells_read_input(cells_context *ctx, const cells_list_config *confi
 {
     TRY(read_geometry(ctx, config, particles, particles->ghosts, input));
     input->problem.type_count = config->options.type_count;
+    input->problem.type_radii = config->type_radii;
+    input->problem.query_size = config->query_size;
     input->problem.queries = config->serves_queries;
     TRY(read_special(ctx, &config->options, particles, input));
     return read_labels(ctx, &config->options, particles, &input->particles);

@@ -37,6 +37,7 @@ void cells_list_destroy(cells_list *list)
     cells_rows_free(ctx, &list->separate_rows);
     cells_special_free(ctx, &list->special);
     cells_release(ctx, &list->built_index);
+    cells_split_free(ctx, &list->split);
     cells_host_free(ctx, list);
 }
 
@@ -168,10 +169,10 @@ cells_status cells_list_get_stats(const cells_list *list, cells_list_stats *stat
         .builds = profile->builds,
         .queries = profile->queries,
         .repeats = list->index.repeats + profile->repeated_searches,
-        .memory = list->config.memory.bytes + list->copies.memory.bytes +
+        .memory = list->config.memory.bytes + list->config.radius_memory.bytes + list->copies.memory.bytes +
                   cells_index_bytes(&list->index) + list->built_index.bytes +
                   list->queries.memory.bytes + cells_rows_bytes(rows) +
-                  cells_rows_bytes(&list->separate_rows) + cells_special_bytes(&list->special),
+                  cells_rows_bytes(&list->separate_rows) + cells_special_bytes(&list->special) + cells_split_bytes(&list->split),
         .row_memory = rows->published ? rows->bytes_used : 0,
         .bin_seconds = profile->bin_seconds,
         .search_seconds = profile->search_seconds};

@@ -1,10 +1,11 @@
-/* The list handle. Only list.c, build.c and query.c see the whole; each part frees itself. */
+/* The list handle. Only list.c, build.c, query.c and split.c see the whole; each part frees itself.
+ */
 #ifndef CELLS_SRC_LIST_LIST_H
 #define CELLS_SRC_LIST_LIST_H
 
 #include "src/list/copies.h"
-#include "src/list/search.h"
 #include "src/list/special.h"
+#include "src/list/split.h"
 
 typedef enum cells_list_state {
     CELLS_LIST_EMPTY,    /* It has no index: it is new, was ordered, or its build has failed. */
@@ -31,6 +32,7 @@ struct cells_list {
     bool holds_query_rows; /* A query has taken `rows` from the build. */
     cells_special_store special;
     cells_buffer built_index; /* The rows' order stays in here if a separate query bins anew. */
+    cells_list_parts split;
     cells_list_profile profile;
 };
 

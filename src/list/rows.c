@@ -7,15 +7,14 @@
 /* A capacity that is a multiple of this keeps each array aligned. */
 #define CAPACITY_STEP 64
 
-/* Sorting needs the shifts to order the images of one particle, if anything tells those apart. */
-static bool stores_shifts(const cells_list_options *options)
+bool cells_stores_shifts(const cells_list_options *options)
 {
     return options->shifts || (options->sorted && (options->distances || options->vectors));
 }
 
 size_t cells_slot_bytes(const cells_list_options *options)
 {
-    return 4 + (stores_shifts(options) ? 12U : 0) + (options->distances ? 8U : 0) +
+    return 4 + (cells_stores_shifts(options) ? 12U : 0) + (options->distances ? 8U : 0) +
            (options->vectors ? 24U : 0);
 }
 
@@ -27,7 +26,7 @@ static void place_entries(const cells_list_options *options, cells_row_store *ro
     cells_arena arena = {.memory = rows->entry_memory.data};
     arrays->capacity = capacity;
     arrays->neighbours = cells_arena_take(&arena, capacity, 4);
-    arrays->shifts = cells_arena_take(&arena, capacity, stores_shifts(options) ? 12 : 0);
+    arrays->shifts = cells_arena_take(&arena, capacity, cells_stores_shifts(options) ? 12 : 0);
     arrays->distances = cells_arena_take(&arena, capacity, options->distances ? 8 : 0);
     arrays->vectors = cells_arena_take(&arena, capacity, options->vectors ? 24 : 0);
 }

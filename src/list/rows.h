@@ -18,6 +18,9 @@ typedef struct cells_row_store {
     size_t bytes_used;
 } cells_row_store;
 
+/* Sorting needs the shifts to order the images of one particle, if anything tells those apart. */
+bool cells_stores_shifts(const cells_list_options *options);
+
 /* Returns the bytes that one slot takes in all the arrays of entries. */
 size_t cells_slot_bytes(const cells_list_options *options);
 

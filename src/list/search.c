@@ -26,14 +26,17 @@ static const cells_sorted_points *centres_of(const cells_search *search)
     return search->queries ? search->queries : &search->index->particles;
 }
 
-static cells_search_job job_of(const cells_context *ctx, const cells_search *search)
+cells_search_job cells_job_of(const cells_context *ctx, const cells_search *search)
 {
     const cells_list_config *config = search->config;
     const cells_sorted_points *centres = centres_of(search);
     const cells_row_store *rows = search->rows;
-    const uint64_t most_slots = ctx->memory_limit / cells_slot_bytes(&config->options);
+    const uint64_t affordable = ctx->memory_limit / cells_slot_bytes(&config->options);
+    const uint64_t expected = search->expected_entries;
+    const uint64_t most_slots = expected && expected < affordable ? expected : affordable;
     cells_search_job job = {.grid = cells_grid_of(config, search->index),
-                            .centres = centres->set,
+.blocks = search->index->blocks,
+.centres = centres->set,
                             .points = centres->points,
                             .radii = centres->radii,
                             .count = rows->count,
@@ -58,7 +61,7 @@ cells_status cells_enqueue_search(cells_context *ctx, const cells_search *search
     TRY(cells_lap(ctx, profile, &profile->bin_seconds));
     if (search->rows->layout == CELLS_ROWS_NONE)
         return cells_end_counting(ctx, status, NULL, 0);
-    const cells_search_job job = job_of(ctx, search);
+    const cells_search_job job = cells_job_of(ctx, search);
     TRY(IN_PHASE(ctx, "cells search", ctx->backend->search(ctx, &job)));
     TRY(cells_end_counting(ctx, status, &job.rows, job.count));
     return cells_lap(ctx, profile, &profile->search_seconds);

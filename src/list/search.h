@@ -13,6 +13,7 @@ typedef struct cells_search {
     const cells_sorted_points *queries; /* It is NULL for the rows of the index's own particles. */
     cells_row_store *rows;
     cells_list_profile *profile;
+    uint64_t expected_entries; /* If it is not 0, the search may give up beyond so many. */
 } cells_search;
 
 /* Returns the index's grid, with the list's options. */
@@ -20,6 +21,8 @@ cells_grid cells_grid_of(const cells_list_config *config, const cells_index *ind
 
 /* Returns what the search needs of the binning before it. */
 cells_index_request cells_request_of(const cells_search *search);
+
+cells_search_job cells_job_of(const cells_context *ctx, const cells_search *search);
 
 /* Enqueues the search after the binning of its centres, and then the end of the build. */
 cells_status cells_enqueue_search(cells_context *ctx, const cells_search *search);

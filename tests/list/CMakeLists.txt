@@ -5,7 +5,7 @@ endif()
 cells_configure(test_systems)
 target_link_libraries(test_systems PUBLIC test_support)
 
-set(behaviours binning cases enqueue errors limits memory rebuild uses)
+set(behaviours binning cases enqueue errors limits memory rebuild uneven uses)
 foreach(name properties reference cpu_rows huge ${behaviours})
   cells_add_test_program(test_list_${name} ${name}.c)
   target_link_libraries(test_list_${name} PRIVATE test_systems)

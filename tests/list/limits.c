@@ -61,13 +61,36 @@ static void a_position_lies_up_to_2_to_the_28_boxes_away(void **state)
     try_system(*state, cloud(box, 1, 1.001 * 3 * 0x1p28), "times the box's thickness of 3");
 }
 
+static void a_particle_may_fly_any_distance_along_a_free_axis(void **state)
+{
+    for (int k = 0; k < 4; k++) {
+        const double far = (double[]){0x1p39, 3e15, 1e100, -9e119}[k];
+        const cells_box open = {.origin = {0.1 * k, 1e3 * k}};
+        test_system s = cloud(open, 1, far);
+        for (int i = 0; i < 20; i++)
+            s.x[i][0] = s.x[i][2];
+        s.x[0][1] = -far / 100;
+        try_system(*state, s, NULL);
+
+        /* Along the other axes of a slab, the shifts must still fit. */
+        for (int over = 0; over < 2; over++) {
+            s = cloud(cells_periodic_box(0, 3, 4), 1, far);
+            s.x[0][0] = s.x[1][0] = 0;
+            s.x[0][1] = (over ? 1.001 : 0.999) * 3 * 0x1p28;
+            try_system(*state, s, over ? "times the box's thickness of 3" : NULL);
+        }
+    }
+}
+
 static void a_system_extends_up_to_2_to_the_39_cutoffs(void **state)
 {
-    const cells_box open = {0};
-    test_system outlier = cloud(open, 1, 0.999 * 0x1p39);
-    outlier.x[0][0] = -outlier.x[0][0];
-    try_system(*state, outlier, NULL);
-    try_system(*state, cloud(open, 1, 1.001 * 0x1p39), "doubles are precise enough only up to");
+    /* A slab divides the limit by 3. This one is tilted, so that its open axis is not free. */
+    for (int over = 0; over < 2; over++) {
+        cells_box slab = cells_periodic_box(0, 1e4, 1e4);
+        slab.vectors[1][0] = 1e-9;
+        try_system(*state, cloud(slab, 1, (over ? 1.001 : 0.999) * 0x1p39 / 3),
+                   over ? "doubles are precise enough only up to" : NULL);
+    }
 
     /* A periodic box divides the limit by 4, and its own sides count once particles straddle it. */
     for (int over = 0; over < 2; over++) {
@@ -122,6 +145,7 @@ static void the_iterator_takes_larger_radii_and_farther_points(void **state)
         const double radius = 0.55 + 0.06 * k;
         test_system s = fluid(2, 64, radius), points = fluid(3, 20, 4 * radius);
         s.box = k % 2 ? s.box : cells_periodic_box(4, 0, 0);
+        s.x[0][2] = k % 4 ? s.x[0][2] : 1e100;
         s.options.rule = CELLS_WITHIN_LARGER_RADIUS;
         s.options.layout = CELLS_ROWS_NONE;
         s.options.shifts = s.options.distances = s.options.vectors = true;
@@ -152,6 +176,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         context_test(a_cutoff_spans_up_to_100_boxes),
         context_test(a_position_lies_up_to_2_to_the_28_boxes_away),
+        context_test(a_particle_may_fly_any_distance_along_a_free_axis),
         context_test(a_system_extends_up_to_2_to_the_39_cutoffs),
         context_test(lengths_range_from_1e_minus_100_to_1e100),
         context_test(the_largest_radius_is_0_or_from_1e_minus_100),

@@ -250,6 +250,91 @@ static void move_some_to_the_cutoff(test_system *s, uint64_t *seed)
     }
 }
 
+/* ---- Uneven systems */
+
+/* Tells whether no periodic vector, and no other vector of the basis, has a part along axis c. */
+static bool is_free_axis(const test_system *s, int c)
+{
+    bool is_free = c < s->dimensions;
+    for (int a = 0; a < 3; a++)
+        is_free &= !s->box.periodic[a] || s->box.vectors[a][c] == 0;
+    return is_free && !s->box.periodic[c] && s->basis[(c + 1) % 3][c] == 0 &&
+           s->basis[(c + 2) % 3][c] == 0 && s->basis[c][(c + 1) % 3] == 0 &&
+           s->basis[c][(c + 2) % 3] == 0;
+}
+
+/* Moves some groups of consecutive particles far away, in a few directions. A group may be a single
+ * particle or half the system. Round distances make distant groups share their coordinates. */
+static void scatter(test_system *s, uint64_t *seed)
+{
+    const int32_t count = s->owned + s->ghosts;
+    const int groups = (int)log_uniform(seed, 1, 40);
+    for (int group = 0; group < groups && count > 0; group++) {
+        const int32_t size = (int32_t)log_uniform(seed, 1, fmax(count / 2.0, 1));
+        const int32_t first = (int32_t)random_below(seed, count - size + 1);
+        for (int a = 0; a < s->dimensions; a++) {
+            if (one_in(seed, 2) || s->box.periodic[a])
+                continue;
+            double away = s->options.cutoff * log_uniform(seed, 1e3, 1e6);
+            if (is_free_axis(s, a) && one_in(seed, 2))
+                away *= log_uniform(seed, 1, one_in(seed, 2) ? 1e12 : s->use_floats ? 1e20 : 1e90);
+            away = (one_in(seed, 2) ? exp2(floor(log2(away))) : away) * (one_in(seed, 2) ? 1 : -1);
+            const double *v = s->basis[a], length = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+            for (int32_t k = 3 * first; k < 3 * (first + size); k++)
+                s->x[k / 3][k % 3] += away * v[k % 3] / length;
+        }
+    }
+}
+
+/* Shrinks the system towards its first particle, but for a few particles or ever more of them. */
+static void shrink(test_system *s, uint64_t *seed)
+{
+    const int32_t count = s->owned + s->ghosts, large = 1 + (int32_t)random_below(seed, 8);
+    const double least = log_uniform(seed, 1e-9, 1e-5);
+    const bool graded = one_in(seed, 3);
+    s->use_floats = false;
+    s->options.skin *= least;
+    for (int32_t i = 1; i < count; i++) {
+        const double factor = graded                               ? pow(least, (double)i / count)
+                              : random_below(seed, count) >= large ? least
+                                                                   : 1;
+        s->radii[i] *= factor;
+        for (int c = 0; c < 3; c++)
+            s->x[i][c] = s->x[0][c] + factor * (s->x[i][c] - s->x[0][c]);
+        if (factor < 1)
+            memcpy(s->images[i].shift, s->images[0].shift, sizeof s->images[i].shift);
+    }
+    /* The surface of the first sphere then cuts through the small ones. */
+    if (count > 0)
+        s->x[0][0] += s->radii[0];
+}
+
+/* Puts most particles at a few points, with the radius 0. */
+static void pile_up(test_system *s, uint64_t *seed)
+{
+    s->options.skin = 0;
+    for (int32_t i = 3; i < s->owned + s->ghosts; i++)
+        if (!one_in(seed, 8)) {
+            memcpy(s->x[i], s->x[i % 3], sizeof *s->x);
+            s->radii[i] = 0;
+        }
+}
+
+/* Gives each type a size, from a wide range, and each two types about the mean as their cutoff. */
+static void spread_type_cutoffs(test_system *s, uint64_t *seed)
+{
+    const int types = s->options.type_count;
+    double sizes[MOST_TYPES];
+    for (int a = 0; a < types; a++) {
+        sizes[a] = s->options.cutoff * log_uniform(seed, 0.01, 1);
+        for (int b = 0; b <= a; b++) {
+            double *cutoff = &s->type_cutoffs[a * types + b];
+            *cutoff = *cutoff > 0 ? (sizes[a] + sizes[b]) * random_between(seed, 0.3, 0.5) : 0;
+            s->type_cutoffs[b * types + a] = *cutoff;
+        }
+    }
+}
+
 test_system random_system(uint64_t seed, int32_t most)
 {
     const int32_t count = (int32_t)(one_in(&seed, 5) ? log_uniform(&seed, 1, most) - 0.2
@@ -275,6 +360,12 @@ test_system random_system(uint64_t seed, int32_t most)
     draw_radii_and_types(&s, &seed);
     draw_ids(&s, &seed);
     draw_exclusions(&s, &seed);
+    if (one_in(&seed, 2))
+        spread_type_cutoffs(&s, &seed);
+    if (s.options.rule && !mostly_empty && one_in(&seed, 2))
+        (one_in(&seed, 4) ? pile_up : shrink)(&s, &seed);
+    if (one_in(&seed, 3))
+        scatter(&s, &seed);
     move_some_to_the_cutoff(&s, &seed);
     return s;
 }

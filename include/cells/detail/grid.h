@@ -105,6 +105,9 @@ typedef struct cells_grid {
     const float *radii; /* They are in fixed point, and in `order`. */
     const cells_node *nodes;
     int32_t levels, level_starts[CELLS_MAX_LEVELS + 1];
+
+    /* The grid serves no centre past this along a periodic axis, however large `farthest` is. */
+    double farthest_wrapped;
 } cells_grid;
 
 CELLS_INLINE bool cells_is_tree(const cells_grid *grid)
@@ -132,23 +135,39 @@ CELLS_INLINE int32_t cells_to_fixed_point(const cells_grid_frame *frame, double 
 #endif
 }
 
-/* Wraps a position on the frame's axes into the unit cell, and turns it into fixed point. */
-CELLS_INLINE cells_point cells_locate(const cells_grid_frame *frame, double x, double y, double z)
+/* Wraps a position on the frame's axes into the unit cell, and turns it into fixed point. Sets `n`
+ * to how many times it took away each wrap vector. */
+CELLS_INLINE cells_point cells_wrap_and_locate(const cells_grid_frame *frame, double x, double y,
+                                               double z, double n[3])
 {
     x -= frame->corner[0], y -= frame->corner[1], z -= frame->corner[2];
-    const double nz = floor(z * frame->per_wrap[2]);
-    x = cells_add_product(x, -nz, frame->wrap_vectors[2][0]);
-    y = cells_add_product(y, -nz, frame->wrap_vectors[2][1]);
-    z = cells_add_product(z, -nz, frame->wrap_vectors[2][2]);
-    const double ny = floor(y * frame->per_wrap[1]);
-    x = cells_add_product(x, -ny, frame->wrap_vectors[1][0]);
-    y = cells_add_product(y, -ny, frame->wrap_vectors[1][1]);
-    x = cells_add_product(x, -floor(x * frame->per_wrap[0]), frame->wrap_vectors[0][0]);
+    n[2] = floor(z * frame->per_wrap[2]);
+    x = cells_add_product(x, -n[2], frame->wrap_vectors[2][0]);
+    y = cells_add_product(y, -n[2], frame->wrap_vectors[2][1]);
+    z = cells_add_product(z, -n[2], frame->wrap_vectors[2][2]);
+    n[1] = floor(y * frame->per_wrap[1]);
+    x = cells_add_product(x, -n[1], frame->wrap_vectors[1][0]);
+    y = cells_add_product(y, -n[1], frame->wrap_vectors[1][1]);
+    n[0] = floor(x * frame->per_wrap[0]);
+    x = cells_add_product(x, -n[0], frame->wrap_vectors[0][0]);
     const cells_point point = {{cells_to_fixed_point(frame, x, 0),
                                 cells_to_fixed_point(frame, y, 1),
                                 cells_to_fixed_point(frame, z, 2)},
                                0};
     return point;
+}
+
+CELLS_INLINE cells_point cells_locate(const cells_grid_frame *frame, double x, double y, double z)
+{
+    double n[3];
+    return cells_wrap_and_locate(frame, x, y, z, n);
+}
+
+/* Returns a radius or a cutoff in fixed point. Only a length of 0 gives 0, which reaches nothing. */
+CELLS_INLINE float cells_fixed_point_length(const cells_grid_frame *frame, double length)
+{
+    const double scaled = length * frame->scale;
+    return length > 0 ? (float)(scaled > 0x1p-20 ? scaled : 0x1p-20) : 0;
 }
 
 CELLS_INLINE int32_t cells_min(int32_t a, int32_t b)

@@ -100,31 +100,46 @@ CELLS_INLINE int32_t cells_cell_start(const cells_grid *grid, uint64_t key)
     return grid->starts[cells_lower_bound(grid->keys, grid->key_bytes, *grid->key_count, key)];
 }
 
-/* Returns the points of the pencil at y and z, from x's cell to the end of its span or its image.
- * With a tree, it returns all points, in that image. */
-CELLS_INLINE cells_range cells_range_at(const cells_grid *grid, int32_t layer, const cells_span *x,
-                                        const cells_span *y, const cells_span *z)
+/* Returns all points, in the image in which the spans begin. */
+CELLS_INLINE cells_range cells_whole_image(const cells_grid *grid, const cells_span *x,
+                                           const cells_span *y, const cells_span *z)
 {
-    const cells_grid_frame *frame = &grid->frame;
-    const int32_t(*steps)[3] = frame->steps;
+    const int32_t(*steps)[3] = grid->frame.steps;
     const int32_t image_sign = z->image ? z->image : y->image ? y->image : x->image;
-    cells_range range = {0,
+    const cells_range range = {0,
                          (int32_t)(grid->owned + grid->ghosts),
                          {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
                           z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
                          image_sign};
-    if (!cells_is_tree(grid)) {
-        const int32_t last = x->image == x->last_image ? x->last_cell : frame->cells[0] - 1;
-        const uint64_t one = cells_key(frame, layer, x->cell, y->cell, z->cell);
-        const uint64_t other = cells_key(frame, layer, last, y->cell, z->cell);
-        if (grid->keys) {
-            range.begin = cells_cell_start(grid, one < other ? one : other);
-            range.end = cells_cell_start(grid, (one < other ? other : one) + 1);
-        } else {
-            range.begin = grid->starts[cells_min((int32_t)one, (int32_t)other)];
-            range.end = grid->starts[cells_max((int32_t)one, (int32_t)other) + 1];
-        }
+    return range;
+}
+
+/* Narrows a range to the pencil at y and z, from x's cell to the end of its span or its image. The
+ * keys count from `first_key`. */
+CELLS_INLINE void cells_narrow_to_pencil(const cells_grid *grid, uint64_t first_key, int32_t layer,
+                                         const cells_span *x, const cells_span *y,
+                                         const cells_span *z, cells_range *range)
+{
+    const cells_grid_frame *frame = &grid->frame;
+    const int32_t last = x->image == x->last_image ? x->last_cell : frame->cells[0] - 1;
+    const uint64_t one = first_key + cells_key(frame, layer, x->cell, y->cell, z->cell);
+    const uint64_t other = first_key + cells_key(frame, layer, last, y->cell, z->cell);
+    if (grid->keys) {
+        range->begin = cells_cell_start(grid, one < other ? one : other);
+        range->end = cells_cell_start(grid, (one < other ? other : one) + 1);
+    } else {
+        range->begin = grid->starts[cells_min((int32_t)one, (int32_t)other)];
+        range->end = grid->starts[cells_max((int32_t)one, (int32_t)other) + 1];
     }
+}
+
+/* Returns the points of the pencil at which the spans begin, or with a tree all points. */
+CELLS_INLINE cells_range cells_range_at(const cells_grid *grid, int32_t layer, const cells_span *x,
+                                        const cells_span *y, const cells_span *z)
+{
+    cells_range range = cells_whole_image(grid, x, y, z);
+    if (!cells_is_tree(grid))
+        cells_narrow_to_pencil(grid, 0, layer, x, y, z, &range);
     return range;
 }
 
@@ -138,8 +153,8 @@ CELLS_INLINE bool cells_node_in_reach(const cells_grid *grid, const cells_search
                                           search_box->low[a] - offset[a] - node->high[a]));
         squared += gap * gap;
     }
-    const float beyond =
-        cells_reach_with_error(&grid->frame, cells_reach(grid, search_box->radius, node->radius));
+    const float reach = cells_reach(grid, search_box->radius, node->radius);
+    const float beyond = reach > 0 ? cells_reach_with_error(&grid->frame, reach) : 0;
     return squared < beyond * beyond;
 }
 

@@ -84,9 +84,26 @@ static void fetch(const void *array, size_t stride, int64_t begin, int count)
         cells_fetch(array, at);
 }
 
+static void bin_one_by_one(const cells_make_keys_job *job, int32_t begin, int count, double *bounds)
+{
+    cells_point *points = job->state->memory.data;
+    for (int32_t k = begin; k < begin + count; k++) {
+        double in_block[3];
+        cells_point point = cells_bin_point(job, k, in_block, bounds);
+        cells_set_word(job->keys, job->key_bytes, k, cells_point_key(job, k, &point, in_block));
+        point.index = k;
+        point.at[0] = cells_is_hidden(job, k) ? CELLS_NOWHERE : point.at[0];
+        points[k] = point;
+    }
+}
+
 void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t begin, int count,
                                       double *bounds)
 {
+    if (cells_is_stretched(job)) {
+        bin_one_by_one(job, (int32_t)begin, count, bounds);
+        return;
+    }
     const cells_grid_frame frame = job->frame;
     const cells_field *positions = &job->point_set.positions;
     block x[3], along[3];

@@ -134,7 +134,7 @@ static uint32_t nodes_in_reach(const cells_grid *grid, const cells_search_box *b
             const floats gap = larger(larger(as_floats(above), as_floats(below)), all(0));
             excess = fused(gap, gap, excess);
         }
-        in_reach |= negative(excess) << n;
+        in_reach |= (negative(excess) & negative(all(0) - reach)) << n;
     }
     return in_reach & ~0U >> (CELLS_FAN_OUT - count);
 }
@@ -153,7 +153,7 @@ static void gather_nodes(gather_state *g, const cells_range *range, int32_t leve
         const int32_t below = (first + __builtin_ctz(nodes)) * CELLS_FAN_OUT;
         if (level == 0)
             queue_part(g, range, below, below + CELLS_FAN_OUT);
-        else if (below + CELLS_FAN_OUT > range->begin >> 5 * level)
+        else if (below + CELLS_FAN_OUT > range->begin >> 5 * level && below <= range->end >> 5 * level)
             gather_nodes(g, range, level - 1, below);
     }
 }
@@ -172,12 +172,14 @@ CELLS_SPECIALISED void gather_pencil(gather_state *g, int32_t layer, cells_span 
 {
     const cells_grid *grid = &g->job->grid;
     for (; cells_has_cells(&x) && is_within_limit(g); cells_skip_images(&x, 1)) {
-        cells_range range = cells_range_at(grid, layer, &x, y, z);
+        cells_range range = cells_tile_range(g->job, g->tile->begin, layer, &x, y, z);
         range.begin =
             cells_max(range.begin, cells_first_candidate(g->job, g->tile, range.image_sign));
+        if (range.begin >= range.end)
+            continue;
         if (cells_is_tree(grid)) {
             gather_nodes(g, &range, grid->levels - 1, 0);
-        } else if (range.begin < range.end) {
+        } else {
             queue_part(g, &range, range.begin, range.end);
             prefetch_around(grid->points, &range);
         }
@@ -206,13 +208,13 @@ static void gather_layer(gather_state *g, int32_t layer)
         }
 }
 
-/* Returns the number of candidates. In a self search, the tile's own points are the first. */
+/* Returns the number of candidates. The tile's own points, if it gathers them, are the first. */
 static int64_t gather_candidates(const cells_search_job *job, const cells_tile *tile,
                                  const cells_searcher *searcher)
 {
     gather_state g; /* The queue is too large to be cleared for each tile. */
     g.job = job, g.tile = tile, g.searcher = searcher, g.found = g.queued = 0;
-    if (job->self_search)
+    if (cells_gathers_itself(job, tile))
         queue_points(&g, tile->begin, tile->end, (int32_t[3]){0});
     for (int32_t layer = 0; layer < job->grid.layers; layer++)
         gather_layer(&g, layer);

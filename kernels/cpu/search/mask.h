@@ -203,7 +203,7 @@ static void mask_tile(const cells_search_job *job, const cells_tile *tile,
                                          : test_rows(test, &rows, count, false, false);
     }
 
-    if (job->self_search)
+    if (cells_gathers_itself(job, tile))
         clear_own_points(job, tile, test.candidates.hits, new_numbers);
     if (job->centres.active)
         clear_active(job, tile, searcher, &rows.centres);

@@ -41,6 +41,10 @@ static cells_tile first_tile(const cells_search_job *job, int32_t begin, int32_t
     const cells_point *first = &job->points[begin];
     const int32_t width = cells_tile_width(job, TILE_REACHES, job->radii ? job->radii[begin] : 0);
     cells_tile tile = {.begin = begin, .end = begin + cells_min(end - begin, CELLS_TILE)};
+    if (job->blocks.numbers || cells_is_tree(&job->grid))
+        for (int32_t t = begin + 1; t < tile.end; t++)
+            if (!cells_same_block(job, begin, t) || cells_is_piled(job, begin) != cells_is_piled(job, t))
+                tile.end = t;
     cells_point corners[2];
     bound_tile(job, &tile, corners);
     if (!cells_fits_tile(first, &corners[0], width) ||
@@ -55,6 +59,7 @@ static cells_tile first_tile(const cells_search_job *job, int32_t begin, int32_t
     for (int32_t t = begin; t < tile.end && job->radii; t++)
         box->radius = job->radii[t] > box->radius ? job->radii[t] : box->radius;
     cells_complete_tile(&job->grid, &tile);
+    cells_allow_for_collisions(job, &tile);
     return tile;
 }
 

@@ -17,7 +17,7 @@ constexpr uint32_t HAS_OVERFLOWED = 1, COUNTED_LAST = 2;
 bool can_count(const cells_build_index_job *job)
 {
     const int64_t points = job->keys.count;
-    return job->table.dense_starts && points > 0 &&
+    return job->table.dense_starts && points > 0 && !job->keys.blocks.numbers &&
            job->table.dense_cells <= CELLS_PER_POINT * points + FREE_CELLS;
 }
 

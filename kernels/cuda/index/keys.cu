@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(THREADS, locator<Real>::PLAIN ? PLAIN_BLOCKS :
             const cells_point point = items.locate(i, k, bounds);
             if (!job.keys)
                 continue;
-            const uint64_t key = cells_point_key(&job, k, &point);
+            const uint64_t key = cells_point_key(&job, k, &point, items.block);
             if (lists.counts) {
                 atomicAdd(lists.counts + static_cast<uint32_t>(key), 1);
                 next_link[i] = atomicExch(lists.heads + static_cast<uint32_t>(key), k);

@@ -18,13 +18,14 @@ struct locator {
 
     cells_make_keys_job job;
     cells_centre centres[ITEMS_PER_THREAD];
+    double block[3] = {};
 
     __device__ explicit locator(const cells_make_keys_job &given) : job(given)
     {
         if constexpr (PLAIN) {
             job.point_set = {job.point_set.positions};
             job.point_set.positions.type = sizeof(Real) == 4 ? CELLS_F32 : CELLS_F64;
-            job.type_count = job.curve_bits = 0;
+            job.type_count = job.curve_bits = job.blocks.numbers = 0;
             job.hide_passive = false;
             job.key_bytes = 4;
         }
@@ -38,20 +39,19 @@ struct locator {
             centres[i] = cells_centre_of(&job.point_set, k);
     }
 
-    /* Locates that point. With `bounds`, it also checks the point and raises them. */
-    __device__ cells_point locate(int i, int32_t k, double *bounds) const
+    /* Locates that point, and sets `block`. With `bounds`, it also checks it and raises them. */
+    __device__ cells_point locate(int i, int32_t k, double *bounds)
     {
-        double x[3], unused[CELLS_BOUNDS] = {};
-        if (PLAIN) {
-            const double size = cells_from_origin(&job.frame, &centres[i], x);
-            if (bounds && !(size < CELLS_LARGEST_SIZE))
-                cells_note_fault(&job, CELLS_FAULT_POSITION, k);
-            if (bounds)
-                bounds[CELLS_BOUND_SIZE] = cells_larger(size, bounds[CELLS_BOUND_SIZE]);
-        } else {
-            cells_read_point(&job, k, x, bounds ? bounds : unused);
-        }
-        return cells_locate_and_bound(&job.frame, x, bounds);
+        double x[3], along[3], unused[CELLS_BOUNDS] = {};
+        if (!PLAIN)
+            return cells_bin_point(&job, k, block, bounds ? bounds : unused);
+        const double size = cells_from_origin(&job.frame, &centres[i], x);
+        if (bounds && !(size < CELLS_LARGEST_SIZE))
+            cells_note_fault(&job, CELLS_FAULT_POSITION, k);
+        if (bounds)
+            bounds[CELLS_BOUND_SIZE] = cells_larger(size, bounds[CELLS_BOUND_SIZE]);
+        cells_rotate_and_bound(&job.frame, x, along, bounds);
+        return cells_locate(&job.frame, along[0], along[1], along[2]);
     }
 
     __device__ int4 as_stored(const cells_point &p, int32_t k) const
@@ -63,7 +63,8 @@ struct locator {
 static inline bool is_plain(const cells_make_keys_job &job)
 {
     const cells_point_set &set = job.point_set;
-    return !set.active && !set.images && !set.radii.data && !job.curve_bits && job.key_bytes == 4;
+    return !set.active && !set.images && !set.radii.data && !job.curve_bits && job.key_bytes == 4 &&
+ !cells_is_stretched(&job);
 }
 
 /* Returns that one of a kernel's three instances which suits the job. */

@@ -67,10 +67,11 @@ __device__ void tagged_shift(const cells_grid_frame &frame, const image_tags &ta
                              const row_centre &centre, uint32_t entry, const double x[3],
                              int32_t shift[3])
 {
-    double from_origin[3];
+    double from_origin[3], along[3];
     for (int c = 0; c < 3; c++)
         from_origin[c] = x[c] - frame.box.origin[c];
-    const cells_point point = cells_locate_and_bound(&frame, from_origin, nullptr);
+    cells_rotate_and_bound(&frame, from_origin, along, nullptr);
+    const cells_point point = cells_locate(&frame, along[0], along[1], along[2]);
     float approx[3];
     for (int c = 0; c < 3; c++) {
         int32_t difference = point.at[c] - centre.at[c];

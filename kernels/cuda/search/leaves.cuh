@@ -8,6 +8,7 @@
 namespace search
 {
 
+template <bool IN_BLOCKS>
 class leaf_stream
 {
   public:
@@ -61,7 +62,9 @@ class leaf_stream
     __device__ image_move move(const tile_settings &settings, int l, const cursor &) const
     {
         const uint32_t t = own_point(settings, l);
-        return {{by[0], by[1], by[2]}, t < settings.points && t - left_out_from >= left_out};
+        const bool in_range =
+            IN_BLOCKS ? t >= static_cast<uint32_t>(begin) && t < end : t < settings.points;
+        return {{by[0], by[1], by[2]}, in_range && t - left_out_from >= left_out};
     }
 
     __device__ void advance(int loads, cursor &)
@@ -70,9 +73,10 @@ class leaf_stream
     }
 
   private:
-    stencil_walk<true> walk;
+    stencil_walk<true, IN_BLOCKS> walk;
     unsigned done = 0; /* These lanes' images of this round have been begun. */
     int32_t by[3] = {}, begin = 0;
+    uint32_t end = 0; /* Without blocks, a range ends with the last point. */
     uint32_t left_out_from = 0, left_out = 0;
     int32_t level = CELLS_MAX_LEVELS, first = 0;
     unsigned in_reach = 0; /* These of the 32 nodes from `first` on remain to be visited. */
@@ -115,15 +119,18 @@ class leaf_stream
             by[a] = __shfl_sync(ALL_LANES, own.offset[a], lane);
         begin = __shfl_sync(ALL_LANES, own.begin, lane);
         const bool at_home = __shfl_sync(ALL_LANES, own.image_sign, lane) == 0 && job.self_search;
-        left_out_from = begin > 0 ? 0 : subtile.begin;
-        left_out = begin > 0 ? begin : at_home ? subtile.end - subtile.begin : 0;
+        if (IN_BLOCKS)
+            end = __shfl_sync(ALL_LANES, own.end, lane);
+        const bool later_only = !IN_BLOCKS && begin > 0;
+        left_out_from = later_only ? 0 : subtile.begin;
+        left_out = later_only ? begin : at_home ? subtile.end - subtile.begin : 0;
         level = max(job.grid.levels - 1, 1), first = 0, in_reach = pending != 0;
         done = pending & (pending - 1) ? pending ^ (pending - 1) : 0;
         if (!done)
             walk.advance(job.grid);
     }
 
-    /* Tells whether there is such a node, and it is in reach and holds a point from `begin` on. */
+    /* Tells whether there is such a node, and it is in reach and holds a point of the range. */
     __device__ bool is_in_reach(const cells_grid &grid, const cells_tile &subtile,
                                 int32_t its_level, int32_t number) const
     {
@@ -136,7 +143,8 @@ class leaf_stream
         const int32_t offset[3] = {by[0] + subtile.middle[0], by[1] + subtile.middle[1],
                                    by[2] + subtile.middle[2]};
         return cells_node_in_reach(&grid, &subtile.search_box, &node, offset) & (at <= last) &
-               (number >= begin >> 5 * (its_level + 1));
+               (number >= begin >> 5 * (its_level + 1)) &
+               (!IN_BLOCKS || number <= static_cast<int32_t>(end >> 5 * (its_level + 1)));
     }
 };
 

@@ -17,6 +17,7 @@ struct alignas(16) range_entry {
 };
 static_assert(memory::RANGES + 33 * sizeof(range_entry) <= memory::WALK);
 
+template <bool IN_BLOCKS>
 class range_stream
 {
   public:
@@ -80,7 +81,7 @@ class range_stream
     }
 
   private:
-    stencil_walk<false> walk;
+    stencil_walk<false, IN_BLOCKS> walk;
     int32_t sliced = 0; /* So many points of each range are done. */
     int32_t left = 0;   /* So many points remain in the stream. */
 

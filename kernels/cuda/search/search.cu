@@ -56,7 +56,8 @@ static int options_of(const cells_search_job *job, const tile_settings &settings
 {
     const bool labels = settings.buckets || job->omit_passive || settings.tags.are_used();
     const int types = has_few_types(job->grid) ? FEW_TYPES : MANY_TYPES;
-    return (job->grid.type_count ? types : 0) | (labels ? LABELS : 0);
+    return (job->grid.type_count ? types : 0) | (labels ? LABELS : 0) |
+           (job->blocks.numbers ? BLOCKS : 0);
 }
 
 /* Returns the bytes of a pool that holds the hits of most tiles. */
@@ -103,6 +104,11 @@ static uint32_t place_shared_arrays(const cuda_device &device, const cells_searc
  */
 static auto kernel_for(radii_use radii, int options)
 {
+    constexpr int ALL = FEW_TYPES | MANY_TYPES | LABELS | BLOCKS;
+    if (options & BLOCKS)
+        return radii == NO_RADII       ? search_tiles<NO_RADII, ALL>
+               : radii == SUM_OF_RADII ? search_tiles<SUM_OF_RADII, ALL>
+                                       : search_tiles<LARGER_RADIUS, LABELS | BLOCKS>;
     if (radii == LARGER_RADIUS)
         return options ? search_tiles<LARGER_RADIUS, LABELS> : search_tiles<LARGER_RADIUS, 0>;
     if (radii == SUM_OF_RADII)

@@ -29,7 +29,7 @@ __device__ inline int32_t wrap(int32_t *value, int32_t period, float inverse)
 }
 
 /* With a TREE the frame has one cell, so the walk only goes through the images. */
-template <bool TREE>
+template <bool TREE, bool IN_BLOCKS>
 class stencil_walk
 {
   public:
@@ -69,7 +69,8 @@ class stencil_walk
         cells_skip_images(&x, skipped[0] + image);
         cells_range own = {};
         if (has_pencil & (after_x >= image) & (own_layer < job.grid.layers))
-            own = cells_range_at(&job.grid, own_layer, &x, &y, &z);
+            own = IN_BLOCKS ? cells_tile_range(&job, subtile.begin, own_layer, &x, &y, &z)
+                            : cells_range_at(&job.grid, own_layer, &x, &y, &z);
         own.begin = max(own.begin, cells_first_candidate(&job, &subtile, own.image_sign));
         for (int a = 0; a < 3; a++)
             own.offset[a] -= subtile.middle[a];

@@ -22,7 +22,9 @@ constexpr float FAR_SQUARED = 0x1p80F;
 template <radii_use RADII, int OPTIONS>
 class tile_search
 {
-    using point_stream = std::conditional_t<RADII != NO_RADII, leaf_stream, range_stream>;
+    static constexpr bool IN_BLOCKS = (OPTIONS & BLOCKS) != 0;
+    using point_stream =
+        std::conditional_t<RADII != NO_RADII, leaf_stream<IN_BLOCKS>, range_stream<IN_BLOCKS>>;
     static constexpr int LOADS = point_stream::LOADS;
 
   public:
@@ -116,7 +118,7 @@ class tile_search
 
     __device__ bool by_types() const
     {
-        return (OPTIONS & (FEW_TYPES | MANY_TYPES)) != 0;
+        return (OPTIONS & (FEW_TYPES | MANY_TYPES)) != 0 && (!IN_BLOCKS || job.grid.type_count);
     }
 
     __device__ uint32_t particle_of(uint32_t entry) const
@@ -143,9 +145,13 @@ class tile_search
         for (int a = 0; a < 3; a++)
             leader.at[a] = __shfl_sync(ALL_LANES, own.point.at[a], first - begin);
         const float radius = RADII ? __shfl_sync(ALL_LANES, own.radius, first - begin) : 0;
-        const bool fits = cells_fits_tile(&leader, &own.point,
-                                          RADII ? cells_tile_width(&job, SUBTILE_REACHES, radius)
-                                                : settings.subtile_width);
+        bool fits = cells_fits_tile(&leader, &own.point,
+                                    RADII ? cells_tile_width(&job, SUBTILE_REACHES, radius)
+                                          : settings.subtile_width);
+        if (IN_BLOCKS)
+            fits &= cells_same_block(&job, first, min(t, end - 1));
+        if (RADII && __any_sync(ALL_LANES, own.radius == 0))
+            fits &= cells_is_piled(&job, first) == cells_is_piled(&job, min(t, end - 1));
         cells_tile subtile;
         subtile.begin = first;
         subtile.end = warp_min(t > first && !fits ? min(t, end) : end);
@@ -160,6 +166,8 @@ class tile_search
         cells_complete_tile(&job.grid, &subtile);
         if (!RADII)
             subtile.search_box.reach = settings.reach;
+        if (IN_BLOCKS)
+            cells_allow_for_collisions(&job, &subtile);
         return subtile;
     }
 
@@ -386,8 +394,9 @@ class tile_search
         held.test = {job.grid, subtile, tested_as, own.radius, by_types()};
 
         /* In a self search, the subtile's own points come first. */
-        append(job.self_search && member, q, own);
-        held.allowed = job.self_search ? cells_allowed_in_tile(job.grid.half, position & 31) : ~0U;
+        const bool with_own = RADII ? cells_gathers_itself(&job, &subtile) : job.self_search;
+        append(with_own && member, q, own);
+        held.allowed = with_own ? cells_allowed_in_tile(job.grid.half, position & 31) : ~0U;
 
         point_stream stream(subtile);
         held.cursor = {};

@@ -26,7 +26,8 @@ enum radii_use {
 enum option {
     FEW_TYPES = 1, /* With both kinds of types, the kernel chooses at run time. */
     MANY_TYPES = 2,
-    LABELS = 4 /* Candidates may be omitted, or carry tags. */
+    LABELS = 4, /* Candidates may be omitted, or carry tags. */
+    BLOCKS = 8  /* The points lie in blocks. Such a kernel tells at run time if there are types. */
 };
 
 /* The settings are a kernel parameter, and so cost no registers. */
