@@ -13,30 +13,43 @@
 #define CELLS_COARSE_RANGE 0x1p18
 #define CELLS_SURELY_NEAREST 0.9F
 
+/* A GPU thread waits long for each load, so it looks up several IDs at once. */
+#ifdef __CUDA_ARCH__
+#define CELLS_LOOKUPS_AT_ONCE 6
+#else
+#define CELLS_LOOKUPS_AT_ONCE 1
+#endif
+
+/* The tag is the part of an ID that its head does not give. That of padding fits no node. */
+CELLS_INLINE uint64_t cells_tag_of(const cells_partners_job *job, int64_t id)
+{
+    return (uint64_t)id >> job->bits;
+}
+
 /* Bonded particles mostly have IDs that are close, so close IDs get heads that share a cache line.
  * IDs below the number of heads never collide. */
 CELLS_INLINE int32_t *cells_head_of(const cells_partners_job *job, int64_t id)
 {
-    const uint64_t offset = ((uint64_t)id >> job->bits) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    const uint64_t offset = cells_tag_of(job, id) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
     return &job->heads[((uint64_t)id + offset) & ((UINT64_C(1) << job->bits) - 1)];
 }
 
-/* Returns the node of particle i, without its `next`. */
-CELLS_INLINE cells_id_node cells_node_of(const cells_partners_job *job, int64_t i)
+CELLS_INLINE cells_id_node cells_node_of(const cells_partners_job *job, int64_t i, int64_t id)
 {
     const cells_box *box = &job->finder.frame.box;
     const int32_t *shift = job->images ? job->images[i].shift : NULL;
     const bool shifted = shift && (shift[0] | shift[1] | shift[2]);
     double x[3];
     cells_position_at(&job->positions, i, x);
-    bool coarse = !job->has_own_ghosts && !(shifted && i < job->owned);
+    bool coarse =
+        cells_tag_of(job, id) <= UINT32_MAX && !job->has_own_ghosts && !(shifted && i < job->owned);
     for (int c = 0; c < 3; c++) {
         if (shifted)
             x[c] += cells_shift_along(box, shift, c);
         x[c] = (x[c] - box->origin[c]) * job->scale;
         coarse &= fabs(x[c]) < CELLS_COARSE_RANGE;
     }
-    cells_id_node node = {cells_integer_at(&job->ids, i, 0), {NAN, 0, 0}, 0};
+    cells_id_node node = {{NAN, 0, 0}, (uint32_t)cells_tag_of(job, id)};
     for (int c = 0; c < 3 && coarse; c++)
         node.x[c] = (float)x[c];
     return node;
@@ -46,17 +59,19 @@ CELLS_INLINE cells_id_node cells_node_of(const cells_partners_job *job, int64_t 
 CELLS_INLINE void cells_hash_ids_item(const cells_partners_job *job, int64_t k)
 {
     const int64_t i = job->count - 1 - k;
-    cells_id_node node = cells_node_of(job, i);
-    node.next = cells_atomic_exchange(cells_head_of(job, node.id), (int32_t)i);
-    job->nodes[i] = node;
+    const int64_t id = cells_integer_at(&job->ids, i, 0);
+    job->nodes[i] = cells_node_of(job, i, id);
+    job->next[i] = cells_atomic_exchange(cells_head_of(job, id), (int32_t)i);
 }
 
-/* Tells whether a node is a copy of `id` that is surely the nearest image and needs no shift. */
+/* Tells whether a node of the right chain has this tag, and is surely the nearest image and needs
+ * no shift. */
 CELLS_INLINE bool cells_is_surely_partner(const cells_id_node *own, const cells_id_node *node,
-                                          int64_t id)
+                                          uint64_t tag)
 {
     const float x = node->x[0] - own->x[0], y = node->x[1] - own->x[1], z = node->x[2] - own->x[2];
-    return (node->id == id) & (x * x + y * y + z * z < CELLS_SURELY_NEAREST * CELLS_SURELY_NEAREST);
+    return (node->tag == tag) &
+           (x * x + y * y + z * z < CELLS_SURELY_NEAREST * CELLS_SURELY_NEAREST);
 }
 
 /* Returns the copy of `id` that is its nearest image from particle i, and sets the shift that the
@@ -68,13 +83,13 @@ CELLS_INLINE int32_t cells_exact_partner(const cells_partners_job *job, int64_t 
     int32_t best = -1;
     cells_position_at(&job->positions, i, from);
     *fault = CELLS_PARTNER_MISSING;
-    for (int32_t j = *cells_head_of(job, id); j >= 0; j = job->nodes[j].next) {
-        if (job->nodes[j].id != id)
+    for (int32_t j = *cells_head_of(job, id); j >= 0; j = job->next[j]) {
+        if (cells_integer_at(&job->ids, j, 0) != id)
             continue;
         int32_t nearest[3];
         cells_position_at(&job->positions, j, to);
-        const double squared =
-            cells_nearest_image(&job->finder, from, to, job->nodes[i].id < id, nearest);
+        const double squared = cells_nearest_image(&job->finder, from, to,
+                                                   cells_integer_at(&job->ids, i, 0) < id, nearest);
         if (!(squared < HUGE_VAL)) {
             *fault = CELLS_PARTNER_INVALID;
             return -1;
@@ -91,9 +106,10 @@ CELLS_INLINE int32_t cells_exact_partner(const cells_partners_job *job, int64_t 
     return best;
 }
 
-/* Finds the partners of particle i by walking their chains. */
-CELLS_INLINE void cells_search_partners(const cells_partners_job *job, int64_t i)
+CELLS_INLINE void cells_search_partners_item(const cells_partners_job *job, int64_t i)
 {
+    if (job->found[i])
+        return;
     const cells_id_table *table = &job->table;
     const int32_t width = table->ids.components;
     const int64_t first = cells_table_start(table, i), end = cells_table_start(table, i + 1);
@@ -103,8 +119,9 @@ CELLS_INLINE void cells_search_partners(const cells_partners_job *job, int64_t i
             if (id < 0 || job->indices[place] >= 0)
                 continue;
             int32_t j = *cells_head_of(job, id);
-            while (j >= 0 && !cells_is_surely_partner(&job->nodes[i], &job->nodes[j], id))
-                j = job->nodes[j].next;
+            while (j >= 0 &&
+                   !cells_is_surely_partner(&job->nodes[i], &job->nodes[j], cells_tag_of(job, id)))
+                j = job->next[j];
             if (j < 0) {
                 int32_t shift[3] = {0, 0, 0};
                 int fault;
@@ -119,33 +136,44 @@ CELLS_INLINE void cells_search_partners(const cells_partners_job *job, int64_t i
         }
 }
 
-/* Tries the head of each partner's chain, with no branch that depends on the data. Writes -1 where
- * that is not the partner, and tells whether all were found. */
-CELLS_INLINE bool cells_try_heads(const cells_partners_job *job, int64_t i)
+/* No branch here depends on what is found. The index is -1 where the head is not the partner. */
+CELLS_INLINE void cells_try_partners_item(const cells_partners_job *job, int64_t i)
 {
     const cells_id_table *table = &job->table;
     const cells_id_node own = job->nodes[i];
-    const int32_t width = table->ids.components;
-    const int64_t first = cells_table_start(table, i), end = cells_table_start(table, i + 1);
+    const int64_t first = cells_table_start(table, i), width = table->ids.components;
+    const int64_t count = (cells_table_start(table, i + 1) - first) * width;
+    job->found[i] = count == 0;
+    if (count == 0)
+        return;
+    int32_t *indices = job->indices + first * width;
+    if (job->shifts)
+        memset(job->shifts + first * width, 0, (size_t)count * sizeof *job->shifts);
+    if (!job->id_step) {
+        memset(indices, -1, (size_t)count * sizeof *indices);
+        return;
+    }
+    const cells_field row =
+        cells_strided(cells_address(&table->ids, first, 0, 0), table->ids.type, 1, job->id_step);
     bool all_found = true;
-    for (int64_t e = first; e < end; e++)
-        for (int32_t c = 0; c < width; c++) {
-            const int64_t id = cells_integer_at(&table->ids, e, c);
-            const int32_t j = *cells_head_of(job, id);
-            const bool found = cells_is_surely_partner(&own, &job->nodes[j], id) & (id >= 0);
-            job->indices[e * width + c] = j | ((int32_t)found - 1);
-            all_found &= found | (id < 0);
+    for (int64_t k = 0; k < count; k += CELLS_LOOKUPS_AT_ONCE) {
+        int64_t ids[CELLS_LOOKUPS_AT_ONCE];
+        int32_t heads[CELLS_LOOKUPS_AT_ONCE];
+        for (int b = 0; b < CELLS_LOOKUPS_AT_ONCE; b++)
+            ids[b] = k + b < count ? cells_integer_at(&row, k + b, 0) : -1;
+        for (int b = 0; b < CELLS_LOOKUPS_AT_ONCE; b++)
+            heads[b] = *cells_head_of(job, ids[b]);
+        for (int b = 0; b < CELLS_LOOKUPS_AT_ONCE; b++) {
+            const cells_id_node node = job->nodes[heads[b]];
+            const bool found = cells_is_surely_partner(&own, &node, cells_tag_of(job, ids[b]));
+            heads[b] |= (int32_t)found - 1;
+            all_found &= found | (ids[b] < 0);
         }
-    if (job->shifts && end > first)
-        memset(job->shifts + first * width, 0,
-               (size_t)((end - first) * width) * sizeof *job->shifts);
-    return all_found;
-}
-
-CELLS_INLINE void cells_find_partners_item(const cells_partners_job *job, int64_t i)
-{
-    if (!cells_try_heads(job, i))
-        cells_search_partners(job, i);
+        for (int b = 0; b < CELLS_LOOKUPS_AT_ONCE; b++)
+            if (k + b < count)
+                indices[k + b] = heads[b];
+    }
+    job->found[i] = all_found;
 }
 
 #endif

@@ -13,12 +13,11 @@ typedef struct cells_image_finder {
 
 /* ---- Partners ---- */
 
-/* A node of the hash table stands for the particle of the same index. */
-typedef struct cells_id_node {
-    int64_t id;
-    float x[3]; /* Its image is here, in safe distances, or x[0] is NaN if that would be too coarse.
-                 */
-    int32_t next;
+/* A node of the hash table stands for the particle of the same index. Its chain and its tag
+ * together give its ID. */
+typedef struct __attribute__((aligned(16))) cells_id_node {
+    float x[3]; /* Its image is here, in safe distances. x[0] is NaN if the node decides nothing. */
+    uint32_t tag;
 } cells_id_node;
 
 /* Each fault keeps the first (particle << 32 | place among its IDs); see cells_note_index. */
@@ -29,8 +28,9 @@ enum {
     CELLS_PARTNER_FAULTS
 };
 
-/* hash_ids chains `count` particles to the 2^`bits` heads, which start as -1. find_partners then
- * looks up the IDs of `count` owned particles. */
+/* hash_ids chains `count` particles to the 2^`bits` heads, which start as -1. For `count` owned
+ * particles, try_partners then looks each ID up at the head of its chain, and search_partners
+ * completes the particles that have not been `found` so. */
 typedef struct cells_partners_job {
     cells_image_finder finder;
     cells_field positions, ids;
@@ -41,12 +41,15 @@ typedef struct cells_partners_job {
 
     int32_t *heads;
     int32_t bits;
-    cells_id_node *nodes; /* Node -1 exists too, and has the ID -1. */
+    cells_id_node *nodes; /* Node -1 exists too, and decides nothing. */
+    int32_t *next;
+    bool *found;
 
     int64_t count;
     cells_id_table table;
+    size_t id_step; /* A particle's IDs are so many bytes apart. Where they are uneven, it is 0. */
     int32_t *indices;
-    int32_t (*shifts)[3]; /* It is NULL, or zeroed by find_partners where none is needed. */
+    int32_t (*shifts)[3]; /* It is NULL, or zeroed by try_partners where none is needed. */
     uint64_t *faults;
 } cells_partners_job;
 
@@ -108,7 +111,8 @@ typedef struct cells_copy_ragged_job {
 
 #define CELLS_TOPOLOGY_OPS(X)                   \
     X(hash_ids, cells_partners_job)             \
-    X(find_partners, cells_partners_job)        \
+    X(try_partners, cells_partners_job)         \
+    X(search_partners, cells_partners_job)      \
     X(mark_special, cells_special_pairs_job)    \
     X(split_special, cells_special_pairs_job)   \
     X(ragged_lengths, cells_ragged_lengths_job) \

@@ -11,6 +11,15 @@
 
 #include <inttypes.h>
 
+static size_t step_between_ids(const cells_id_table *table)
+{
+    const cells_field *ids = &table->ids;
+    if (ids->components == 1)
+        return ids->stride;
+    const bool even = !ids->y && (!table->offsets || ids->stride == cells_entry_bytes(ids));
+    return even ? cells_type_size(ids->type) : 0;
+}
+
 static cells_status read_input(cells_context *ctx, const cells_particles *particles,
                                const cells_id_table *partners, cells_partners_job *job)
 {
@@ -27,6 +36,7 @@ static cells_status read_input(cells_context *ctx, const cells_particles *partic
     if (!job->indices && particles->owned > 0 && job->table.ids.data)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "cells_find_partners needs indices");
     job->finder = cells_image_finder_of(&lattice, &particles->box);
+    job->id_step = step_between_ids(&job->table);
     job->scale = 1 / job->finder.safe_distance;
     job->positions = particles->positions;
     job->ids = particles->ids;
@@ -42,6 +52,8 @@ static size_t place_arrays(cells_partners_job *job, cells_arena arena)
     job->faults = cells_arena_take(&arena, CELLS_PARTNER_FAULTS, sizeof *job->faults);
     job->heads = cells_arena_take(&arena, INT64_C(1) << job->bits, sizeof *job->heads);
     job->nodes = cells_arena_take(&arena, job->count + 1, sizeof *job->nodes);
+    job->next = cells_arena_take(&arena, job->count, sizeof *job->next);
+    job->found = cells_arena_take(&arena, job->owned, sizeof *job->found);
     return arena.used;
 }
 
@@ -91,7 +103,8 @@ static cells_status find(cells_context *ctx, const cells_particles *particles,
     TRY(cells_fill(ctx, job.nodes++, -1, sizeof *job.nodes));
     TRY(ctx->backend->hash_ids(ctx, &job));
     job.count = job.owned;
-    TRY(ctx->backend->find_partners(ctx, &job));
+    TRY(ctx->backend->try_partners(ctx, &job));
+    TRY(ctx->backend->search_partners(ctx, &job));
     TRY(cells_download(ctx, faults, job.faults, sizeof faults));
     for (int fault = 0; fault < CELLS_PARTNER_FAULTS; fault++)
         if (faults[fault])

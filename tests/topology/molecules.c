@@ -154,7 +154,7 @@ static void a_partner_that_is_missing_or_needs_a_shift_is_named(void **state)
         .positions = cells_packed(to_backend(ctx, x, sizeof x), CELLS_F64, 2),
         .ids = cells_packed(to_backend(ctx, ids, sizeof ids), CELLS_I32, 1)};
     int32_t *table = to_backend(ctx, wanted, sizeof wanted),
-            *found = to_backend(ctx, ids, sizeof ids);
+            *found = to_backend(ctx, wanted, sizeof wanted);
     const char *const messages[] = {
         "",
         "particle 2, with the ID 12, has the partner 11, which is nearest through a periodic shift",
@@ -165,6 +165,16 @@ static void a_partner_that_is_missing_or_needs_a_shift_is_named(void **state)
         assert_fails(ctx, cells_find_partners(ctx, &particles, &column, found, NULL),
                      c ? CELLS_ERROR_ARGUMENT : CELLS_OK, messages[c]);
     }
+
+    /* The IDs of a particle may lie in separate arrays. */
+    assert_ok(ctx,
+              cells_upload(ctx, table, (int32_t[]){12, -1, 10, 10, 11, -1}, 6 * sizeof *table));
+    const cells_id_table split = {.size = sizeof split,
+                                  .ids = cells_split(table, table + 3, NULL, CELLS_I32)};
+    assert_ok(ctx, cells_find_partners(ctx, &particles, &split, found, NULL));
+    int32_t *both = to_host(ctx, found, 6 * sizeof *both);
+    assert_memory_equal(both, ((int32_t[]){2, 0, -1, 1, 0, -1}), 6 * sizeof *both);
+    free(both);
 
     /* The caller's own ghost is a shifted copy in an open box. */
     const int32_t with_ghost[3] = {10, 11, 11}, pair[2] = {11, 10};
