@@ -141,6 +141,17 @@ static cells_status check_list(const cells_stepper *stepper, const cells_list_op
     return CELLS_OK;
 }
 
+static int64_t count_builds(const cells_stepper *stepper)
+{
+    int64_t builds = 0;
+    for (int k = 0; k < stepper->list_count; k++) {
+        cells_list_stats stats = {.size = sizeof stats};
+        cells_list_get_stats(cells_lists_of(stepper)[k].list, &stats);
+        builds += stats.builds;
+    }
+    return builds;
+}
+
 static cells_status build_lists(cells_stepper *stepper, bool overlaps)
 {
     const cells_stepper_entry *lists = cells_lists_of(stepper);
@@ -153,6 +164,7 @@ static cells_status build_lists(cells_stepper *stepper, bool overlaps)
         TRY(check_list(stepper, &lists[k].options));
         TRY(cells_list_build(lists[k].list, &stepper->particles));
     }
+    stepper->builds = count_builds(stepper);
     stepper->rows = NULL;
     stepper->order = NULL;
     stepper->interior = 0;
@@ -208,10 +220,17 @@ static cells_status prepare(cells_stepper *stepper, cells_step_state *state)
     return CELLS_OK;
 }
 
+/* The caller may have made a plan or a build of its own since the last step. */
+static bool has_own_lists(const cells_stepper *stepper)
+{
+    return stepper->built && stepper->particles.stamp == stepper->domain->halo.stamp.value &&
+           stepper->builds == count_builds(stepper);
+}
+
 static cells_status begin(cells_stepper *stepper, cells_step_state *state, bool overlaps)
 {
     TRY(share_failure(stepper, prepare(stepper, state)));
-    if (!stepper->built || state->rebuild || state->destinations)
+    if (!has_own_lists(stepper) || state->rebuild || state->destinations)
         stepper->domain->halo.stamp.lists_expired = true;
     const cells_particles mine = owned_particles(stepper, state);
     TRY(cells_domain_needs_rebuild(stepper->domain, &mine, &state->rebuilt));

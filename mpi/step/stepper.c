@@ -1,8 +1,8 @@
 #include "mpi/step/stepper.h"
 #include "src/args/check.h"
-#include "src/geometry/rules.h"
 #include "src/geometry/shear.h"
-#include "src/list/list.h"
+
+#include <math.h>
 
 static cells_status read_options(cells_stepper *stepper, const cells_stepper_options *given)
 {
@@ -48,12 +48,21 @@ static cells_status allocate(cells_context *ctx, const cells_list_options *list_
     return status == CELLS_OK ? add_list(made, list_options) : status;
 }
 
+/* Returns the cutoff that the halo needs for a list, whose options have been checked. */
+static double largest_cutoff(const cells_list_options *options)
+{
+    double largest = options->type_count ? 0 : options->cutoff;
+    for (int k = 0; k < options->type_count * options->type_count; k++)
+        largest = fmax(largest, options->type_cutoffs[k]);
+    return largest;
+}
+
 static cells_status create_domain(cells_stepper *stepper, MPI_Comm comm)
 {
     const cells_stepper_options *options = &stepper->options;
     const cells_stepper_entry *first = cells_lists_of(stepper);
     const cells_domain_options halo = {.size = sizeof halo,
-                                       .cutoff = cells_uses_radii(first->options.rule) ? first->options.cutoff : first->list->config.largest_cutoff,
+                                       .cutoff = largest_cutoff(&first->options),
                                        .skin = first->options.skin,
                                        .rule = first->options.rule,
                                        .radius_margin = options->radius_margin,
@@ -116,7 +125,8 @@ cells_status cells_stepper_set_field(cells_stepper *stepper, int index, cells_fi
 {
     if (!stepper)
         return CELLS_ERROR_ARGUMENT;
-    return cells_defer(&stepper->domain->comm, cells_replace_view(&stepper->registry, index, field));
+    return cells_defer(&stepper->domain->comm,
+                       cells_replace_view(&stepper->registry, index, field));
 }
 
 cells_status cells_stepper_add_list(cells_stepper *stepper, const cells_list_options *list_options,

@@ -25,6 +25,7 @@ struct cells_stepper {
 
     /* These are the results of the last rebuild. They are good if `built` is set. */
     bool built;
+    int64_t builds; /* All the lists had been built so many times. */
     cells_particles particles;
     cells_id_table special;
     const cells_rows *rows;

@@ -185,6 +185,11 @@ static void one_rank_can_remove_insert_and_ask_for_a_rebuild(void **state)
     assert_ok(w->ctx, step(&s));
     assert_true(s.state.rebuilt && !s.state.rebuild);
 
+    /* A plan of the caller's own makes the stepper's lists stale. */
+    assert_ok(w->ctx, make_halo(w));
+    assert_ok(w->ctx, step(&s));
+    assert_true(s.state.rebuilt);
+
     /* Rank 0 removes its first particle, and then appends it again. */
     int32_t wanted[300];
     for (int i = 0; i < 300; i++)
@@ -248,6 +253,65 @@ static void short_arrays_and_bad_fields_fail_on_all_ranks(void **state)
     close_stepper(&s);
 }
 
+/* Types 0 and 1 pair within 1.5, and like types never. The list's own cutoff is unused. */
+static void cutoffs_by_type_exclusions_weights_and_images_have_their_roles(void **state)
+{
+    typedef struct bead {
+        double x[2], weight;
+        int32_t type, id, excluded, images[2];
+    } bead;
+    enum {
+        COUNT = 40,
+        CAPACITY = 3 * COUNT
+    };
+    cells_context *ctx = *state;
+    bead host[CAPACITY] = {{{0}, 0, 0, 0, 0, {0}}};
+    for (int k = 0; k < COUNT; k++)
+        host[k] = (bead){{k - 3 * COUNT + 0.5, 0},
+                         k < COUNT / 2 ? 3 : 1,
+                         k % 2,
+                         k,
+                         k % 4 < 2 ? k ^ 1 : -1,
+                         {0, 0}};
+    bead *b = to_backend(ctx, host, sizeof host);
+    const cells_list_options list = {
+        .size = sizeof list, .type_count = 2, .type_cutoffs = (double[]){0, 1.5, 1.5, 0}};
+    const cells_stepper_options options = {
+        .size = sizeof options, .capacity = CAPACITY, .balance = true};
+    const struct {
+        cells_role role;
+        cells_field field;
+    } fields[] = {{CELLS_ROLE_POSITION, cells_strided(b->x, CELLS_F64, 2, sizeof *b)},
+                  {CELLS_ROLE_WEIGHT, cells_strided(&b->weight, CELLS_F64, 1, sizeof *b)},
+                  {CELLS_ROLE_TYPE, cells_strided(&b->type, CELLS_I32, 1, sizeof *b)},
+                  {CELLS_ROLE_ID, cells_strided(&b->id, CELLS_I32, 1, sizeof *b)},
+                  {CELLS_ROLE_EXCLUSIONS, cells_strided(&b->excluded, CELLS_I32, 1, sizeof *b)},
+                  {CELLS_ROLE_IMAGES, cells_strided(b->images, CELLS_I32, 2, sizeof *b)}};
+    int rank, ranks;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    cells_stepper *stepper;
+    assert_ok(ctx, cells_stepper_create(ctx, MPI_COMM_WORLD, &list, &options, &stepper));
+    for (size_t f = 0; f < sizeof fields / sizeof *fields; f++)
+        assert_ok(ctx, cells_stepper_add_field(stepper, fields[f].role, CELLS_GHOSTS_AS_NEEDED,
+                                               fields[f].field));
+    cells_step_state now = {
+        .size = sizeof now, .owned = rank ? 0 : COUNT, .box = cells_periodic_box(COUNT, 0, 0)};
+    assert_ok(ctx, cells_step(stepper, &now));
+    assert_ok(ctx, cells_download(ctx, host, b, sizeof host));
+    cells_rows rows = fetch_rows(ctx, now.rows);
+    double load = 0;
+    for (int32_t i = 0; i < now.owned; i++) {
+        assert_int_equal(rows.counts[i], host[i].excluded < 0 ? 2 : 1);
+        assert_true(host[i].images[0] == -3 && host[i].x[0] == host[i].id + 0.5);
+        load += host[i].weight;
+    }
+    assert_true(load > 2.0 * COUNT / ranks - 4 && load < 2.0 * COUNT / ranks + 4);
+    free_rows(&rows);
+    cells_stepper_destroy(stepper);
+    cells_free(ctx, b);
+}
+
 /* The arrays are long enough, so that only the library allocates. */
 static void each_allocation_of_a_step_may_fail_on_one_rank(void **state)
 {
@@ -282,6 +346,7 @@ int test_step(void)
         context_test(random_steps_keep_every_pair),
         context_test(a_warm_step_has_one_reduction_and_no_allocation),
         context_test(one_rank_can_remove_insert_and_ask_for_a_rebuild),
+        context_test(cutoffs_by_type_exclusions_weights_and_images_have_their_roles),
         context_test(short_arrays_and_bad_fields_fail_on_all_ranks)};
     return cmocka_run_group_tests_name("step", tests, NULL, NULL);
 }
