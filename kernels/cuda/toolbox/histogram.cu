@@ -120,8 +120,8 @@ cells_status count_digits(cells_context *ctx, const cells_histogram_channels_job
 {
     static_assert(CHANNELS * DIGIT_BINS * COLUMNS * sizeof(uint32_t) <= LEAST_SHARED_BYTES);
     const size_t shared_bytes = job->channel_count * DIGIT_BINS * COLUMNS * sizeof(uint32_t);
-    return launch(ctx, "a histogram", digits_kernel<Key, CHANNELS, COLUMNS>,
-                  {blocks_to_count(ctx, job->count, 2), THREADS, shared_bytes}, *job);
+    const launch_shape shape = {blocks_to_count(ctx, job->count, 2), THREADS, shared_bytes};
+    return launch(ctx, "a histogram", digits_kernel<Key, CHANNELS, COLUMNS>, shape, *job);
 }
 
 /* A bin is cut into 2^SLICE_BITS slices. A scale is the number of slices in one unit of a sample,

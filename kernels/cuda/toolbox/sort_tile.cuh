@@ -12,6 +12,14 @@
 
 #include <cells/scan.cuh>
 
+/* The assembler turns the second of these tests into one instruction for many bits. That of CUDA
+ * 12.0 then runs out of predicate registers for sm_90. */
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 6
+#define TEST_BIT "setp.eq.u32 set, t, %2;"
+#else
+#define TEST_BIT "setp.ne.u32 set, t, 0;"
+#endif
+
 /* Returns the lanes that agree with this one in a bit of `digit`. The code is PTX because the
  * compiler otherwise tests the bit twice. The logic unit is the busiest, so the multiplier takes
  * the complement, as x * -1 + -1. The -1 comes from gridDim.y, so that the compiler cannot fold
@@ -19,9 +27,10 @@
 __device__ __forceinline__ unsigned lanes_with_bit(unsigned digit, int bit)
 {
     unsigned lanes;
-    asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-                 "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, %3, %3; }"
-                 : "=&r"(lanes)
+    asm volatile("{ .reg .pred set; .reg .b32 t; and.b32 t, %1, %2;" TEST_BIT
+                 "  vote.sync.ballot.b32 t, set, 0xffffffff; @!set mad.lo.s32 t, t, %3, %3;"
+                 "  mov.b32 %0, t; }"
+                 : "=r"(lanes)
                  : "r"(digit), "r"(1u << bit), "r"(0 - gridDim.y));
     return lanes;
 }
