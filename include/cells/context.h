@@ -82,7 +82,7 @@ typedef struct cells_context_options {
 typedef struct cells_context cells_context;
 
 /** Creates a context; `options` may be NULL. With CUDA, the device that is current afterwards must
- *  be current in every later call, and have compute capability 8.0 or more.
+ *  be current in every later call, and have compute capability 7.0 or more.
  *
  *  On failure `*ctx` is still good for cells_error_message and cells_context_destroy. */
 cells_status cells_context_create(const cells_context_options *options, cells_context **ctx);
