@@ -169,7 +169,7 @@ static void choose_storage(cells_h5_scope *scope, const metadata *s, const cells
     cells_h5_check(scope, "", H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
     if (!s->shape->compression || column->per != CELLS_PER_PARTICLE || s->shape->particles == 0)
         return;
-    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a checked field has a size */
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): A checked field has a size. */
     const int64_t most = 1 + CHUNK_BYTES / (int64_t)cells_entry_bytes(&column->field);
     const int64_t chunks = 1 + (s->shape->particles - 1) / most;
     hsize_t chunk[4];

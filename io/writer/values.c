@@ -61,6 +61,7 @@ static cells_status write_rows(cells_h5_scope *scope, job *j, const cells_column
                                bool is_padding)
 {
     const size_t piece_bytes = j->slot->segment.compression ? COMPRESSED_PIECE_BYTES : PIECE_BYTES;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): A checked field has a size. */
     const int64_t piece_rows = 1 + (int64_t)((piece_bytes - 1) / cells_entry_bytes(&column->field));
     int64_t end = count;
     if (is_collective(j))
