@@ -52,7 +52,7 @@ CELLS_INLINE bool cells_same_block(const cells_search_job *job, int32_t first, i
 CELLS_INLINE bool cells_is_piled(const cells_search_job *job, int32_t t)
 {
     const cells_grid *grid = &job->grid;
-    if (grid->base > 0 || !job->self_search || job->radii[t] > 0)
+    if (grid->base > 0 || !job->self_search || !job->radii || job->radii[t] > 0)
         return false;
     const int32_t leaf = t / CELLS_FAN_OUT, last = grid->level_starts[1] - 1;
     return grid->nodes[cells_max(leaf - 1, 0)].radius == 0 || grid->nodes[leaf].radius == 0 ||

@@ -200,7 +200,7 @@ CELLS_SPECIALISED void stage_entries(const cells_tile *tile, cells_candidates ca
         rows->starts[count + 1] = entries;
     }
     rows->count = count;
-    store_ints(to + entries, (ints){0}); /* The last group of entries reads valid numbers. */
+    store_ints(to + entries, (ints){0}); /* A loop that overshoots reads valid numbers. */
 }
 
 static void emit_in_place(const cells_search_job *job, const cells_tile *tile,

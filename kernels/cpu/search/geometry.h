@@ -5,9 +5,9 @@
 
 #include "kernels/cpu/search/images.h"
 
-/* Entries are done in groups of so many, and up to one such group is written past a row's end. */
-#define ENTRY_GROUP 4
-/* A squared distance is staged one group after its slot, and its root is taken so many entries
+/* The loops take so many entries at a time, and so may write a few past a row's end. */
+#define AT_ONCE 4
+/* A squared distance is staged AT_ONCE slots after its own, and its root is taken so many entries
  * later. The roots then overlap with the other arithmetic, and do not wait for it. */
 #define ROOT_LAG 32
 
@@ -92,8 +92,8 @@ static inline void write_shifts(const exact_tile *exact, int row, const int32_t 
 {
     int32_t(*shifts)[4] = exact->candidates.shifts;
     const int4 own = load_int4(exact->shifts[row]);
-    for (int64_t k = 0; k < count; k += ENTRY_GROUP)
-        for (int e = 0; e < ENTRY_GROUP; e++)
+    for (int64_t k = 0; k < count; k += AT_ONCE)
+        for (int e = 0; e < AT_ONCE; e++)
             store_int4(to[k + e], load_int4(shifts[numbers[k + e]]) - own);
 }
 
@@ -116,16 +116,16 @@ typedef enum translation_source {
     OF_PAIR
 } translation_source;
 
-/* Returns the first slot of the group whose roots are due when the staging has come to `slot`. */
+/* Returns the first of the slots whose roots are due when the staging has come to `slot`. */
 static inline int64_t lagging_slot(int64_t slot)
 {
-    return slot > ROOT_LAG ? (slot - ROOT_LAG) & -ENTRY_GROUP : 0;
+    return slot > ROOT_LAG ? (slot - ROOT_LAG) & -AT_ONCE : 0;
 }
 
-/* Sets the distances of a group from their squares. Doing so twice in a row does no harm. */
+/* Sets AT_ONCE distances from their squares. Repeating the latest call does no harm. */
 static inline void take_roots(double *distances)
 {
-    store_double4(distances, square_roots(load_double4(distances + ENTRY_GROUP)));
+    store_double4(distances, square_roots(load_double4(distances + AT_ONCE)));
 }
 
 /* Writes the distances and the vectors of a row that starts at the slot `first`. */
@@ -138,10 +138,10 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
     double4 own[3] = {0};
     for (int a = 0; a < 3 && source == OF_PAIR; a++)
         own[a] = all4(exact->real_shifts[row][a]);
-    for (int64_t k = first; k < first + count; k += ENTRY_GROUP) {
-        double4 d[ENTRY_GROUP];
+    for (int64_t k = first; k < first + count; k += AT_ONCE) {
+        double4 d[AT_ONCE];
 #pragma GCC unroll 4
-        for (int e = 0; e < ENTRY_GROUP; e++) {
+        for (int e = 0; e < AT_ONCE; e++) {
             const int64_t c = to.neighbours[k + e];
             double4 translation = box.unshifted;
             const double *shift = candidates.real_shifts[c];
@@ -152,11 +152,11 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
                                              all4(shift[2]) - own[2]);
             d[e] = (load_double4(candidates.x[c]) - centre) + translation;
         }
-        for (int e = 0; e < ENTRY_GROUP && to.vectors; e++)
+        for (int e = 0; e < AT_ONCE && to.vectors; e++)
             store_double4(to.vectors[k + e], d[e]);
         if (to.distances) {
             take_roots(to.distances + lagging_slot(k));
-            store_double4(to.distances + k + ENTRY_GROUP, squared_lengths(d));
+            store_double4(to.distances + k + AT_ONCE, squared_lengths(d));
         }
     }
 }
@@ -188,10 +188,10 @@ typedef struct staged_rows {
 static void finish_entries(const int32_t *index, int32_t count, int32_t *neighbours,
                            double *distances)
 {
-    for (int64_t k = lagging_slot(count); distances && k < count; k += ENTRY_GROUP)
+    for (int64_t k = lagging_slot(count); distances && k < count; k += AT_ONCE)
         take_roots(distances + k);
-    for (int64_t k = 0; k < count; k += ENTRY_GROUP)
-        for (int e = 0; e < ENTRY_GROUP; e++)
+    for (int64_t k = 0; k < count; k += AT_ONCE)
+        for (int e = 0; e < AT_ONCE; e++)
             neighbours[k + e] = index[neighbours[k + e]];
 }
 

@@ -80,12 +80,12 @@ static bool may_meet_images(const cells_grid_frame *frame, const cells_tile *til
 
 /* Tells the same from the bounds of all particles, which spares a tile in the middle of the box the
  * reading of its positions. A search that is repeated without binning has NaN for bounds. */
-static bool is_near_faces(const cells_search_job *job, const cells_tile *tile, int32_t first)
+static bool is_near_faces(const cells_search_job *job, const cells_tile *tile)
 {
     const cells_grid_frame *frame = &job->grid.frame;
     const double *origin = frame->box.origin;
     double x[3];
-    cells_position_at(&job->centres.positions, first, x);
+    cells_position_at(&job->centres.positions, cells_centre_index(job, tile->begin), x);
     bool far = job->self_search && !frame->folded;
     for (int a = 0; a < 3; a++) {
         const double along =
@@ -190,7 +190,7 @@ static void locate_images(const cells_search_job *job, const cells_tile *tile,
     for (int row = 0; row < rows; row++)
         exact->index[row] = cells_centre_index(job, tile->begin + row);
 
-    const bool wraps = frame->per_period[0] != 0 && is_near_faces(job, tile, exact->index[0]);
+    const bool wraps = frame->per_period[0] != 0 && is_near_faces(job, tile);
     const double4 infinite = (double4){0} + INFINITY;
     position_bounds bounds = {infinite, -infinite};
     if (wraps || job->rows.distances || job->rows.vectors) {

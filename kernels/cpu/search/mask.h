@@ -174,13 +174,13 @@ static void clear_own_points(const cells_search_job *job, const cells_tile *tile
         }
         return;
     }
-    for (int16_t point = 0; point < rows_of(tile); point++) {
+    for (int point = 0; point < rows_of(tile); point++) {
         uint16_t *words = hits[new_numbers[point] / CELLS_STEP];
         const uint16_t bit = (uint16_t)(1U << new_numbers[point] % CELLS_STEP);
-        const int16_t last = half ? CELLS_TILE : point;
+        const int16_t first = (int16_t)point, last = (int16_t)(half ? CELLS_TILE : point);
 #pragma omp simd
-        for (int16_t row = 0; row < CELLS_TILE; row++)
-            words[row] &= (uint16_t) ~(((row >= point) & (row <= last)) ? bit : 0);
+        for (int16_t row = 0; row < (int16_t)CELLS_TILE; row++)
+            words[row] &= (uint16_t) ~(((row >= first) & (row <= last)) ? bit : 0);
     }
 }
 
@@ -209,7 +209,7 @@ static void mask_tile(const cells_search_job *job, const cells_tile *tile,
         clear_active(job, tile, searcher, &rows.centres);
     if (cells_has_exclusions(job))
         clear_excluded(job, tile, searcher);
-    for (uncertain &= ~0U >> (CELLS_TILE - count); uncertain; uncertain &= uncertain - 1)
+    for (uncertain &= (uint32_t)((UINT64_C(1) << count) - 1); uncertain; uncertain &= uncertain - 1)
         classify_row(job, tile, test, &rows, __builtin_ctz(uncertain));
 }
 
