@@ -22,8 +22,8 @@ typedef struct cells_count_crowded_job {
     cells_build_counters *counters;
 } cells_count_crowded_job;
 
-/* Gives each particle the key 2 * part + 1 if it is a ghost, and 2 * part if not. The large part has
- * the radii above `threshold`. */
+/* Gives each particle the key 2 * part + 1 if it is a ghost, and 2 * part if not. The large part
+ * has the radii above `threshold`. */
 typedef struct cells_assign_parts_job {
     cells_field radii;
     double threshold;
@@ -47,16 +47,18 @@ typedef struct cells_cross_entry {
 } cells_cross_entry;
 
 /* Finds the cross entries, and writes the rows and the order of the whole from them and the parts'
- * rows. It sets the counters as a search does. It halts the build if a part has failed, if the large
- * part's grid does not serve a small particle, or if `cross_entries` exceeds their capacity. */
+ * rows. It sets the counters as a search does. It halts the build if a part has failed, if the
+ * large part's grid does not serve a small particle, or if `cross_entries` exceeds their capacity.
+ */
 typedef struct cells_merge_parts_job {
     cells_search_job whole; /* Its grid has the large part's frame. Its points are not used. */
     int32_t *order;
     cells_part parts[CELLS_PARTS];
     cells_grid large_grid;
-    int32_t tile_width; /* Small particles walk that grid together if they are at most so far apart. */
+    int32_t
+        tile_width; /* Small particles walk that grid together if they are at most so far apart. */
 
-    uint64_t *first_cross; /* It has an entry for each tile of the small part, and one more. */
+    uint64_t *first_cross;  /* It has an entry for each small particle, and one more. */
     int64_t cross_capacity; /* Each of the next three has so many entries. */
     cells_cross_entry *cross;
     uint32_t *cross_rows;

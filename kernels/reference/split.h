@@ -50,10 +50,18 @@ CELLS_INLINE int try_cross_entry(const cells_merge_parts_job *job, int32_t i,
     return 1;
 }
 
+/* So many small particles share a thread and its walk. A GPU would wait for the few slow threads.
+ */
+#ifdef __CUDACC__
+#define WALKERS 1
+#else
+#define WALKERS CELLS_TILE
+#endif
+
 /* These are some consecutive small particles, as points in the large part's frame. */
 typedef struct small_points {
-    cells_point points[CELLS_TILE];
-    float radii[CELLS_TILE];
+    cells_point points[WALKERS];
+    float radii[WALKERS];
     int32_t count;
     cells_search_box box;
 } small_points;
@@ -121,11 +129,11 @@ CELLS_INLINE int join_with_large(const cells_merge_parts_job *job, const small_p
 CELLS_INLINE int64_t find_cross_entries(const cells_merge_parts_job *job, int64_t tile,
                                         int64_t first)
 {
-    const int64_t count = job->parts[CELLS_SMALL_PART].count, next = (tile + 1) * CELLS_TILE;
+    const int64_t count = job->parts[CELLS_SMALL_PART].count, next = (tile + 1) * WALKERS;
     const int64_t end = next < count ? next : count;
     int64_t found = 0;
     small_points small;
-    for (int64_t begin = tile * CELLS_TILE; begin < end; begin += small.count) {
+    for (int64_t begin = tile * WALKERS; begin < end; begin += small.count) {
         take_small_points(job, begin, end, &small);
         cells_walk walk;
         for (cells_begin_walk(&walk, &small.box); cells_next_range(&job->large_grid, &walk);)
@@ -138,7 +146,7 @@ CELLS_INLINE int64_t find_cross_entries(const cells_merge_parts_job *job, int64_
 
 CELLS_INLINE int64_t small_tiles_of(const cells_merge_parts_job *job)
 {
-    return (job->parts[CELLS_SMALL_PART].count + CELLS_TILE - 1) / CELLS_TILE;
+    return (job->parts[CELLS_SMALL_PART].count + WALKERS - 1) / WALKERS;
 }
 
 CELLS_INLINE bool a_part_has_failed(const cells_merge_parts_job *job)

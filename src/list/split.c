@@ -66,7 +66,7 @@ static cells_status find_members(cells_context *ctx, cells_index *index, cells_l
     for (int pass = 0; pass < 2; pass++) {
         cells_arena arena = {.memory = pass ? split->memory.data : NULL};
         split->members = cells_arena_take(&arena, count, sizeof *split->members);
-        split->first_cross = cells_arena_take(&arena, count / CELLS_TILE + 2, sizeof *split->first_cross);
+        split->first_cross = cells_arena_take(&arena, count + 1, sizeof *split->first_cross);
         bins = cells_arena_take(&arena, DIGITS, sizeof *bins);
         TRY(cells_reserve(ctx, &split->memory, arena.used));
     }
@@ -180,7 +180,8 @@ static cells_status enqueue_merge(cells_context *ctx, const cells_search *search
                                  .large_grid = split->lists[CELLS_LARGE_PART]->grid,
                                  .first_cross = split->first_cross,
                                  .cross_capacity = split->cross_capacity};
-    job.tile_width = (int32_t)(TILE_THRESHOLDS * threshold_of(search->index) * job.large_grid.frame.scale);
+    job.tile_width =
+        (int32_t)(TILE_THRESHOLDS * threshold_of(search->index) * job.large_grid.frame.scale);
     job.whole.grid.frame = job.large_grid.frame;
     /* The walk from a small particle must also find the pairs that only the large one lists. */
     job.large_grid.other_alone = 1;
