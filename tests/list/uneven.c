@@ -72,7 +72,7 @@ static void blocks_with_one_number_stay_apart(void **state)
         test_system s = open_gas(1024, k);
         s.options.rule = k < 2 ? CELLS_WITHIN_CUTOFF : CELLS_WITHIN_LARGER_RADIUS;
         for (int32_t i = 0; i < s.owned; i++) {
-            s.x[i][0] = ldexp(i / 2, 30) + (i % 2 ? 0.5 : -0.5);
+            s.x[i][0] = ldexp(i - i % 2, 29) + (i % 2 ? 0.5 : -0.5);
             s.x[i][1] /= 10, s.x[i][2] /= 10;
         }
         cells_list *list = build_and_enqueue(ctx, &s, 1e-3);
