@@ -42,7 +42,8 @@ def probe_source(include: Path) -> str:
     lines = []
     for header in sorted(include.glob("cells/*.h")):
         text = header.read_text()
-        if "<mpi.h>" in text and "libcells_mpi.so.0" not in LIBRARIES:
+        needs_mpi = "<mpi.h>" in text or "<cells/domain.h>" in text
+        if needs_mpi and "libcells_mpi.so.0" not in LIBRARIES:
             continue
         lines += [f"#include <cells/{header.name}>"]
         lines += [f"__typeof__({name}) *probe_{name} = 0;" for name in FUNCTION.findall(text)]
