@@ -28,7 +28,7 @@ cells_status cells_domain_set_box(cells_domain *domain, const cells_box *box)
 {
     REQUIRE(cells_domain_context(domain), box);
     cells_lattice lattice;
-    TRY(cells_defer(&domain->comm, cells_lattice_of(domain->comm.ctx, box, 3, &lattice)));
+    TRY(cells_defer(&domain->comm, cells_make_lattice(domain->comm.ctx, box, 3, &lattice)));
     domain->partition.box = *box;
     domain->partition.lattice = lattice;
     return CELLS_OK;
@@ -203,7 +203,9 @@ static cells_status exchange(cells_domain *domain, cells_direction direction,
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
     TRY(cells_check_idle(&domain->comm));
-    begin(domain, (cells_exchange){direction, fields, .field_count = field_count}); /* The second half reports its failure. */
+    begin(domain,
+          (cells_exchange){direction, fields,
+                           .field_count = field_count}); /* The second half reports its failure. */
     return end(domain, direction);
 }
 
@@ -219,9 +221,11 @@ cells_status cells_halo_forward_begin(cells_domain *domain, const cells_field *f
 }
 
 cells_status cells_halo_forward_sheared_begin(cells_domain *domain, const cells_field *fields,
-                                              int field_count, int velocities, const cells_shear *shear)
+                                              int field_count, int velocities,
+                                              const cells_shear *shear)
 {
-    return begin(domain, (cells_exchange){CELLS_FORWARD, fields, field_count, true, velocities, shear});
+    return begin(domain,
+                 (cells_exchange){CELLS_FORWARD, fields, field_count, true, velocities, shear});
 }
 
 cells_status cells_halo_forward_ragged(cells_domain *domain, cells_ragged *ragged)
@@ -229,7 +233,8 @@ cells_status cells_halo_forward_ragged(cells_domain *domain, cells_ragged *ragge
     if (!domain)
         return CELLS_ERROR_ARGUMENT;
     const timer t = start_timer(domain, "cells halo ragged");
-    return stop_timer(t, &domain->times.exchange_seconds, cells_forward_ragged(&domain->halo, GIVEN(t.ctx, ragged), ragged));
+    return stop_timer(t, &domain->times.exchange_seconds,
+                      cells_forward_ragged(&domain->halo, GIVEN(t.ctx, ragged), ragged));
 }
 
 cells_status cells_halo_forward_end(cells_domain *domain)

@@ -28,7 +28,8 @@ static cells_status read_options(cells_context *ctx, const cells_domain_options 
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "CELLS_WITHIN_OWN_RADIUS is not symmetric, so it has no half halo");
     if (options->half && options->cover_region)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "a half halo cannot cover the region; clear one of the two options");
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "a half halo cannot cover the region; clear one of the two options");
     options->cutoff = fmax(options->cutoff, options->bond_cutoff);
     return CELLS_OK;
 }
@@ -49,7 +50,8 @@ static cells_status init_parts(cells_domain *domain, const cells_domain_options 
 static cells_status agree_on_options(cells_domain *domain, cells_status status)
 {
     const cells_domain_options *o = &domain->options;
-    const double shared[] = {o->cutoff, o->skin, o->radius_margin, o->rule, o->half, o->bond_cutoff, o->cover_region};
+    const double shared[] = {o->cutoff, o->skin,        o->radius_margin, o->rule,
+                             o->half,   o->bond_cutoff, o->cover_region};
     cells_consensus consensus = {0};
     cells_hash_reals(&consensus.hashes[CELLS_SAME_OPTIONS], shared, sizeof shared / sizeof *shared);
     return cells_comm_agree(&domain->comm, "cells_domain_create", status, &consensus);

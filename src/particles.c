@@ -2,14 +2,14 @@
 #include "src/args/overlap.h"
 #include "src/geometry/shear.h"
 
-/* Completes a job that has its fields and its count. A first pass only checks the particles, so that
- * a failure changes none. */
+/* Completes a job that has its fields and its count. A first pass only checks the particles, so
+ * that a failure changes none. */
 static cells_status wrap(cells_context *ctx, const cells_box *box, const cells_field *images,
                          cells_wrap_job job)
 {
     TRY(cells_check_count(ctx, "the count", job.count));
     TRY(cells_check_positions(ctx, &job.positions, job.count));
-    TRY(cells_lattice_of(ctx, box, job.positions.components, &job.lattice));
+    TRY(cells_make_lattice(ctx, box, job.positions.components, &job.lattice));
     if (images) {
         TRY(cells_check_integers(ctx, "images", images, job.positions.components, job.count));
         if (images->type != CELLS_I32)
@@ -75,7 +75,7 @@ cells_status cells_find_ids(cells_context *ctx, cells_field ids, int64_t count, 
     TRY(cells_reserve(ctx, &ctx->workspace, (size_t)count * 12 + 1));
     uint64_t *keys = ctx->workspace.data;
     int32_t *key_indices = (int32_t *)(keys + count);
-    TRY(ctx->backend->pack_ids(ctx, &(cells_pack_ids_job){ids, count, keys}));
+    TRY(ctx->backend->widen_ids(ctx, &(cells_widen_ids_job){ids, count, keys}));
     TRY(ctx->backend->sort(ctx, &(cells_sort_job){.keys = keys,
                                                   .sorted_keys = keys,
                                                   .sorted_values = key_indices,

@@ -31,7 +31,8 @@ cells_status cells_fortran_domain_create(cells_context *ctx, MPI_Fint comm,
 
 cells_status cells_fortran_stepper_create(cells_context *ctx, MPI_Fint comm,
                                           const cells_list_options *list_options,
-                                          const cells_stepper_options *options, cells_stepper **stepper)
+                                          const cells_stepper_options *options,
+                                          cells_stepper **stepper)
 {
     return cells_stepper_create(ctx, MPI_Comm_f2c(comm), list_options, options, stepper);
 }

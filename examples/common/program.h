@@ -46,8 +46,8 @@ void program_refuse_existing(const program *p, const char *path);
 /* Back-end memory for `count` items, for cells_free. Fails if there is none. */
 void *program_allocate(const program *p, int64_t count, size_t item_bytes);
 
-/* Replaces such an array, which may be NULL, by one of `count` items that has its first `kept` and is
- * zero after them. */
+/* Replaces such an array, which may be NULL, by one of `count` items that has its first `kept` and
+ * is zero after them. */
 void *program_grow(const program *p, void *array, int64_t kept, int64_t count, size_t item_bytes);
 
 /* Prints the line `key value` to standard output, on rank 0. */

@@ -30,4 +30,3 @@ cells_field atoms_ids(const atoms *a)
 {
     return cells_packed(a->ids, CELLS_I64, 1);
 }
-

@@ -37,9 +37,9 @@ static inline uint64_t scrambled(uint64_t bits)
     return bits ^ bits >> 32;
 }
 
-/* These make an fcc crystal of 32,000 atoms for each tile, or read a frame of a file. The atoms may be on any rank.
- * If `resume` is set and the frame has BUILT_POSITION, that goes to `x` and the positions go to
- * `next_x`, and the result is true. */
+/* These make an fcc crystal of 32,000 atoms for each tile, or read a frame of a file. The atoms may
+ * be on any rank. If `resume` is set and the frame has BUILT_POSITION, that goes to `x` and the
+ * positions go to `next_x`, and the result is true. */
 void start_crystal(atoms *a, int replicate);
 bool start_file(atoms *a, const char *path, int replicate, bool resume);
 

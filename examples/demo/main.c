@@ -56,7 +56,8 @@ static void create_stepper(simulation *s)
 {
     const program *p = s->p;
     const bool sorted = s->settings.reproducible;
-    const cells_list_options list = {.size = sizeof list, .cutoff = CUTOFF, .skin = SKIN, .sorted = sorted};
+    const cells_list_options list = {
+        .size = sizeof list, .cutoff = CUTOFF, .skin = SKIN, .sorted = sorted};
     const cells_stepper_options options = {.size = sizeof options,
                                            .capacity = s->atoms.capacity,
                                            .grow = grow,
@@ -68,12 +69,15 @@ static void create_stepper(simulation *s)
 
     /* The ghosts need IDs only for sorting the rows. */
     const cells_role roles[FIELDS] = {CELLS_ROLE_POSITION, CELLS_ROLE_VELOCITY,
-                                      sorted ? CELLS_ROLE_ID : CELLS_ROLE_CARRIED, CELLS_ROLE_CARRIED};
+                                      sorted ? CELLS_ROLE_ID : CELLS_ROLE_CARRIED,
+                                      CELLS_ROLE_CARRIED};
     cells_field fields[FIELDS];
     describe(&s->atoms, fields);
     for (int f = 0; f < FIELDS; f++)
-        program_check(p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
-    s->state = (cells_step_state){.size = sizeof s->state, .owned = s->atoms.owned, .box = s->atoms.box};
+        program_check(
+            p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
+    s->state =
+        (cells_step_state){.size = sizeof s->state, .owned = s->atoms.owned, .box = s->atoms.box};
 }
 
 static void run_rows(const program *p, step_job job, int64_t first, int64_t end)

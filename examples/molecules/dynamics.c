@@ -36,7 +36,8 @@ static void describe(const simulation *s, cells_field *fields)
 static int64_t grow(void *user, int64_t needed, cells_field *fields)
 {
     simulation *s = user;
-    s->job.beads = program_grow(s->p, s->job.beads, s->state.owned, needed + needed / 8, sizeof(bead));
+    s->job.beads =
+        program_grow(s->p, s->job.beads, s->state.owned, needed + needed / 8, sizeof(bead));
     describe(s, fields);
     return needed + needed / 8;
 }
@@ -69,7 +70,8 @@ static void follow_rebuild(simulation *s)
         s->partner_capacity = bonds.entries + bonds.entries / 8;
         s->partners = program_grow(p, s->partners, 0, s->partner_capacity, sizeof *s->partners);
     }
-    const cells_id_table table = {.size = sizeof table, .ids = bonds.values, .offsets = bonds.offsets};
+    const cells_id_table table = {
+        .size = sizeof table, .ids = bonds.values, .offsets = bonds.offsets};
     program_check(p, cells_find_partners(p->ctx, s->state.particles, &table, s->partners, NULL));
     s->job.bond_offsets = bonds.offsets;
     s->job.partners = s->partners;
@@ -124,8 +126,8 @@ static cells_ragged *make_relatives(const simulation *s, int64_t first, int bond
     program_check(p, cells_ragged_create(p->ctx, CELLS_I64, components, &ragged));
     program_check(p, cells_ragged_resize(ragged, cells_packed(uploaded, CELLS_I32, 1), count));
     program_check(p, cells_ragged_view(ragged, &arrays));
-    program_check(
-        p, cells_upload(p->ctx, arrays.values.data, values, (size_t)(next - values) * sizeof *next));
+    program_check(p, cells_upload(p->ctx, arrays.values.data, values,
+                                  (size_t)(next - values) * sizeof *next));
     cells_free(p->ctx, uploaded);
     free(values);
     free(lengths);
@@ -175,7 +177,8 @@ static void create_stepper(simulation *s)
     for (int f = 0; f < FIELDS; f++)
         program_check(p, cells_stepper_add_field(s->stepper, roles[f], update, fields[f]));
     program_check(p, cells_stepper_add_ragged(s->stepper, CELLS_ROLE_CARRIED, update, s->bonds));
-    program_check(p, cells_stepper_add_ragged(s->stepper, CELLS_ROLE_EXCLUSIONS, update, s->exclusions));
+    program_check(
+        p, cells_stepper_add_ragged(s->stepper, CELLS_ROLE_EXCLUSIONS, update, s->exclusions));
 }
 
 outcome SIMULATE(const program *p, run settings)

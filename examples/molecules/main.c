@@ -1,4 +1,5 @@
-/* cells_molecules simulates a liquid of bonded chains at constant energy, on any number of ranks. */
+/* cells_molecules simulates a liquid of bonded chains at constant energy, on any number of ranks.
+ */
 #include "examples/molecules/chains.h"
 #include "examples/molecules/dynamics.h"
 
@@ -10,7 +11,8 @@ int main(int argc, char **argv)
     int steps = 100, replicate = 2, half = 0;
     const struct poptOption options[] = {
         {"steps", 0, POPT_ARG_INT, &steps, 0, "default: 100", "N"},
-        {"replicate", 0, POPT_ARG_INT, &replicate, 0, "K cubed tiles of 1,728 beads; default: 2", "K"},
+        {"replicate", 0, POPT_ARG_INT, &replicate, 0, "K cubed tiles of 1,728 beads; default: 2",
+         "K"},
         {"half", 0, POPT_ARG_NONE, &half, 0, "use a half list and a reverse exchange", NULL},
         POPT_TABLEEND};
     program p = program_start(argc, argv, options, "[OPTION...]");

@@ -1,4 +1,5 @@
-/* This file has the main loop, and all that it asks of the library. `find_densities` is the part to copy. */
+/* This file has the main loop, and all that it asks of the library. `find_densities` is the part to
+ * copy. */
 #include "examples/sph/solver.h"
 #include "examples/sph/physics.h"
 
@@ -125,7 +126,8 @@ static void find_densities(solver *s)
 {
     const program *p = s->p;
     program_check(p, cells_step(s->stepper, &s->state));
-    const cells_layout layout = s->state.rows->stride > 1 ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED;
+    const cells_layout layout =
+        s->state.rows->stride > 1 ? CELLS_ROWS_INTERLEAVED : CELLS_ROWS_COMPRESSED;
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
         const tally totals = run_pass(s, (pass_job){.kind = PASS_DENSITY,
                                                     .active = iteration ? s->active[0] : NULL,
@@ -186,16 +188,16 @@ static void upload(solver *s, const gas *g)
         host[i].now.energy = host[i].leap.energy = (real)from->energy;
         host[i].now.radius = (real)cbrt(NEIGHBOURS * 3 / (4 * M_PI) * g->mass / from->density);
     }
-    program_check(s->p,
-                  cells_upload(s->p->ctx, s->particles, host, (size_t)s->state.owned * sizeof *host));
+    program_check(
+        s->p, cells_upload(s->p->ctx, s->particles, host, (size_t)s->state.owned * sizeof *host));
     free(host);
 }
 
 static void download(const solver *s, gas *g)
 {
     particle *host = host_array(s->state.owned, sizeof *host);
-    program_check(s->p,
-                  cells_download(s->p->ctx, host, s->particles, (size_t)s->state.owned * sizeof *host));
+    program_check(
+        s->p, cells_download(s->p->ctx, host, s->particles, (size_t)s->state.owned * sizeof *host));
     free(g->parcels);
     g->parcels = host_array(s->state.owned, sizeof *g->parcels);
     g->count = s->state.owned;
@@ -214,7 +216,8 @@ static void start(solver *s)
 {
     const program *p = s->p;
     cells_field fields[FIELDS];
-    s->state = (cells_step_state){.size = sizeof s->state, .owned = s->gas->count, .box = s->gas->box};
+    s->state =
+        (cells_step_state){.size = sizeof s->state, .owned = s->gas->count, .box = s->gas->box};
     const int64_t capacity = grow(s, s->state.owned, fields);
     upload(s, s->gas);
 
@@ -233,7 +236,8 @@ static void start(solver *s)
     const cells_role roles[FIELDS] = {CELLS_ROLE_POSITION, CELLS_ROLE_RADIUS, CELLS_ROLE_ID};
     program_check(p, cells_stepper_create(p->ctx, MPI_COMM_WORLD, &list, &options, &s->stepper));
     for (int f = 0; f < FIELDS; f++)
-        program_check(p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
+        program_check(
+            p, cells_stepper_add_field(s->stepper, roles[f], CELLS_GHOSTS_AS_NEEDED, fields[f]));
     program_check(p, cells_stepper_domain(s->stepper, &s->domain));
     program_check(p, cells_stepper_list(s->stepper, &s->list));
 }

@@ -22,8 +22,8 @@
  *    exchange while others make an agreed call do hang: that is the caller's error.
  *  - Of a cells_particles, the domain reads `owned`, `box`, `positions` and, if its rule uses them,
  *    `radii`. The box and the types of these fields are the same on all ranks, also on one that
- *    owns nothing. The box may change from call to call. Positions are never changed. Wrap them before
- *    they migrate, or else add each entry's shift: see cells_halo_needs_shifts.
+ *    owns nothing. The box may change from call to call. Positions are never changed. Wrap them
+ * before they migrate, or else add each entry's shift: see cells_halo_needs_shifts.
  *  - `fields` is a host array. Its types, components and `is_position` are the same on all ranks,
  *    and no two of its fields overlap, unless one is a member of the other: a struct may travel
  *    as one CELLS_BYTE field, with its position named beside it. */
@@ -71,7 +71,8 @@ typedef enum cells_transport {
 /** The same on all ranks, `transport` aside. The halo serves any list that reaches no further. */
 typedef struct cells_domain_options {
     size_t size;
-    /** The largest cutoff of any list. With radii, the least width of the halo. It may be 0, and it may exceed the box. */
+    /** The largest cutoff of any list. With radii, the least width of the halo. It may be 0, and it
+     *  may exceed the box. */
     double cutoff;
     double skin; /**< added to the width, so that the halo lasts while the particles move */
     cells_rule rule;
@@ -104,8 +105,9 @@ void cells_domain_destroy(cells_domain *domain);
 /** Tells all ranks whether any needs a new halo and list: whether, since the last halo plan, the
  *  particles have moved, the box has deformed or the radii have grown by more than the skin allows.
  *  That is the least skin of the domain and of the lists built on the plan. True also without a
- *  plan, when a count has changed, and if a list has other radii than the plan's or a query's rows in place of its own. Later exchanges
- *  shift ghosts by this box. Collective and agreed, in one reduction. */
+ *  plan, when a count has changed, and if a list has other radii than the plan's or a query's rows
+ *  in place of its own. Later exchanges shift ghosts by this box. Collective and agreed, in one
+ *  reduction. */
 cells_status cells_domain_needs_rebuild(cells_domain *domain, const cells_particles *particles,
                                         bool *rebuild);
 
@@ -202,10 +204,11 @@ cells_status cells_halo_plan(cells_domain *domain, const cells_particles *partic
                              int64_t *ghosts);
 
 /** Describes the owned particles and the ghosts as they were at the halo plan, for
- *  cells_list_build. Sets `owned`, `ghosts`, `box`, `positions`, `radii`, `images` and `stamp`;
- *  the arrays belong to the domain and last until its next halo plan or migration. The caller sets
+ *  cells_list_build. Sets `owned`, `ghosts`, `box`, `positions`, `radii`, `images` and `stamp`; the
+ *  arrays belong to the domain and last until its next halo plan or migration. The caller sets
  *  `size`, and any `types`, `ids` and `exclusions`, which it has forwarded. It may also put
- *  forwarded `radii` in place of the plan's, while cells_halo_outgrown says no; a build fails on each rank that holds a radius which the halo was not planned for. Not collective. */
+ *  forwarded `radii` in place of the plan's, while cells_halo_outgrown says no; a build fails on
+ *  each rank that holds a radius which the halo was not planned for. Not collective. */
 cells_status cells_domain_particles(const cells_domain *domain, cells_particles *particles);
 
 /** Tells whether an entry of this rank's lists may need its shift, since an owned particle was not
@@ -214,8 +217,8 @@ cells_status cells_domain_particles(const cells_domain *domain, cells_particles 
 cells_status cells_halo_needs_shifts(const cells_domain *domain, bool *needed);
 
 /** Tells all ranks whether the halo of any could lack a ghost that is now within reach, or that a
- *  list on the present radii would need. It is as cells_domain_needs_rebuild, but lists play no part,
- *  and the radii may use up their margin, though none of the skin. Collective and agreed. */
+ *  list on the present radii would need. It is as cells_domain_needs_rebuild, but lists play no
+ *  part, and the radii may use up their margin, though none of the skin. Collective and agreed. */
 cells_status cells_halo_outgrown(cells_domain *domain, const cells_particles *particles,
                                  bool *outgrown);
 

@@ -139,9 +139,9 @@ cells_status cells_reader_open(cells_context *ctx, const char *path, const void 
 void cells_reader_close(cells_reader *reader);
 
 /** The name of the file's particle group number `index`, counted from 0, or NULL if there is no
- * such group. H5MD has those in /particles, a Gadget-style snapshot "PartType0", "PartType1" and so
- * on, and XYZ none. Unless it is NULL, `*chosen` is set to whether the group is read. The reader
- * owns the name. */
+ *  such group. H5MD has those in /particles, a Gadget-style snapshot "PartType0", "PartType1" and
+ *  so on, and XYZ none. Unless it is NULL, `*chosen` is set to whether the group is read. The
+ *  reader owns the name. */
 const char *cells_reader_group(const cells_reader *reader, int32_t index, bool *chosen);
 
 /** Chooses `count` different groups, whose rows then follow one another in that order. Collective.

@@ -46,10 +46,10 @@ CELLS_INLINE bool cells_around_centre(cells_iterator *it, const cells_grid *grid
     cells_search_box search_box = {{0, 0, 0}, {0, 0, 0}, 0, 0};
     double x[3];
     bool valid = cells_is_bounded(centre->x[0]) && cells_is_bounded(centre->x[1]) &&
-                       cells_is_bounded(centre->x[2]) && cells_is_bounded(centre->radius) &&
-                       cells_from_origin(frame, centre, x) <= frame->farthest &&
-                       centre->radius >= 0 && centre->radius <= frame->largest_radius &&
-                       centre->type >= 0 && centre->type < cells_max(grid->type_count, 1);
+                 cells_is_bounded(centre->x[2]) && cells_is_bounded(centre->radius) &&
+                 cells_from_origin(frame, centre, x) <= frame->farthest && centre->radius >= 0 &&
+                 centre->radius <= frame->largest_radius && centre->type >= 0 &&
+                 centre->type < cells_max(grid->type_count, 1);
     double along[3];
     for (int a = 0; a < 3 && valid; a++) {
         along[a] = cells_on_axis(frame, x[0], x[1], x[2], a);
@@ -89,7 +89,10 @@ CELLS_INLINE bool cells_around_with_radius(cells_iterator *it, const cells_grid 
 /** Starts on the particles around any point. `radius` and `type` are 0 where the list uses none.
  *  Returns false, and finds nothing, if an argument is not valid or is too large for this grid.
  *  A point up to 16 times as far from the origin as the box and the particles reach never is,
- *  though how far they reach along an open axis may count only for that axis. */
+ *  though how far they reach along an open axis may count only for that axis.
+ *
+ *  On a domain, this and cells_around_with_radius find only the particles that the rank holds.
+ *  Check with a query in CELLS_ROWS_COUNTS that a point does not reach beyond the halo. */
 CELLS_INLINE bool cells_around_point(cells_iterator *it, const cells_grid *grid, const double x[3],
                                      double radius, int32_t type)
 {

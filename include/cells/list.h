@@ -121,15 +121,15 @@ cells_status cells_list_build(cells_list *list, const cells_particles *particles
 cells_status cells_list_view(const cells_list *list, const cells_rows **rows);
 
 /** Points `*rows` at the entries that the last build left out as special pairs, and `*classes` at
- * the class of each, by cells_entry. They are compressed, and otherwise as the list's own rows;
- * they last until its next build or ordering. Fails unless the particles had a `special` table. */
+ *  the class of each, by cells_entry. They are compressed, and otherwise as the list's own rows;
+ *  they last until its next build or ordering. Fails unless the particles had a `special` table. */
 cells_status cells_list_special_pairs(const cells_list *list, const cells_rows **rows,
                                       const int32_t **classes);
 
 /** Tells whether a pair that is now within its cutoff could be missing from the last build, given
  *  how far the particles have moved, the box has deformed and the radii have grown. True also
  *  before the first build, when the count has changed, and when a query has replaced the rows.
- * Waits for the stream.
+ *  Waits for the stream.
  *
  *  Fails for a domain's particles: use its collective check instead. */
 cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *particles,
@@ -142,15 +142,15 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
 cells_status cells_list_order(cells_list *list, const cells_particles *particles,
                               const int32_t **order);
 
-/** Replaces the rows by full rows for `queries`, in the given layout, without binning the
- *  particles again: they count as they were at the last build. Needs the `queries` option. Waits
- *  for the stream. A query that is not valid leaves the list with no rows, but still built. Nor is
- * one valid that reaches beyond a domain's halo. */
+/** Replaces the rows by full rows for `queries`, in the given layout, without binning the particles
+ *  again: they count as they were at the last build. Needs the `queries` option. Waits for the
+ *  stream. A query that is not valid leaves the list with no rows, but still built. Nor is one
+ *  valid that reaches beyond a domain's halo. */
 cells_status cells_list_query(cells_list *list, const cells_queries *queries, cells_layout layout);
 
 /** Does as cells_list_query, but leaves the rows of the build as they are, and points `*rows` at
- * those of the queries. They belong to the list, and last until its next build, query or ordering.
- */
+ *  those of the queries. They belong to the list, and last until its next build, query or
+ *  ordering. */
 cells_status cells_list_query_separately(cells_list *list, const cells_queries *queries,
                                          cells_layout layout, const cells_rows **rows);
 
@@ -160,7 +160,8 @@ cells_status cells_list_query_separately(cells_list *list, const cells_queries *
  *  build, query or ordering.
  *
  *  If the list outgrows either, or a position is not valid, every row is left empty and
- *  `*rows->failed` is set, and cells_list_check reports it. */
+ *  `*rows->failed` is set, and cells_list_check reports it. Only that call reports radii that have
+ *  outgrown a domain's halo. On the CPU, a denser clump may still grow the search's scratch. */
 cells_status cells_list_enqueue(cells_list *list, const cells_particles *particles);
 
 /** Waits for the stream and reports whether any cells_list_enqueue, or replay of one, has failed

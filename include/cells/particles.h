@@ -97,9 +97,9 @@ typedef struct cells_image {
     int32_t passive;  /**< not 0 for a ghost whose pairs its owner's half list holds */
 } cells_image;
 
-/** IDs of other particles, for each particle. Without `offsets`, particle i has entry i of `ids`, with
- *  an ID in each component. With them, it has the entries from `offsets[i]` up to `offsets[i + 1]`,
- *  as in a ragged field. A negative ID is padding. */
+/** IDs of other particles, for each particle. Without `offsets`, particle i has entry i of `ids`,
+ *  with an ID in each component. With them, it has the entries from `offsets[i]` up to
+ *  `offsets[i + 1]`, as in a ragged field. A negative ID is padding. */
 typedef struct cells_id_table {
     size_t size;
     cells_field ids; /**< CELLS_I64 or CELLS_I32 */

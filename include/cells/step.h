@@ -44,9 +44,9 @@ typedef struct cells_stepper_options {
     size_t size;
     int64_t capacity; /**< the entries that each registered array has at first */
     /** Grows the caller's arrays to at least `needed` entries, keeps the first `owned` of the
-     * step's state, and returns the new capacity, or less than `needed` if it cannot. `fields` has
-     * the views of cells_stepper_add_field in their order, without addresses: set each, moved or
-     * not. Without this function, a step that needs more than `capacity` fails. */
+     *  step's state, and returns the new capacity, or less than `needed` if it cannot. `fields` has
+     *  the views of cells_stepper_add_field in their order, without addresses: set each, moved or
+     *  not. Without this function, a step that needs more than `capacity` fails. */
     int64_t (*grow)(void *user, int64_t needed, cells_field *fields);
     void *user;
 
@@ -64,10 +64,10 @@ typedef struct cells_stepper_options {
 typedef struct cells_stepper cells_stepper;
 
 /** Creates a stepper with a list of these options, and a domain with the same cutoff, skin and
- * rule. With radii, the cutoff is the least width of the halo. A half list gets a half halo, unless
- * that is to cover the region. The default layout becomes the back end's best, so read the rows
- *  with cells_neighbour. `options` may be NULL. Collective and agreed. On failure `*stepper` is
- *  NULL. */
+ *  rule. With radii, the cutoff is the least width of the halo. A half list gets a half halo,
+ *  unless that is to cover the region. The default layout becomes the back end's best, so read the
+ *  rows with cells_neighbour. `options` may be NULL. Collective and agreed. On failure `*stepper`
+ *  is NULL. */
 cells_status cells_stepper_create(cells_context *ctx, MPI_Comm comm,
                                   const cells_list_options *list_options,
                                   const cells_stepper_options *options, cells_stepper **stepper);
@@ -87,7 +87,8 @@ cells_status cells_stepper_add_ragged(cells_stepper *stepper, cells_role role,
                                       cells_ghost_update update, cells_ragged *ragged);
 
 /** Gives field number `index` another view of the same type, components and capacity, as after a
- *  swap of two arrays. A view that is all zero retires a carried field. Otherwise as above. */
+ *  swap of two arrays. A view that is all zero retires a carried field. Another array for a field
+ *  that only a rebuild uses makes the next step rebuild. Otherwise as above. */
 cells_status cells_stepper_set_field(cells_stepper *stepper, int index, cells_field field);
 
 /** Adds a list, which each rebuild builds too. It takes the first list's skin, and reaches no
@@ -95,8 +96,8 @@ cells_status cells_stepper_set_field(cells_stepper *stepper, int index, cells_fi
 cells_status cells_stepper_add_list(cells_stepper *stepper, const cells_list_options *list_options,
                                     cells_list **list);
 
-/** Calls `grow` unless the capacity is at least `count`, as before appending particles. Not
- *  collective. */
+/** Calls `grow` unless the capacity is at least `count`, as before appending particles. If it
+ *  does, the next step rebuilds. Not collective. */
 cells_status cells_stepper_reserve(cells_stepper *stepper, int64_t count);
 
 /** These give the stepper's domain, for reverse exchanges, sums and cuts, and its first list, for
@@ -129,17 +130,17 @@ typedef struct cells_step_state {
 } cells_step_state;
 
 /** Checks whether the lists still hold. If not, it wraps the positions, balances if asked,
- * migrates, plans the halo and builds the lists. Then the ghosts and the rows are up to date, and
- * an entry's displacement is `x[j] - x[i]`. Collective and agreed, but for the exchange of a step
- * that does not rebuild.
+ *  migrates, plans the halo and builds the lists. Then the ghosts and the rows are up to date, and
+ *  an entry's displacement is `x[j] - x[i]`. Collective and agreed, but for the exchange of a step
+ *  that does not rebuild.
  *
  *  After a failure there are no rows, and the next step rebuilds. No particle is lost, but they may
  *  have been wrapped and have migrated. */
 cells_status cells_step(cells_stepper *stepper, cells_step_state *state);
 
 /** The two halves of cells_step. Between them, the first `interior` rows of `order` can run while
- *  the messages travel, as in cells_halo_split. Call `_end` only after a `_begin` that succeeded.
- */
+ *  the messages travel, as in cells_halo_split. Call `_end` only after a `_begin` that
+ *  succeeded. */
 cells_status cells_step_begin(cells_stepper *stepper, cells_step_state *state);
 cells_status cells_step_end(cells_stepper *stepper);
 

@@ -132,6 +132,21 @@ static bool has_any_segment(const cells_segment_index *index)
     return false;
 }
 
+/* The segments of version 1 have no tokens, so those of an earlier run under the new name would
+ * pass. The recorded folder is the right one if it holds segments and no other index claims it. */
+static bool prefers_recorded(const cells_segment_index *index, size_t start, const char *recorded)
+{
+    if (index->segment_count == 0 || index->segments[0].last_token)
+        return false;
+    cells_segment_index other = *index;
+    snprintf(other.folder + start, PATH_MAX - start, "%s", recorded);
+    char *suffix = strrchr(other.folder + start, '.');
+    if (!suffix || !has_any_segment(&other))
+        return false;
+    *suffix = '\0';
+    return access(other.folder, F_OK) != 0;
+}
+
 /* An index that was renamed together with its folder has its segments in its own folder. One that
  * was renamed alone has them in the folder that it records. The two are never mixed, because the
  * names of version 1 are the same in every run. */
@@ -147,7 +162,7 @@ static cells_status find_folder(cells_h5_scope *scope, hid_t file, cells_segment
     const char *name = cells_relative_path(index, index->folder);
     index->renamed = strcmp(recorded, name) != 0;
     const size_t start = (size_t)(name - index->folder);
-    if (index->renamed && !has_any_segment(index))
+    if (index->renamed && (!has_any_segment(index) || prefers_recorded(index, start, recorded)))
         snprintf(index->folder + start, PATH_MAX - start, "%s", recorded);
     return CELLS_OK;
 }

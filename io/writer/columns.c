@@ -120,7 +120,7 @@ static cells_status check_frame(cells_context *ctx, const cells_frame *f)
     if (f->ids.type || f->ids.data)
         TRY(cells_check_integers(ctx, "ids", &f->ids, 1, f->count));
     cells_lattice lattice;
-    TRY(cells_lattice_of(ctx, &f->box, f->positions.components, &lattice));
+    TRY(cells_make_lattice(ctx, &f->box, f->positions.components, &lattice));
     TRY(check_unit(ctx, "length", f->length_unit));
     TRY(check_unit(ctx, "time", f->time_unit));
     if (f->step == INT64_MIN || !isfinite(f->time))

@@ -31,7 +31,7 @@ static cells_status publish(cells_disk *disk, bool replace, bool *published)
     /* NFS can report the failure of a rename that the server has done. */
     *published = status == CELLS_OK || !cells_disk_exists(disk->partial);
     TRY(status);
-    return cells_disk_sync_name(disk, disk->path);
+    return cells_disk_sync_parent_directory(disk, disk->path);
 }
 
 cells_status cells_commit_standalone(cells_disk *disk, bool replace, bool *published)
@@ -55,7 +55,7 @@ static cells_status start_series(const cells_disk *disk, cells_segment_index *in
     cells_own_folder(index, index->folder);
     if (mkdir(index->folder, 0777) && errno != EEXIST)
         return cells_disk_fail(disk, "make the folder", index->folder);
-    return cells_disk_sync_name(disk, index->folder);
+    return cells_disk_sync_parent_directory(disk, index->folder);
 }
 
 /* Gives the segments of `old` second names in the new series. */
@@ -102,7 +102,7 @@ static cells_status commit(cells_disk *disk, const cells_columns *columns,
         TRY(cells_disk_publish(disk, path, true));
         if (new_series)
             TRY(link_segments(disk, &old, index));
-        TRY(cells_disk_sync_name(disk, path));
+        TRY(cells_disk_sync_parent_directory(disk, path));
     }
     record_frame(columns, index, slot->segment);
     TRY(cells_begin_index(disk, columns, index));

@@ -1,4 +1,5 @@
-#ifndef _GNU_SOURCE /* HDF5 2 defines it for its users. */
+/* This file makes files that are whole or absent, whenever the writer is stopped. */
+#ifndef _GNU_SOURCE /* The flags of HDF5 2 already define it. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): It declares fallocate. */
 #endif
 #include "io/writer/disk.h"
@@ -86,14 +87,15 @@ cells_status cells_disk_open(cells_disk *disk, const char *path)
     errno = ENAMETOOLONG;
     if (strlen(disk->path) > PATH_MAX - LONGEST_SUFFIX)
         return cells_disk_fail(disk, "write", path);
-    struct stat about;
-    if (stat(disk->path, &about) == 0 && !S_ISREG(about.st_mode))
+    struct stat info;
+    if (stat(disk->path, &info) == 0 && !S_ISREG(info.st_mode))
         return FAIL(disk->ctx, CELLS_ERROR_FILE, "cannot write %s: it is not a regular file", path);
     if (cells_disk_exists(disk->path) && access(disk->path, W_OK))
         return cells_disk_fail(disk, "write", path);
     TRY(cells_lock_acquire(disk->ctx, disk->path, &disk->lock));
     if (disk->lock.was_abandoned)
         remove_partial_files(disk);
+    /* An empty trial file shows at once whether the folder can be written. */
     TRY(cells_disk_begin(disk, NULL, 0, 0));
     cells_disk_discard(disk);
     return CELLS_OK;
@@ -121,20 +123,20 @@ cells_status cells_random_token(cells_context *ctx, int64_t *token)
     return CELLS_OK;
 }
 
-/* A file system that reports no size is given the benefit of the doubt. */
+/* A file system that reports no size is taken to have room. */
 static bool has_free_space(const char *path, double bytes)
 {
-    struct statvfs about;
-    return statvfs(path, &about) || about.f_blocks == 0 ||
-           (double)about.f_bavail * (double)about.f_frsize >= bytes;
+    struct statvfs info;
+    return statvfs(path, &info) || info.f_blocks == 0 ||
+           (double)info.f_bavail * (double)info.f_frsize >= bytes;
 }
 
 bool cells_disk_can_overwrite(const cells_disk *disk, const char *path, double bytes)
 {
-    struct stat about;
-    if (stat(path, &about) || about.st_size > disk->limit)
+    struct stat info;
+    if (stat(path, &info) || info.st_size > disk->limit)
         return false;
-    const bool has_holes = about.st_blocks * 512 < about.st_size;
+    const bool has_holes = info.st_blocks * 512 < info.st_size;
     return !has_holes || has_free_space(path, bytes);
 }
 
@@ -151,7 +153,7 @@ static int reserve(const cells_disk *disk, int descriptor, double bytes)
     return 0;
 }
 
-/* Creates the partial file with its space reserved, and the permissions of the file before it. */
+/* Creates the partial file with its space reserved, and the permissions of the file it replaces. */
 static cells_status create(cells_disk *disk, double bytes, int *descriptor)
 {
     if (bytes >= (double)disk->limit && bytes > 0)
@@ -167,9 +169,9 @@ static cells_status create(cells_disk *disk, double bytes, int *descriptor)
     *descriptor = open(disk->partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (*descriptor < 0)
         return cells_disk_fail(disk, "write", disk->path);
-    struct stat about;
-    if (stat(disk->path, &about) == 0)
-        fchmod(*descriptor, about.st_mode & 0777);
+    struct stat info;
+    if (stat(disk->path, &info) == 0)
+        fchmod(*descriptor, info.st_mode & 0777);
 
     const int error = reserve(disk, *descriptor, bytes);
     if (error == 0)
@@ -202,17 +204,17 @@ static cells_status finish(cells_disk *disk, int descriptor, bool written)
     return status;
 }
 
-cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double more)
+cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double extra_bytes)
 {
     int descriptor;
-    TRY(create(disk, (double)bytes + more, &descriptor));
+    TRY(create(disk, (double)bytes + extra_bytes, &descriptor));
     return finish(disk, descriptor, write_all(descriptor, data, bytes));
 }
 
-static cells_status copy_from(cells_disk *disk, int source, double more)
+static cells_status copy_from(cells_disk *disk, int source, double extra_bytes)
 {
     int descriptor;
-    TRY(create(disk, (double)lseek(source, 0, SEEK_END) + more, &descriptor));
+    TRY(create(disk, (double)lseek(source, 0, SEEK_END) + extra_bytes, &descriptor));
     char block[1 << 16];
     ssize_t got;
     for (off_t at = 0; (got = pread(source, block, sizeof block, at)) > 0; at += got)
@@ -221,12 +223,12 @@ static cells_status copy_from(cells_disk *disk, int source, double more)
     return finish(disk, descriptor, got == 0);
 }
 
-cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double more)
+cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double extra_bytes)
 {
     const int source = open(from, O_RDONLY | O_CLOEXEC);
     if (source < 0)
         return cells_disk_fail(disk, "read", from);
-    const cells_status status = copy_from(disk, source, more);
+    const cells_status status = copy_from(disk, source, extra_bytes);
     close(source);
     return status;
 }
@@ -242,7 +244,7 @@ cells_status cells_disk_sync(const cells_disk *disk, const char *path)
     return status;
 }
 
-cells_status cells_disk_sync_name(const cells_disk *disk, const char *path)
+cells_status cells_disk_sync_parent_directory(const cells_disk *disk, const char *path)
 {
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);

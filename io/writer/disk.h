@@ -35,13 +35,13 @@ bool cells_disk_exists(const char *path);
 /* Tells whether `bytes` bytes can be written inside a file, as far as the limit and space go. */
 bool cells_disk_can_overwrite(const cells_disk *disk, const char *path, double bytes);
 
-/* These make the partial file from memory or as a copy, and reserve `more` bytes after that. */
-cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double more);
-cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double more);
+/* These make the partial file from memory or as a copy, and reserve `extra_bytes` after that. */
+cells_status cells_disk_begin(cells_disk *disk, const void *data, size_t bytes, double extra_bytes);
+cells_status cells_disk_begin_copy(cells_disk *disk, const char *from, double extra_bytes);
 
 /* These wait until what this node wrote to a file, or the file's name, is on the disk. */
 cells_status cells_disk_sync(const cells_disk *disk, const char *path);
-cells_status cells_disk_sync_name(const cells_disk *disk, const char *path);
+cells_status cells_disk_sync_parent_directory(const cells_disk *disk, const char *path);
 
 /* Renames the partial file, atomically. Unless `replace`, it is an error if `to` exists. */
 cells_status cells_disk_publish(cells_disk *disk, const char *to, bool replace);

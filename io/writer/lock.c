@@ -31,7 +31,7 @@ static bool is_named(int descriptor, const char *name, struct stat *about)
 cells_status cells_lock_acquire(cells_context *ctx, const char *path, cells_lock *lock)
 {
     cells_lock made;
-    snprintf(made.path, sizeof made.path, "%s.lock", path);
+    snprintf(made.path, sizeof made.path, "%s.cells-lock", path);
     for (int attempt = 1;; attempt++) {
         made.descriptor = open_lock_file(made.path, &made.was_abandoned);
         if (made.descriptor < 0)

@@ -1,5 +1,6 @@
-/* A writer holds a lock on the empty file PATH.lock, so that a path has one writer at a time. The
- * operating system releases the lock when the process ends, so a killed run locks nobody out. */
+/* A writer holds a lock on the empty file PATH.cells-lock, so that a path has one writer at a time.
+ * The operating system releases the lock when the process ends, so a killed run locks nobody out.
+ */
 #ifndef CELLS_IO_WRITER_LOCK_H
 #define CELLS_IO_WRITER_LOCK_H
 

@@ -155,7 +155,14 @@ static bool find_parcas_box(const cells_text *text, cells_box *box)
     return make_box(vectors, 9, box);
 }
 
-/* Numbers after a word such as `box` are probably one, but nothing says that it is periodic. */
+/* Six numbers with a small angle are more likely the bounds of three axes. */
+static bool is_plausible(const double *n, int count)
+{
+    return count != 6 || isgreaterequal(fmin(n[3], fmin(n[4], n[5])), 30);
+}
+
+/* Numbers after a word such as `box` are probably one, but nothing says that it is periodic. Where
+ * they describe none, they are free text, except after `Lattice`. */
 static cells_status find_labelled_box(const cells_text *text, cells_frame_info *info, bool *found)
 {
     static const char *const labels[] = {"Lattice", "cell",    "unitcell", "unit_cell", "CRYST1",
@@ -163,33 +170,39 @@ static cells_status find_labelled_box(const cells_text *text, cells_frame_info *
     for (size_t k = 0; k < sizeof labels / sizeof *labels && !*found; k++) {
         double n[CELLS_XYZ_MAX_NUMBERS];
         const int count = numbers_after(text, labels[k], n);
-        *found = make_box(n, count, &info->box);
+        *found = is_plausible(n, count) && make_box(n, count, &info->box);
         info->box_assumed |= count > 0 || (k == 0 && count == 0);
-        if (!*found && count >= 6)
-            return FAIL_AT_LINE(text,
-                                "the numbers after `%s` are neither lengths and angles nor three "
-                                "vectors" CELLS_GIVE_THE_BOX,
-                                labels[k]);
+        if (k == 0 && !*found && count >= 6)
+            return FAIL_AT_LINE(text, "the numbers after `Lattice` are neither lengths and angles "
+                                      "nor three vectors" CELLS_GIVE_THE_BOX);
     }
     return CELLS_OK;
 }
 
-/* PLUMED writes 3 or 9 numbers and nothing else. A line such as `100 0.5 31.2`, in which only some
- * have a point, rather holds a step and measurements. */
+static size_t decimals_of(cells_word word)
+{
+    const char *point = memchr(word.start, '.', word.length);
+    return point ? word.length - (size_t)(point - word.start) - 1 : 0;
+}
+
+/* PLUMED writes 3 or 9 numbers in one format, and nothing else. A line such as `100 200 300` or
+ * `0.500 298.15 1.013` rather holds counts or measurements. */
 static bool find_bare_box(const cells_text *text, cells_frame_info *info)
 {
     double n[CELLS_XYZ_MAX_NUMBERS];
     cells_word rest = cells_whole_line(text);
     const int count = cells_xyz_numbers(text, rest, n);
-    int words = 0, with_point = 0;
-    for (cells_word word; (word = cells_next_word(&rest, CELLS_XYZ_SEPARATORS)).length; words++)
-        with_point += memchr(word.start, '.', word.length) != NULL;
+    int words = 0;
+    size_t decimals = 0;
+    bool alike = true;
+    for (cells_word word; (word = cells_next_word(&rest, CELLS_XYZ_SEPARATORS)).length; words++) {
+        decimals = words ? decimals : decimals_of(word);
+        alike &= decimals > 0 && decimals_of(word) == decimals;
+    }
     if (words != count || (count != 3 && count != 6 && count != 9))
         return false;
     info->box_assumed = true;
-    const bool alike = with_point == 0 || with_point == count;
-    const bool has_angles = count == 6 && isgreaterequal(fmin(n[3], fmin(n[4], n[5])), 30);
-    return (count == 9 || has_angles || (count == 3 && alike)) && make_box(n, count, &info->box);
+    return (count != 3 || alike) && is_plausible(n, count) && make_box(n, count, &info->box);
 }
 
 cells_status cells_xyz_find_box(const cells_text *text, cells_frame_info *info, bool *found)

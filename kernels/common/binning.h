@@ -30,7 +30,8 @@ CELLS_INLINE void cells_note_fault(const cells_make_keys_job *job, int fault, in
     cells_raise_flag(&job->counters->halted);
 }
 
-/* Tells whether a point's key or coordinates need more than the frame. No faster way serves that. */
+/* Tells whether a point's key or coordinates need more than the frame. No faster way serves that.
+ */
 CELLS_INLINE bool cells_is_stretched(const cells_make_keys_job *job)
 {
     return job->blocks.numbers || job->from_zero[0] || job->from_zero[1] || job->from_zero[2];

@@ -82,8 +82,10 @@ CELLS_INLINE cells_range cells_range_in_block(const cells_grid *grid, const cell
     bool home = true;
     for (int a = 0; a < 3; a++)
         home &= !steps[a] || !blocks->most_steps[a];
-    double at[3] = {0, 0, 0};
-    const int64_t number = home ? blocks->of_points[t].number : cells_block_beside(blocks, t, steps, at);
+    const double *own = blocks->of_points[t].at;
+    double at[3] = {own[0], own[1], own[2]};
+    const int64_t number =
+        home ? blocks->of_points[t].number : cells_block_beside(blocks, t, steps, at);
     cells_range range = cells_whole_image(grid, x, y, z);
     range.end = 0;
     if (number < 0)
@@ -95,8 +97,8 @@ CELLS_INLINE cells_range cells_range_in_block(const cells_grid *grid, const cell
     } else {
         cells_narrow_to_pencil(grid, first, 0, x, y, z, &range);
     }
-    /* An empty block may have the number of one that is far away. */
-    if (!home && blocks->hashed && range.begin < range.end && !cells_is_in_block(blocks, range.begin, at) &&
+    /* A block that is empty in this layer may have the number of one that is far away. */
+    if (blocks->hashed && range.begin < range.end && !cells_is_in_block(blocks, range.begin, at) &&
         !cells_meets_collision(blocks, t))
         range.end = range.begin;
     return range;

@@ -50,7 +50,8 @@ CELLS_INLINE void cells_check_coverage_item(const cells_check_coverage_job *job,
 
 CELLS_INLINE void cells_check_radii_item(const cells_check_radii_job *job, int64_t i)
 {
-    const double allowed = cells_product(cells_real_at(&job->planned, i, 0), job->scale) + job->spare;
+    const double allowed =
+        cells_product(cells_real_at(&job->planned, i, 0), job->scale) + job->spare;
     if (cells_real_at(&job->radii, i, 0) > fmax(allowed, job->always_allowed))
         cells_note_index(job->fault, i);
 }

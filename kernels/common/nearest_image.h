@@ -1,4 +1,4 @@
-/* Partners and special pairs share the rows of an ID table, and one meaning of the nearest image. */
+/* These functions find the nearest image of a particle, for partners and for special pairs. */
 #ifndef CELLS_COMMON_NEAREST_IMAGE_H
 #define CELLS_COMMON_NEAREST_IMAGE_H
 
@@ -9,23 +9,23 @@
 #include <math.h>
 
 /* Returns the first entry of particle i in a table, which is also where those of i - 1 end. */
-CELLS_INLINE int64_t cells_table_start(const cells_id_table *table, int64_t i)
+CELLS_INLINE int64_t cells_id_table_start(const cells_id_table *table, int64_t i)
 {
     return table->offsets ? table->offsets[i] : i;
 }
 
 /* Rounds the displacement `d` to the nearest lattice plane along each reduced vector in turn, from
- * the last to the first, but steps `aside[a]` planes further along vector a. Returns false if the
- * shift does not fit its type. */
+ * the last to the first (Babai's method), but steps `plane_offset[a]` planes further along vector
+ * a. Returns false if the shift reaches 2^30, where the difference of two could overflow. */
 CELLS_INLINE bool cells_round_to_lattice(const cells_grid_frame *frame, const double d[3],
-                                         const int aside[3], int32_t shift[3])
+                                         const int plane_offset[3], int32_t shift[3])
 {
     double n[3] = {0, 0, 0};
     for (int a = 2; a >= 0; a--) {
         double rest = cells_on_axis(frame, d[0], d[1], d[2], a);
         for (int later = a + 1; later < 3; later++)
             rest += n[later] * frame->lattice[later][a];
-        n[a] = aside[a] - rint(rest * frame->per_period[a]);
+        n[a] = plane_offset[a] - rint(rest * frame->per_period[a]);
     }
     bool fits = true;
     for (int a = 0; a < 3; a++) {
@@ -43,10 +43,11 @@ CELLS_INLINE bool cells_shift_precedes(const int32_t a[3], const int32_t b[3])
 }
 
 /* Finds the shift of the image of `to` that is nearest to `from`, and returns its squared distance,
- * or NaN if there is none. Of images that are equally near it takes the lowest shift if `ascending`
- * and otherwise the highest, so that the two ends of a pair can choose the same image.
+ * or NaN if the shift is too large. Of images that are equally near it takes the lowest shift if
+ * `ascending` and otherwise the highest, so that the two ends of a pair can choose the same image.
  *
- * In a reduced basis, the nearest image is at most one plane from the rounded one along each axis. */
+ * In a reduced basis, the nearest image is at most one plane from the rounded one along each axis.
+ */
 CELLS_INLINE double cells_nearest_image(const cells_image_finder *finder, const double from[3],
                                         const double to[3], bool ascending, int32_t shift[3])
 {
@@ -59,13 +60,14 @@ CELLS_INLINE double cells_nearest_image(const cells_image_finder *finder, const 
     if (least < finder->safe_distance * finder->safe_distance)
         return least;
     for (int k = 0; k < 27; k++) {
-        const int aside[3] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
+        const int plane_offset[3] = {k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
         int32_t other[3];
-        if ((aside[2] && finder->periods < 3) || (aside[1] && finder->periods < 2) ||
-            !cells_round_to_lattice(&finder->frame, direct, aside, other))
+        if ((plane_offset[2] && finder->periods < 3) || (plane_offset[1] && finder->periods < 2) ||
+            !cells_round_to_lattice(&finder->frame, direct, plane_offset, other))
             continue;
         const double squared = cells_displacement(&finder->frame.box, from, to, other, d);
-        if (squared < least || (squared == least && cells_shift_precedes(other, shift) == ascending)) {
+        if (squared < least ||
+            (squared == least && cells_shift_precedes(other, shift) == ascending)) {
             least = squared;
             for (int a = 0; a < 3; a++)
                 shift[a] = other[a];

@@ -1,4 +1,4 @@
-/* One particle's share of each operation in kernels/ops/particles.h. */
+/* Each function here does one particle's share of an operation in kernels/ops/particles.h. */
 #ifndef CELLS_COMMON_PARTICLES_H
 #define CELLS_COMMON_PARTICLES_H
 
@@ -37,15 +37,16 @@ CELLS_INLINE void cells_copy_field_item(const cells_copy_field_job *job, int64_t
 
 /* Returns the nearest float. Without `volatile`, GCC 12 drops such a conversion there and back when
  * it vectorises two of them. */
-CELLS_INLINE double cells_as_float(double value)
+CELLS_INLINE double cells_round_to_float(double value)
 {
     const volatile float rounded = (float)value;
     return rounded;
 }
 
-/* Rounding can leave a wrapped coordinate on a face. Where the box is upright along axis a, so that
- * callers compare coordinates with its faces, this brings it back to the lower one. */
-CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, int a, double *boxes)
+/* Rounding can leave a wrapped coordinate on a face. Where the box has no tilt along axis a, so
+ * that callers compare coordinates with its faces, this brings it back to the lower one. */
+CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, int a,
+                                          double *crossings)
 {
     const double(*h)[3] = job->lattice.box.vectors;
     const int b = (a + 1) % 3, c = (a + 2) % 3;
@@ -54,7 +55,7 @@ CELLS_INLINE double cells_onto_lower_face(const cells_wrap_job *job, double x, i
     const double low = job->lattice.box.origin[a], high = low + h[a][a];
     if (x >= low && x < high)
         return x;
-    *boxes += x >= high;
+    *crossings += x >= high;
     if (job->positions.type == CELLS_F64)
         return low;
     return (float)low < low ? nextafterf((float)low, INFINITY) : (float)low;
@@ -70,13 +71,16 @@ CELLS_INLINE bool cells_is_well_inside(const cells_lattice *lattice, const doubl
     return inside;
 }
 
-/* Gives particle i the velocity of its image so many `boxes` back. */
-CELLS_INLINE void cells_offset_velocity(const cells_wrap_job *job, int64_t i, const double boxes[3])
+/* Gives particle i the velocity of its image that lies so many `crossings` back. */
+CELLS_INLINE void cells_offset_velocity(const cells_wrap_job *job, int64_t i,
+                                        const double crossings[3])
 {
     const cells_field *velocities = &job->velocities;
-    const int32_t crossed[3] = {(int32_t)boxes[0], (int32_t)boxes[1], (int32_t)boxes[2]};
+    const int32_t crossed[3] = {(int32_t)crossings[0], (int32_t)crossings[1],
+                                (int32_t)crossings[2]};
     for (int c = 0; c < velocities->components; c++) {
-        const double v = cells_real_at(velocities, i, c) - cells_shift_along(&job->rate, crossed, c);
+        const double v =
+            cells_real_at(velocities, i, c) - cells_shift_along(&job->rate, crossed, c);
         if (velocities->type == CELLS_F32)
             *(float *)cells_address(velocities, i, c, sizeof(float)) = (float)v;
         else
@@ -87,42 +91,43 @@ CELLS_INLINE void cells_offset_velocity(const cells_wrap_job *job, int64_t i, co
 CELLS_INLINE void cells_wrap_item(const cells_wrap_job *job, int64_t i)
 {
     const cells_box *box = &job->lattice.box;
-    const bool single = job->positions.type == CELLS_F32;
-    double x[3], boxes[3] = {0, 0, 0};
+    const bool is_f32 = job->positions.type == CELLS_F32;
+    double x[3], crossings[3] = {0, 0, 0};
     cells_position_at(&job->positions, i, x);
     if (cells_is_well_inside(&job->lattice, x))
         return;
     bool valid = isfinite(x[0]) && isfinite(x[1]) && isfinite(x[2]);
     for (int a = 0; a < 3; a++)
         if (box->periodic[a]) {
-            boxes[a] = floor(cells_fraction(&job->lattice, x, a));
+            crossings[a] = floor(cells_fraction(&job->lattice, x, a));
             const double before =
                 job->images.data ? (double)cells_integer_at(&job->images, i, a) : 0;
-            valid &= fabs(boxes[a]) < CELLS_MAX_BOXES_AWAY && fabs(before + boxes[a]) < INT32_MAX;
+            valid &= fabs(crossings[a]) < CELLS_MAX_BOXES_AWAY &&
+                     fabs(before + crossings[a]) < INT32_MAX;
         }
     if (job->fault) {
         if (!valid)
             cells_note_index(job->fault, i);
         return;
     }
-    const int32_t shift[3] = {(int32_t)boxes[0], (int32_t)boxes[1], (int32_t)boxes[2]};
+    const int32_t shift[3] = {(int32_t)crossings[0], (int32_t)crossings[1], (int32_t)crossings[2]};
     for (int c = 0; c < job->positions.components; c++) {
         double wrapped = x[c] - cells_shift_along(box, shift, c);
-        wrapped = single ? cells_as_float(wrapped) : wrapped;
+        wrapped = is_f32 ? cells_round_to_float(wrapped) : wrapped;
         if (box->periodic[c])
-            wrapped = cells_onto_lower_face(job, wrapped, c, &boxes[c]);
-        if (wrapped != x[c] && single)
+            wrapped = cells_onto_lower_face(job, wrapped, c, &crossings[c]);
+        if (wrapped != x[c] && is_f32)
             *(float *)cells_address(&job->positions, i, c, sizeof(float)) = (float)wrapped;
         else if (wrapped != x[c])
             *(double *)cells_address(&job->positions, i, c, sizeof(double)) = wrapped;
-        if (job->images.data && boxes[c] != 0)
-            *(int32_t *)cells_address(&job->images, i, c, sizeof(int32_t)) += (int32_t)boxes[c];
+        if (job->images.data && crossings[c] != 0)
+            *(int32_t *)cells_address(&job->images, i, c, sizeof(int32_t)) += (int32_t)crossings[c];
     }
     if (job->velocities.data)
-        cells_offset_velocity(job, i, boxes);
+        cells_offset_velocity(job, i, crossings);
 }
 
-/* The counters wrap around, like any that run for long enough. */
+/* The sum is unsigned, so that an image counter wraps around where it would overflow. */
 CELLS_INLINE void cells_flip_images_item(const cells_flip_images_job *job, int64_t i)
 {
     *(uint32_t *)cells_address(&job->images, i, job->flow, sizeof(uint32_t)) +=
@@ -140,8 +145,8 @@ CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t
             moved = x[c] - job->origin[c];
             for (int k = 0; k < 3; k++)
                 moved -= cells_product(old[k] - job->old_origin[k], job->deformation[k][c]);
-            allowance -= cells_product(
-                0x1p-44, fabs(x[c]) + fabs(job->origin[c])); /* This allows for rounding. */
+            /* The margin is 2^8 rounding errors of the largest term. */
+            allowance -= cells_product(0x1p-44, fabs(x[c]) + fabs(job->origin[c]));
         }
         squared += cells_product(moved, moved);
     }
@@ -155,7 +160,7 @@ CELLS_INLINE void cells_check_skin_item(const cells_check_skin_job *job, int64_t
         cells_raise_flag(job->exceeded);
 }
 
-CELLS_INLINE void cells_pack_ids_item(const cells_pack_ids_job *job, int64_t i)
+CELLS_INLINE void cells_widen_ids_item(const cells_widen_ids_job *job, int64_t i)
 {
     job->keys[i] = (uint64_t)cells_integer_at(&job->ids, i, 0);
 }

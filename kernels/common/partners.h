@@ -112,7 +112,7 @@ CELLS_INLINE void cells_search_partners_item(const cells_partners_job *job, int6
         return;
     const cells_id_table *table = &job->table;
     const int32_t width = table->ids.components;
-    const int64_t first = cells_table_start(table, i), end = cells_table_start(table, i + 1);
+    const int64_t first = cells_id_table_start(table, i), end = cells_id_table_start(table, i + 1);
     for (int64_t e = first; e < end; e++)
         for (int32_t c = 0; c < width; c++) {
             const int64_t id = cells_integer_at(&table->ids, e, c), place = e * width + c;
@@ -141,8 +141,8 @@ CELLS_INLINE void cells_try_partners_item(const cells_partners_job *job, int64_t
 {
     const cells_id_table *table = &job->table;
     const cells_id_node own = job->nodes[i];
-    const int64_t first = cells_table_start(table, i), width = table->ids.components;
-    const int64_t count = (cells_table_start(table, i + 1) - first) * width;
+    const int64_t first = cells_id_table_start(table, i), width = table->ids.components;
+    const int64_t count = (cells_id_table_start(table, i + 1) - first) * width;
     job->found[i] = count == 0;
     if (count == 0)
         return;

@@ -35,7 +35,8 @@ CELLS_INLINE void cells_copy_ragged_item(const cells_copy_ragged_job *job, int64
         /* A GPU copies byte by byte unless it is told of the alignment. */
         if (job->width % 4 == 0)
             for (size_t b = 0; b < copied; b += 4)
-                memcpy(__builtin_assume_aligned(to + b, 4), __builtin_assume_aligned(from + b, 4), 4);
+                memcpy(__builtin_assume_aligned(to + b, 4), __builtin_assume_aligned(from + b, 4),
+                       4);
         else
             memcpy(to, from, copied);
     }

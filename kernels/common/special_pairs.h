@@ -10,9 +10,9 @@
  * -1. */
 CELLS_INLINE int64_t cells_place_of_id(const cells_id_table *table, int64_t i, int64_t id)
 {
-    const int64_t first = cells_table_start(table, i), width = table->ids.components;
+    const int64_t first = cells_id_table_start(table, i), width = table->ids.components;
     int64_t place = -1;
-    for (int64_t e = cells_table_start(table, i + 1) - 1; e >= first; e--)
+    for (int64_t e = cells_id_table_start(table, i + 1) - 1; e >= first; e--)
         for (int32_t c = table->ids.components - 1; c >= 0; c--)
             place = cells_integer_at(&table->ids, e, c) == id ? e * width + c : place;
     return place;
@@ -63,8 +63,8 @@ CELLS_INLINE cells_id_filter cells_filter_of(const cells_id_table *table, int64_
 {
     int64_t least = INT64_MAX, greatest = 0;
     uint64_t residues = 0;
-    const int64_t end = cells_table_start(table, i + 1);
-    for (int64_t e = cells_table_start(table, i); e < end; e++)
+    const int64_t end = cells_id_table_start(table, i + 1);
+    for (int64_t e = cells_id_table_start(table, i); e < end; e++)
         for (int32_t c = 0; c < table->ids.components; c++) {
             const int64_t id = cells_integer_at(&table->ids, e, c);
             least = id >= 0 && id < least ? id : least;

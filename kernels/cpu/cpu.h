@@ -17,7 +17,7 @@ static inline const void *cells_past(const void *from, int64_t bytes)
 }
 
 /* Asks for that address in the second-level cache, where a burst of them stalls less. */
-static inline void cells_fetch(const void *from, int64_t bytes)
+static inline void cells_prefetch(const void *from, int64_t bytes)
 {
     __builtin_prefetch(cells_past(from, bytes), 0, 2);
 }

@@ -1,4 +1,4 @@
-/* The reference operations, compiled for the CPU. The threads share the items evenly. */
+/* This file compiles the reference operations for the CPU. The threads share the items evenly. */
 #include "kernels/cpu/cpu.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types */

@@ -5,12 +5,12 @@
 #include "kernels/backend.h"
 
 enum {
-    CELLS_KEY_BLOCK = 256 /* So many points are located at a time. */
+    CELLS_KEY_BATCH = 256 /* So many points are located at a time. */
 };
 
 typedef struct cells_searcher cells_searcher;
 
-/* Does up to CELLS_KEY_BLOCK points of a job, and raises the `bounds`. */
+/* Does up to CELLS_KEY_BATCH points of a job, and raises the `bounds`. */
 typedef void cells_make_keys_function(const cells_make_keys_job *job, int64_t begin, int count,
                                       double *bounds);
 

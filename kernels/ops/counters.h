@@ -10,7 +10,7 @@ enum {
     CELLS_BOUND_HIGH = 0, /* These two have an entry for each axis of the grid frame. */
     CELLS_BOUND_LOW = 3,
     CELLS_BOUND_SIZE = 6, /* This is the largest that cells_from_origin returns. */
-    CELLS_BOUND_SHIFT, /* This is the largest size of the shift of a domain's image. */
+    CELLS_BOUND_SHIFT,    /* This is the largest size of the shift of a domain's image. */
     CELLS_BOUND_RADIUS,
     CELLS_BOUND_SMALL_RADIUS, /* This is the smallest radius that is not 0. */
     CELLS_BOUNDS
@@ -39,7 +39,7 @@ typedef struct cells_search_hints {
 typedef struct cells_build_counters {
     uint64_t faults[CELLS_FAULTS]; /* Each holds the first such point; see cells_note_index. */
     uint64_t entries, longest;
-    uint64_t slots; /* The entries need so many slots, padding included. */
+    uint64_t slots;                         /* The entries need so many slots, padding included. */
     uint64_t crowded_leaves, cross_entries; /* See kernels/ops/split.h. */
     cells_index_hints index_hints;
     cells_search_hints search_hints;

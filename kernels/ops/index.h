@@ -18,9 +18,10 @@ typedef struct cells_index_state {
 
 /* This tells in which block a point lies. */
 typedef struct cells_point_block {
-    double at[3];     /* The coordinates are whole numbers of any size. */
+    double at[3]; /* The coordinates are whole numbers of any size. */
     int32_t number;
-    int32_t collides; /* On a number's first point, it is 1 if a block in reach shares its number. */
+    int32_t
+        collides; /* On a number's first point, it is 1 if a block in reach shares its number. */
 } cells_point_block;
 
 /* A system that is too long for fixed point is cut into blocks, each as large as the unit cell, and
@@ -55,8 +56,8 @@ typedef struct cells_make_keys_job {
     int64_t particle_count; /* An `active` index must be below this. */
     int32_t type_count;
     const double *type_radii; /* If it is not NULL, a point has the radius of its type. */
-    bool hide_passive; /* A passive ghost's point gets the x of CELLS_NOWHERE. */
-    double cutoff;     /* It includes the skin, and is 0 unless the points go into a cell table. */
+    bool hide_passive;        /* A passive ghost's point gets the x of CELLS_NOWHERE. */
+    double cutoff; /* It includes the skin, and is 0 unless the points go into a cell table. */
 
     /* If `curve_bits` is not 0, keys follow a Hilbert curve with so many bits a side, on the
      * coordinates without their lowest `curve_shift` bits. Otherwise a key is a cell. */
@@ -125,12 +126,12 @@ typedef struct cells_mark_collisions_job {
  * radii in order, expands the compact table into the dense one, and zeroes the scan state. It may
  * use what the same back end's make_keys has left in the state. The operation `find_blocks` follows
  * it, and sets the block of each point. */
-#define CELLS_INDEX_OPS(X)                \
-    X(make_keys, cells_make_keys_job)     \
-    X(arrange, cells_build_index_job)     \
-    X(find_blocks, cells_build_index_job) \
+#define CELLS_INDEX_OPS(X)                        \
+    X(make_keys, cells_make_keys_job)             \
+    X(arrange, cells_build_index_job)             \
+    X(find_blocks, cells_build_index_job)         \
     X(mark_collisions, cells_mark_collisions_job) \
-    X(bound_nodes, cells_bound_nodes_job) \
+    X(bound_nodes, cells_bound_nodes_job)         \
     X(build_index, cells_build_index_job)
 
 #endif

@@ -38,11 +38,11 @@ typedef struct cells_check_skin_job {
 } cells_check_skin_job;
 
 /* Widens IDs to 64-bit keys. */
-typedef struct cells_pack_ids_job {
+typedef struct cells_widen_ids_job {
     cells_field ids;
     int64_t count;
     uint64_t *keys;
-} cells_pack_ids_job;
+} cells_widen_ids_job;
 
 /* Looks each component of `count` wanted entries up in sorted keys. */
 typedef struct cells_look_up_ids_job {
@@ -67,7 +67,7 @@ typedef struct cells_flip_images_job {
     X(wrap, cells_wrap_job)               \
     X(flip_images, cells_flip_images_job) \
     X(check_skin, cells_check_skin_job)   \
-    X(pack_ids, cells_pack_ids_job)       \
+    X(widen_ids, cells_widen_ids_job)     \
     X(look_up_ids, cells_look_up_ids_job)
 
 #endif

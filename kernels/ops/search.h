@@ -73,18 +73,18 @@ typedef struct cells_end_build_job {
     int64_t count;
 } cells_end_build_job;
 
-/* Draws `count` pairs of one of the first `rows` particles and any particle, with a fixed seed. Adds
- * to `*listed` how many of them a full list has in their nearest image. Of the grid, it reads only
- * the particles, the rule and the frame's orientation. */
+/* Draws `count` pairs of one of the first `rows` particles and any particle, with a fixed seed.
+ * Adds to `*listed` how many of them a full list has in their nearest image. Of the grid, it reads
+ * only the particles, the rule and the frame's orientation. */
 typedef struct cells_sample_pairs_job {
     cells_grid grid;
     int64_t rows, count;
     uint64_t *listed;
 } cells_sample_pairs_job;
 
-#define CELLS_SEARCH_OPS(X)     \
+#define CELLS_SEARCH_OPS(X)                 \
     X(sample_pairs, cells_sample_pairs_job) \
-    X(search, cells_search_job) \
+    X(search, cells_search_job)             \
     X(end_build, cells_end_build_job)
 
 #endif

@@ -41,8 +41,10 @@ CELLS_PARALLEL_FOR(reference_make_keys, cells_make_keys_job, make_key, job->coun
 CELLS_PARALLEL_FOR(store_points, cells_build_index_job, store_point, job->keys.count)
 CELLS_PARALLEL_FOR(store_dense_starts, cells_build_index_job, store_dense_start,
                    job->table.dense_cells + 1)
-CELLS_PARALLEL_FOR(reference_find_blocks, cells_build_index_job, cells_find_blocks_item, job->keys.count)
-CELLS_PARALLEL_FOR(reference_mark_collisions, cells_mark_collisions_job, cells_mark_collisions_item, job->count)
+CELLS_PARALLEL_FOR(reference_find_blocks, cells_build_index_job, cells_find_blocks_item,
+                   job->keys.count)
+CELLS_PARALLEL_FOR(reference_mark_collisions, cells_mark_collisions_job, cells_mark_collisions_item,
+                   job->count)
 CELLS_PARALLEL_FOR(reference_bound_nodes, cells_bound_nodes_job, cells_bound_nodes_item, job->count)
 
 static cells_status reference_arrange(cells_context *ctx, const cells_build_index_job *job)

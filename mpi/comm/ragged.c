@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-/* The values are counted, like particles, in a list of the same peers. That list and the counts that
- * the peers swap are in the host scratch. */
+/* The values are counted, like particles, in a list of the same peers. That list and the counts
+ * that the peers swap are in the host scratch. */
 typedef struct value_counts {
     cells_peers peers;
     int64_t *sent, *received;
@@ -46,7 +46,8 @@ static cells_status pack(cells_messages *m, const cells_ragged_transfer *t, valu
         counts->sent[p] = ends[p] - (p ? ends[p - 1] : 0);
         if (counts->sent[p] > INT32_MAX)
             return FAIL(ctx, CELLS_ERROR_LIMIT,
-                        "%" PRId64 " values of a ragged field would go to one rank; the limit is %d",
+                        "%" PRId64
+                        " values of a ragged field would go to one rank; the limit is %d",
                         counts->sent[p], INT32_MAX);
     }
     return CELLS_OK;
@@ -58,9 +59,10 @@ static cells_status reserve(cells_messages *m, const cells_ragged_transfer *t, v
     TRY(cells_swap_with_peers(m->comm, t->peers, counts->sent, sizeof(int64_t), counts->received,
                               sizeof(int64_t)));
     for (int p = 0; p < t->peers->count; p++)
-        cells_peer_list(&counts->peers)[p] = (cells_peer){.sent = counts->sent[p],
-                                                          .received = counts->received[p],
-                                                          .rank = cells_peer_list(t->peers)[p].rank};
+        cells_peer_list(&counts->peers)[p] =
+            (cells_peer){.sent = counts->sent[p],
+                         .received = counts->received[p],
+                         .rank = cells_peer_list(t->peers)[p].rank};
     cells_total_peers(&counts->peers);
     const cells_field length = cells_packed(NULL, CELLS_I64, 1);
     TRY(cells_lay_out_record(m->comm->ctx, &m->record, &length, 1));

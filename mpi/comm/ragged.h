@@ -9,8 +9,8 @@ typedef struct cells_ragged_transfer {
     const cells_peers *peers;
     const cells_ragged *ragged;
 
-    /* This lists the `kept` rows that stay on this rank, then those for each peer. It may be NULL if
-     * no row is sent and all are kept in their order. */
+    /* This lists the `kept` rows that stay on this rank, then those for each peer. It may be NULL
+     * if no row is sent and all are kept in their order. */
     const int32_t *index;
     int64_t kept;
     cells_ragged_store *to;

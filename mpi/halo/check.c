@@ -12,16 +12,17 @@ static cells_status check_skin(cells_halo *halo, const cells_particles *now, boo
     const cells_particles *then = &halo->particles;
     const cells_stamp *stamp = &halo->stamp;
     *exceeded = 1;
-    if (!stamp->value || now->owned != then->owned || (with_lists && (stamp->lists_expired || stamp->queried_lists > 0)))
+    if (!stamp->value || now->owned != then->owned ||
+        (with_lists && (stamp->lists_expired || stamp->queried_lists > 0)))
         return CELLS_OK;
-    const cells_skin_reference reference = {
-        .lattice = halo->lattice,
-        .positions = then->positions,
-        .radii = then->radii,
-        .count = then->owned,
-        .cutoff = with_lists ? stamp->largest_cutoff : stamp->cutoff,
-        .skin = with_lists ? stamp->least_skin : stamp->skin,
-        .radius_scale = with_lists ? 1 : stamp->radius_scale};
+    const cells_skin_reference reference = {.lattice = halo->lattice,
+                                            .positions = then->positions,
+                                            .radii = then->radii,
+                                            .count = then->owned,
+                                            .cutoff =
+                                                with_lists ? stamp->largest_cutoff : stamp->cutoff,
+                                            .skin = with_lists ? stamp->least_skin : stamp->skin,
+                                            .radius_scale = with_lists ? 1 : stamp->radius_scale};
     TRY(cells_reserve(ctx, &halo->comm->scratch.pinned, sizeof(int32_t)));
     int32_t *flag = halo->comm->scratch.pinned.data;
     *flag = 0;

@@ -36,7 +36,8 @@ void cells_widen_extent(const cells_partition *partition, const cells_global_bou
         return;
     const cells_region region =
         cells_bounded(partition, cells_region_of(partition, partition->comm->rank));
-    const double gap = widest_gap(partition, bounds, &region), *thickness = bounds->lattice.thickness;
+    const double gap = widest_gap(partition, bounds, &region),
+                 *thickness = bounds->lattice.thickness;
     const bool uses_radii = cells_uses_radii(options->rule);
     if (cells_is_empty(extent)) {
         for (int a = 0; a < 3; a++)
@@ -46,7 +47,8 @@ void cells_widen_extent(const cells_partition *partition, const cells_global_bou
             extent->low[a] = extent->high[a] = (region.low[a] + region.high[a]) / 2;
     }
     for (int a = 0; a < 3; a++) {
-        const double below = extent->low[a] - region.low[a], above = region.high[a] - extent->high[a];
+        const double below = extent->low[a] - region.low[a],
+                     above = region.high[a] - extent->high[a];
         if (below > 0 && below * thickness[a] <= gap) {
             extent->low[a] = region.low[a];
             extent->sphere_low[a] -= below;
@@ -82,7 +84,8 @@ static void surround(const cells_find_ghosts_job *job, const cells_extent *exten
 {
     for (int a = 0; a < 3; a++) {
         const double around = width * job->from.per_length[a], pad = job->pad[a] - rounding[a] / 2;
-        zone->low[a] = fmin(extent->low[a] - around, job->half ? HUGE_VAL : extent->sphere_low[a]) - pad;
+        zone->low[a] =
+            fmin(extent->low[a] - around, job->half ? HUGE_VAL : extent->sphere_low[a]) - pad;
         zone->high[a] =
             fmax(extent->high[a] + around, job->half ? -HUGE_VAL : extent->sphere_high[a]) + pad;
     }

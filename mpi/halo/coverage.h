@@ -15,8 +15,8 @@ static inline bool cells_is_empty(const cells_extent *extent)
 void cells_widen_extent(const cells_partition *partition, const cells_global_bounds *bounds,
                         cells_extent *extent);
 
-/* Adds to a coverage, whose occupied box is set, the zones of the halo that `job` has planned around
- * `extent`. `rounding` is the part of the job's padding that is not the skin. */
+/* Adds to a coverage, whose occupied box is set, the zones of the halo that `job` has planned
+ * around `extent`. `rounding` is the part of the job's padding that is not the skin. */
 void cells_find_zones(const cells_find_ghosts_job *job, const cells_extent *extent,
                       const double rounding[3], cells_coverage *coverage);
 

@@ -4,8 +4,8 @@
  * not come. So then the peers first exchange empty messages, and only those that are ready for the
  * same record go on to send it. Either way, the first message fits whatever its receiver expects.
  */
-#include "mpi/halo/halo.h"
 #include "mpi/comm/ragged.h"
+#include "mpi/halo/halo.h"
 #include "src/args/overlap.h"
 #include "src/geometry/shear.h"
 
@@ -30,8 +30,9 @@ static cells_status fill_field(cells_halo *halo, int f, bool local)
     if (!is_shifted(halo, f))
         return cells_gather(ctx, to, from, from_index, count);
     const cells_box *vectors = field.is_position ? &halo->partition->lattice.box : &halo->box_rate;
-    return ctx->backend->shift_ghosts(
-        ctx, &(cells_shift_ghosts_job){to, from, from_index, halo->particles.images + first, *vectors, count});
+    return ctx->backend->shift_ghosts(ctx, &(cells_shift_ghosts_job){to, from, from_index,
+                                                                     halo->particles.images + first,
+                                                                     *vectors, count});
 }
 
 /* Shifted fields come last, so that a struct which holds one does not undo its shift. */
@@ -62,8 +63,11 @@ static cells_status read_shear(cells_halo *halo, const cells_exchange *e, int64_
 {
     cells_context *ctx = halo->comm->ctx;
     if (e->velocities < 0 || e->velocities >= e->field_count)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the velocities are field %d, and there are %d fields", e->velocities, e->field_count);
-    TRY(cells_check_velocities(ctx, &e->fields[e->velocities], halo->particles.positions.components, count));
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "the velocities are field %d, and there are %d fields", e->velocities,
+                    e->field_count);
+    TRY(cells_check_velocities(ctx, &e->fields[e->velocities], halo->particles.positions.components,
+                               count));
     TRY(cells_box_rate(ctx, e->shear, &halo->partition->box, &halo->box_rate));
     halo->velocities = e->velocities;
     return CELLS_OK;

@@ -45,7 +45,7 @@ static cells_status set_reach(planner *p)
                                      .rule = options->rule,
                                      .half = options->half,
                                      .cutoff = options->cutoff,
-.bond_cutoff = options->bond_cutoff,
+                                     .bond_cutoff = options->bond_cutoff,
                                      .count = p->bounds.particles.owned};
     for (int a = 0; a < 3; a++) {
         p->job.from.per_length[a] = 1 / lattice->thickness[a];

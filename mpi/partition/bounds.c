@@ -45,7 +45,7 @@ cells_status cells_read_owned(const cells_partition *partition, const cells_part
         TRY(cells_check_reals(ctx, "radii", &p->radii, p->owned));
     if (bounds->weights)
         TRY(cells_check_reals(ctx, "weights", bounds->weights, p->owned));
-    TRY(cells_lattice_of(ctx, &p->box, p->positions.components, &bounds->lattice));
+    TRY(cells_make_lattice(ctx, &p->box, p->positions.components, &bounds->lattice));
 
     const double shapes[] = {p->positions.type, p->positions.components, p->radii.type,
                              bounds->weights != NULL};

@@ -96,7 +96,8 @@ static cells_status check_ragged(const cells_migration *m, const cells_migrants 
 {
     cells_context *ctx = m->comm->ctx;
     if (migrants->ragged_count < 0 || (migrants->ragged_count > 0 && !migrants->ragged))
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "the ragged fields are NULL, or their count is negative");
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT,
+                    "the ragged fields are NULL, or their count is negative");
     for (int r = 0; r < migrants->ragged_count; r++) {
         bool named_before = false;
         for (int earlier = 0; earlier < r; earlier++)
@@ -142,8 +143,7 @@ static cells_status merge(cells_migration *m, int f)
 {
     const cells_field field = cells_column_field(&m->messages->record, f),
                       merged = merged_view(m, field);
-    TRY(cells_gather(m->comm->ctx, merged, field, routes_of(m),
-                     m->staying));
+    TRY(cells_gather(m->comm->ctx, merged, field, routes_of(m), m->staying));
     return cells_gather(m->comm->ctx, cells_entries_from(merged, m->staying),
                         cells_message_column(m->messages, f, CELLS_RECEIVED), NULL,
                         m->peers.received);
@@ -159,7 +159,7 @@ static cells_status find_order(cells_migration *m, int f, const int32_t **order)
     const cells_point_set merged = {
         .positions = merged_view(m, cells_column_field(&m->messages->record, f))};
     cells_lattice lattice;
-    TRY(cells_lattice_of(ctx, &m->partition->box, merged.positions.components, &lattice));
+    TRY(cells_make_lattice(ctx, &m->partition->box, merged.positions.components, &lattice));
     cells_orient(&lattice, &m->partition->box, false, &problem.orientation);
     TRY(cells_index_set_input(ctx, &m->index, &problem, &merged));
     const cells_status status = cells_index_order(ctx, &m->index, &m->cached_bounds);
@@ -168,13 +168,15 @@ static cells_status find_order(cells_migration *m, int f, const int32_t **order)
     return status == CELLS_ERROR_LIMIT ? CELLS_OK : status;
 }
 
-/* Puts the rows in a ragged field's spare store into the given order, by way of the messages' store. */
+/* Puts the rows in a ragged field's spare store into the given order, by way of the messages'
+ * store. */
 static cells_status order_ragged(cells_migration *m, cells_ragged *ragged, const int32_t *order)
 {
     cells_ragged_store *ordered = &m->messages->outgoing;
     const cells_ragged_store unordered = ragged->spare;
     ordered->size = (cells_ragged_size){0, 0};
-    TRY(cells_ragged_append(ragged, ordered, &unordered, order, unordered.size.rows, unordered.size.entries));
+    TRY(cells_ragged_append(ragged, ordered, &unordered, order, unordered.size.rows,
+                            unordered.size.entries));
     ragged->spare = *ordered;
     *ordered = unordered;
     return CELLS_OK;
@@ -208,7 +210,8 @@ cells_status cells_pack_migrants(cells_migration *m, const cells_migrants *migra
     THEN(status, check_ragged(m, migrants));
     for (int r = 0; r < migrants->ragged_count && status == CELLS_OK; r++) {
         cells_ragged *ragged = migrants->ragged[r];
-        const cells_ragged_transfer transfer = {"cells_migrate_ragged", &m->peers, ragged, routes_of(m), m->staying, &ragged->spare};
+        const cells_ragged_transfer transfer = {"cells_migrate_ragged", &m->peers,  ragged,
+                                                routes_of(m),           m->staying, &ragged->spare};
         ragged->spare.size = (cells_ragged_size){0, 0};
         TRY(cells_transfer_ragged(m->messages, &transfer, CELLS_OK));
     }
@@ -231,7 +234,8 @@ bool cells_migration_orders(const cells_migration *m, const cells_migrants *migr
     return m->cell_size > 0 && first_position(migrants) < migrants->field_count;
 }
 
-cells_status cells_unpack_migrants(cells_migration *m, cells_status status, const cells_migrants *migrants)
+cells_status cells_unpack_migrants(cells_migration *m, cells_status status,
+                                   const cells_migrants *migrants)
 {
     const int positions = first_position(migrants);
     const int32_t *order = NULL;

@@ -47,8 +47,8 @@ typedef struct cells_migrants {
     int ragged_count;
 } cells_migrants;
 
-/* The first half of cells_migrate_ragged sends the ragged fields to their spare stores. Then it packs
- * the other fields, and agrees. */
+/* The first half of cells_migrate_ragged sends the ragged fields to their spare stores. Then it
+ * packs the other fields, and agrees. */
 cells_status cells_pack_migrants(cells_migration *m, const cells_migrants *migrants);
 
 /* Tells whether these migrants will be put into cell order. */
@@ -56,6 +56,7 @@ bool cells_migration_orders(const cells_migration *m, const cells_migrants *migr
 
 /* The second half, given the `status` of sending the records, finds the cell order, agrees, and
  * writes the fields. The plan is used up if it got so far as to write. */
-cells_status cells_unpack_migrants(cells_migration *m, cells_status status, const cells_migrants *migrants);
+cells_status cells_unpack_migrants(cells_migration *m, cells_status status,
+                                   const cells_migrants *migrants);
 
 #endif

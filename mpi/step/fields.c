@@ -26,7 +26,8 @@ void cells_registry_init(cells_context *ctx, const cells_stepper_options *option
                          cells_registry *registry)
 {
     const cells_buffer on_host = {.space = CELLS_SPACE_HOST};
-    *registry = (cells_registry){ctx, options, options->capacity, false, 0, on_host, on_host, on_host};
+    *registry =
+        (cells_registry){ctx, options, options->capacity, false, 0, on_host, on_host, on_host};
 }
 
 void cells_registry_free(cells_registry *registry)
@@ -48,7 +49,8 @@ static cells_status check_entry(const cells_registry *registry, const cells_regi
     if ((unsigned)entry->role > CELLS_ROLE_WEIGHT)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_role", (int)entry->role);
     if ((unsigned)entry->update > CELLS_GHOSTS_EVERY_STEP)
-        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_ghost_update", (int)entry->update);
+        return FAIL(ctx, CELLS_ERROR_ARGUMENT, "%d is not a cells_ghost_update",
+                    (int)entry->update);
     const char *name = roles[entry->role].name;
     if (cells_in_role(registry, entry->role).role != CELLS_ROLE_CARRIED)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "another field has %s already", name);
@@ -90,12 +92,16 @@ static cells_status set_view(cells_context *ctx, cells_registered *entry, int in
     return CELLS_OK;
 }
 
-cells_status cells_replace_view(cells_registry *registry, int index, cells_field field)
+cells_status cells_replace_view(cells_registry *registry, int index, cells_field field,
+                                bool *needs_rebuild)
 {
     for (int k = 0, number = 0; k < registry->count; k++) {
         cells_registered *entry = &entries_of(registry)[k];
         if (entry->is_ragged || number++ != index)
             continue;
+        *needs_rebuild =
+            field.type && field.data != entry->field.data &&
+            (entry->update == CELLS_GHOSTS_AT_REBUILD || entry->role == CELLS_ROLE_EXCLUSIONS);
         if (field.type || entry->role != CELLS_ROLE_CARRIED)
             return set_view(registry->ctx, entry, index, field, registry->capacity);
         entry->field = (cells_field){0};
@@ -134,7 +140,8 @@ cells_status cells_grow_fields(cells_registry *registry, int64_t count)
     registry->needs_views = true;
     if (capacity < count)
         return FAIL(ctx, CELLS_ERROR_MEMORY,
-                    "out of memory: the arrays need %" PRId64 " entries, and `grow` returned %" PRId64,
+                    "out of memory: the arrays need %" PRId64
+                    " entries, and `grow` returned %" PRId64,
                     count, capacity);
     for (int k = 0, number = 0; k < registry->count; k++) {
         cells_registered *entry = &entries_of(registry)[k];
@@ -145,6 +152,17 @@ cells_status cells_grow_fields(cells_registry *registry, int64_t count)
     registry->capacity = capacity;
     registry->needs_views = false;
     return CELLS_OK;
+}
+
+bool cells_ragged_fields_have(const cells_registry *registry, int64_t rows)
+{
+    for (int k = 0; k < registry->count; k++) {
+        const cells_registered *entry = &entries_of(registry)[k];
+        if (entry->is_ragged && entry->update == CELLS_GHOSTS_AT_REBUILD &&
+            entry->ragged->store.size.rows != rows)
+            return false;
+    }
+    return true;
 }
 
 cells_selection cells_select(cells_registry *registry, cells_ghost_update update)

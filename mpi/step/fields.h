@@ -20,7 +20,7 @@ typedef struct cells_registry {
     int64_t capacity;
     bool needs_views; /* Growing has failed, and left the views without addresses. */
     int count;
-    cells_buffer entries;           /* The host holds the cells_registered. */
+    cells_buffer entries;        /* The host holds the cells_registered. */
     cells_buffer fields, ragged; /* These two hold the latest selection. */
 } cells_registry;
 
@@ -38,10 +38,16 @@ void cells_registry_init(cells_context *ctx, const cells_stepper_options *option
 void cells_registry_free(cells_registry *registry);
 
 cells_status cells_register(cells_registry *registry, cells_registered entry);
-cells_status cells_replace_view(cells_registry *registry, int index, cells_field field);
+
+/* Sets `*needs_rebuild` if only a rebuild brings the new array to the ghosts or to the lists. */
+cells_status cells_replace_view(cells_registry *registry, int index, cells_field field,
+                                bool *needs_rebuild);
 
 /* Has the caller grow its arrays, unless they hold `count` entries. */
 cells_status cells_grow_fields(cells_registry *registry, int64_t count);
+
+/* Tells whether each ragged field that reaches the ghosts only at a rebuild has so many rows. */
+bool cells_ragged_fields_have(const cells_registry *registry, int64_t rows);
 
 /* Returns the entry that has this role, which is all zero if there is none. */
 cells_registered cells_in_role(const cells_registry *registry, cells_role role);

@@ -220,11 +220,14 @@ static cells_status prepare(cells_stepper *stepper, cells_step_state *state)
     return CELLS_OK;
 }
 
-/* The caller may have made a plan or a build of its own since the last step. */
+/* Since the last step the caller may have made a plan or a build of its own, or resized a ragged
+ * field, which drops the rows of its ghosts. */
 static bool has_own_lists(const cells_stepper *stepper)
 {
     return stepper->built && stepper->particles.stamp == stepper->domain->halo.stamp.value &&
-           stepper->builds == count_builds(stepper);
+           stepper->builds == count_builds(stepper) &&
+           cells_ragged_fields_have(&stepper->registry,
+                                    stepper->particles.owned + stepper->particles.ghosts);
 }
 
 static cells_status begin(cells_stepper *stepper, cells_step_state *state, bool overlaps)

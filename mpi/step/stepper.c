@@ -125,8 +125,11 @@ cells_status cells_stepper_set_field(cells_stepper *stepper, int index, cells_fi
 {
     if (!stepper)
         return CELLS_ERROR_ARGUMENT;
-    return cells_defer(&stepper->domain->comm,
-                       cells_replace_view(&stepper->registry, index, field));
+    bool needs_rebuild = false;
+    const cells_status status =
+        cells_replace_view(&stepper->registry, index, field, &needs_rebuild);
+    stepper->built &= !needs_rebuild;
+    return cells_defer(&stepper->domain->comm, status);
 }
 
 cells_status cells_stepper_add_list(cells_stepper *stepper, const cells_list_options *list_options,
@@ -141,7 +144,11 @@ cells_status cells_stepper_add_list(cells_stepper *stepper, const cells_list_opt
 
 cells_status cells_stepper_reserve(cells_stepper *stepper, int64_t count)
 {
-    return stepper ? cells_grow_fields(&stepper->registry, count) : CELLS_ERROR_ARGUMENT;
+    if (!stepper)
+        return CELLS_ERROR_ARGUMENT;
+    /* Growing need not keep the ghosts. */
+    stepper->built &= count <= stepper->registry.capacity;
+    return cells_grow_fields(&stepper->registry, count);
 }
 
 cells_status cells_stepper_domain(const cells_stepper *stepper, cells_domain **domain)

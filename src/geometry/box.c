@@ -65,8 +65,8 @@ static void invert(cells_lattice *lattice)
     }
 }
 
-cells_status cells_lattice_of(cells_context *ctx, const cells_box *box, int dimensions,
-                              cells_lattice *lattice)
+cells_status cells_make_lattice(cells_context *ctx, const cells_box *box, int dimensions,
+                                cells_lattice *lattice)
 {
     MASK_TRAPS();
     TRY(check_numbers(ctx, box, dimensions));

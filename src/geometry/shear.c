@@ -8,7 +8,8 @@ cells_status cells_read_shear(cells_context *ctx, const cells_shear *given, cell
     TRY(cells_read_sized(ctx, "cells_shear", given, shear, sizeof *shear));
     if (shear->flow == 0 && shear->gradient == 0)
         shear->gradient = 1;
-    if ((uint32_t)shear->flow > 2 || (uint32_t)shear->gradient > 2 || shear->flow == shear->gradient)
+    if ((uint32_t)shear->flow > 2 || (uint32_t)shear->gradient > 2 ||
+        shear->flow == shear->gradient)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "the shear's flow and gradient are %d and %d; give two of the axes 0, 1 and 2",
                     shear->flow, shear->gradient);
@@ -17,15 +18,15 @@ cells_status cells_read_shear(cells_context *ctx, const cells_shear *given, cell
     return CELLS_OK;
 }
 
-static cells_status read_with_box(cells_context *ctx, const cells_shear *given, const cells_box *box,
-                                  cells_shear *shear, cells_lattice *lattice)
+static cells_status read_with_box(cells_context *ctx, const cells_shear *given,
+                                  const cells_box *box, cells_shear *shear, cells_lattice *lattice)
 {
     TRY(cells_read_shear(ctx, given, shear));
     if (!box->periodic[shear->flow] || !box->periodic[shear->gradient])
         return FAIL(ctx, CELLS_ERROR_ARGUMENT,
                     "a shear needs a box that is periodic along its axes, %d and %d", shear->flow,
                     shear->gradient);
-    return cells_lattice_of(ctx, box, 3, lattice);
+    return cells_make_lattice(ctx, box, 3, lattice);
 }
 
 cells_status cells_box_rate(cells_context *ctx, const cells_shear *given, const cells_box *box,

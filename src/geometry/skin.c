@@ -25,10 +25,10 @@ cells_status cells_check_skin(cells_context *ctx, const cells_skin_reference *re
     const cells_lattice *old = &reference->lattice;
     cells_lattice lattice;
     TRY(cells_check_positions(ctx, &now->positions, reference->count));
-    TRY(cells_lattice_of(ctx, &now->box, now->positions.components, &lattice));
+    TRY(cells_make_lattice(ctx, &now->box, now->positions.components, &lattice));
     cells_check_skin_job job = {.positions = now->positions,
                                 .old_positions = reference->positions,
-                                .deformed = !cells_same_vectors(&old->box, &lattice.box),
+                                .deformed = !cells_same_box_vectors(&old->box, &lattice.box),
                                 .count = reference->count,
                                 .exceeded = exceeded};
     if (reference->radii.type) {

@@ -41,8 +41,7 @@ cells_status cells_check_planned_radii(cells_context *ctx, const cells_stamp *st
     int64_t i = -1;
     if (cells_has_other_radii(stamp, list))
         TRY(cells_find_outgrown(ctx, stamp, &list->radii,
-                                count < stamp->count ? count : stamp->count,
-                                list->skin, &i));
+                                count < stamp->count ? count : stamp->count, list->skin, &i));
     if (i < 0)
         return CELLS_OK;
     double now[3], planned[3];
@@ -54,7 +53,8 @@ cells_status cells_check_planned_radii(cells_context *ctx, const cells_stamp *st
                 i, now[0], planned[0] * stamp->radius_scale);
 }
 
-/* Sets how far a query reaches in each zone, given the largest radius that the zone does not serve. */
+/* Sets how far a query reaches in each zone, given the largest radius that the zone does not serve.
+ */
 static void set_reach(const cells_stamp *stamp, const cells_list_reach *list,
                       cells_check_coverage_job *job)
 {

@@ -1,5 +1,5 @@
-/* A list on a domain's particles is whole only as far as the halo reaches. These checks wait for the
- * stream. */
+/* A list on a domain's particles is whole only as far as the halo reaches. These checks wait for
+ * the stream. */
 #ifndef CELLS_SRC_HALO_COVERAGE_H
 #define CELLS_SRC_HALO_COVERAGE_H
 

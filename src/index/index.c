@@ -266,7 +266,8 @@ cells_grid cells_index_grid(const cells_index *index)
     const cells_problem *problem = &index->problem;
     const cells_plan *plan = &index->plan;
     const bool by_type = problem->type_radii.of_types;
-    const cells_rule_terms terms = cells_terms_of(by_type ? CELLS_WITHIN_SUM_OF_RADII : problem->rule);
+    const cells_rule_terms terms =
+        cells_terms_of(by_type ? CELLS_WITHIN_SUM_OF_RADII : problem->rule);
     const double base = (by_type ? 0 : problem->cutoff) + problem->skin;
     const bool dense = plan->kind == CELLS_DENSE_TABLE;
     cells_grid grid = {.owned = problem->owned,
@@ -290,7 +291,7 @@ cells_grid cells_index_grid(const cells_index *index)
                        .radii = index->particles.radii,
                        .nodes = index->nodes,
                        .levels = plan->levels,
-.farthest_wrapped = fmin(plan->limits.wrapped_size, DBL_MAX)};
+                       .farthest_wrapped = fmin(plan->limits.wrapped_size, DBL_MAX)};
     memcpy(grid.level_starts, plan->level_starts, sizeof grid.level_starts);
     return grid;
 }

@@ -91,32 +91,36 @@ static sizes sizes_of(const cells_orientation *orientation, const double bounds[
 }
 
 /* Sets the limits that take the place of the one on the size, where some point is far away. Returns
- * the sizes that count. A query that is far along an open axis meets nothing, however it is rounded. */
+ * the sizes that count. */
 static sizes limit_far_points(const cells_problem *problem, const double bounds[CELLS_BOUNDS],
                               const double *query_bounds, double usual, cells_limits *limits)
 {
     const cells_orientation *orientation = &problem->orientation;
     const sizes measured = sizes_of(orientation, bounds, INFINITY);
-    const double asked = query_bounds && orientation->periods
-                             ? sizes_of(orientation, query_bounds, INFINITY).shifted : 0;
+    const sizes asked = query_bounds && orientation->periods
+                            ? sizes_of(orientation, query_bounds, INFINITY)
+                            : (sizes){0, 0};
     const double factor = problem->queries ? QUERY_DISTANCE_FACTOR : 1;
-    const double wrapped_size = factor * cells_power_of_two_from(2.3 * fmax(measured.shifted, usual));
-    limits->wrapped_size = fmin(fmax(wrapped_size, cells_power_of_two_from(asked)),
+    const double wrapped_size =
+        factor * cells_power_of_two_from(2.3 * fmax(measured.shifted, usual));
+    limits->wrapped_size = fmin(fmax(wrapped_size, cells_power_of_two_from(asked.shifted)),
                                 CELLS_MAX_BOXES_AWAY * orientation->thinnest);
     limits->bounds[CELLS_BOUND_SHIFT] =
         cells_power_of_two_from(2.3 * fmax(bounds[CELLS_BOUND_SHIFT], usual));
     /* A sum over the caller's axes is less than twice that over the frame's. */
     limits->rounded_size = 2 * sizes_of(orientation, limits->bounds, limits->wrapped_size).rounded;
-    return (sizes){fmax(measured.shifted, asked), fmax(measured.rounded, asked)};
+    return (sizes){fmax(measured.shifted, asked.shifted), fmax(measured.rounded, asked.rounded)};
 }
 
 static double most_rounded(const cells_orientation *orientation, double reach)
 {
-    return MOST_REACHES_AWAY / (1 + orientation->skew) * fmin(reach, cells_shortest_period(orientation));
+    return MOST_REACHES_AWAY / (1 + orientation->skew) *
+           fmin(reach, cells_shortest_period(orientation));
 }
 
-/* Tells whether the open axes should be left out of a position's size. The iterator of release 0.1.0
- * checks a point by its whole size alone, so for queries that is put off until it must be done. */
+/* Tells whether the open axes should be left out of a position's size. The iterator of release
+ * 0.1.0 checks a point by its whole size alone, so for queries that is put off until it must be
+ * done. */
 static bool is_far(const cells_problem *problem, double size, double reach, double wrapped)
 {
     const cells_orientation *orientation = &problem->orientation;
@@ -156,8 +160,8 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
     const cells_orientation *orientation = &problem->orientation;
     const double radius = bounds[CELLS_BOUND_RADIUS];
     const double own = query_bounds ? fmax(query_bounds[CELLS_BOUND_RADIUS], radius) : radius;
-    const double size =
-        fmax(bounds[CELLS_BOUND_SIZE], query_bounds ? query_bounds[CELLS_BOUND_SIZE] : problem->query_size);
+    const double size = fmax(bounds[CELLS_BOUND_SIZE],
+                             query_bounds ? query_bounds[CELLS_BOUND_SIZE] : problem->query_size);
     if (own > DBL_MIN && own < SHORTEST_REACH)
         return FAIL(ctx, CELLS_ERROR_LIMIT, "the largest radius is %.3g; it must be 0, or from %g",
                     own, SHORTEST_REACH);
@@ -179,7 +183,8 @@ cells_status cells_set_limits(cells_context *ctx, const cells_problem *problem,
         counted = (sizes){fmin(size, far.shifted), fmin(size, far.rounded)};
     }
     TRY(check_range(ctx, orientation, reach, counted, wrapped));
-    const double usual = cells_power_of_two_from(2.3 * fmax(bounds[CELLS_BOUND_SIZE], wrapped + reach));
+    const double usual =
+        cells_power_of_two_from(2.3 * fmax(bounds[CELLS_BOUND_SIZE], wrapped + reach));
     rounded[CELLS_BOUND_SIZE] = fmin(
         fmax(problem->queries ? QUERY_DISTANCE_FACTOR * usual : usual, rounded[CELLS_BOUND_SIZE]),
         isinf(limits->wrapped_size) ? 2 * CELLS_MAX_BOXES_AWAY * orientation->thinnest : INFINITY);

@@ -10,7 +10,7 @@
 /* Where the types' cutoffs differ widely, each type has a radius, so that a tree can prune. The sum
  * of two radii is at least the cutoff of their types. */
 typedef struct cells_type_radii {
-    const double *of_types; /* It is in the back end's memory, or NULL if the types have none. */
+    const double *of_types;   /* It is in the back end's memory, or NULL if the types have none. */
     double smallest, largest; /* The smallest is not 0. */
 } cells_type_radii;
 
@@ -21,7 +21,7 @@ typedef struct cells_problem {
     double cutoff, skin; /* With types, the cutoff is the largest; with radii it is 0. */
     int32_t type_count;
     cells_type_radii type_radii;
-    bool queries; /* The index must also serve other points and larger radii. */
+    bool queries;      /* The index must also serve other points and larger radii. */
     double query_size; /* Those other points include some of this size. */
     int64_t owned, ghosts;
 } cells_problem;

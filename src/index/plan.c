@@ -24,11 +24,13 @@
 /* A block is at most so many reaches long, and a fold or a block at least so many. */
 #define LONGEST_BLOCK 256.0
 #define SHORTEST_FOLD 16.0
-/* The block of a tree is also no longer than so many of its smallest reach, for the curve's sake. */
+/* The block of a tree is also no longer than so many of its smallest reach, for the curve's sake.
+ */
 #define FINEST_CURVE 0x1p12
 /* There are 2 to this power times as many hashed numbers as points. */
 #define SPARE_HASH_BITS 4
-/* The mean density says nothing of a system in mostly empty blocks, so its pencils get this width. */
+/* The mean density says nothing of a system in mostly empty blocks, so its pencils get this width.
+ */
 #define SPARSE_BLOCK_PENCIL 1.25
 
 static int bits_for(double values)
@@ -57,14 +59,16 @@ static double side_of(const cells_plan *plan, int axis)
 }
 
 /* Tells whether an axis is free, and has points so far out that they must be wrapped exactly. */
-static bool is_far_out(const cells_problem *problem, const cells_plan *plan, int axis, double length)
+static bool is_far_out(const cells_problem *problem, const cells_plan *plan, int axis,
+                       double length)
 {
     return isfinite(plan->limits.rounded_size) &&
            cells_free_axis(&problem->orientation, axis) >= 0 &&
            cells_extent_along(plan->limits.bounds, axis) > length;
 }
 
-/* Returns the longest side that the unit cell may have. Many periodic images need more precision. */
+/* Returns the longest side that the unit cell may have. Many periodic images need more precision.
+ */
 static double longest_side(const cells_problem *problem, const cells_plan *plan, double reach)
 {
     const double images = fmax(1, reach / cells_shortest_period(&problem->orientation));
@@ -82,15 +86,16 @@ static double longest_side(const cells_problem *problem, const cells_plan *plan,
     return fmax(fmin(fmin(longest, finest), LONGEST_BLOCK * reach), SHORTEST_FOLD * reach);
 }
 
-/* Doubles wrap a coordinate of any size exactly, if it counts from 0 and the side is a power of two.
- * Returns the side. */
+/* Doubles wrap a coordinate of any size exactly, if it counts from 0 and the side is a power of
+ * two. Returns the side. */
 static double wrap_from_zero(const cells_problem *problem, cells_plan *plan, int a, double longest)
 {
     const double *bounds = plan->limits.bounds, side = cells_power_of_two_from(longest) / 2;
     double *origin = &plan->frame.box.origin[cells_free_axis(&problem->orientation, a)];
     cells_blocks *blocks = &plan->blocks;
     blocks->first[a] = floor((*origin - bounds[CELLS_BOUND_LOW + a]) / side);
-    blocks->count[a] = floor((*origin + bounds[CELLS_BOUND_HIGH + a]) / side) - blocks->first[a] + 1;
+    blocks->count[a] =
+        floor((*origin + bounds[CELLS_BOUND_HIGH + a]) / side) - blocks->first[a] + 1;
     blocks->hashed |= fabs(blocks->first[a]) > 0x1p30;
     plan->from_zero[cells_free_axis(&problem->orientation, a)] = true;
     plan->frame.farthest += fabs(*origin);
@@ -99,7 +104,8 @@ static double wrap_from_zero(const cells_problem *problem, cells_plan *plan, int
     return side;
 }
 
-/* Wraps an axis by its period, or by a fraction of its length if that is too long. Returns the side.
+/* Wraps an axis by its period, or by a fraction of its length if that is too long. Returns the
+ * side.
  */
 static double wrap_from_corner(cells_plan *plan, int a, double longest)
 {
@@ -138,7 +144,7 @@ static void choose_blocks(cells_plan *plan, int64_t points)
     const cells_grid_frame *frame = &plan->frame;
     double all = 1;
     for (int a = 0; a < 3; a++)
- all *= fmin(blocks->count[a], INT32_MAX);
+        all *= fmin(blocks->count[a], INT32_MAX);
     const int32_t hashes = 1 << cells_min(bits_for((double)points) + SPARE_HASH_BITS, 30);
     blocks->hashed |= all > hashes;
     blocks->numbers = blocks->hashed ? hashes : (int32_t)all;
@@ -198,7 +204,8 @@ static double pencil_width(const cells_grid_frame *frame, double reach, double c
     const bool wire = frame->sides[0] < 2 * reach && frame->sides[1] < 2 * reach;
     for (int step = 0;; step++) {
         const double width = reach * (1 + 0x1p-8 + step / 16.0);
-        if (count_per_cube(frame, width, count) >= CUBE_PARTICLES || width >= (wire ? WIDEST_IN_WIRE : WIDEST_PENCIL) * reach)
+        if (count_per_cube(frame, width, count) >= CUBE_PARTICLES ||
+            width >= (wire ? WIDEST_IN_WIRE : WIDEST_PENCIL) * reach)
             return width;
     }
 }
@@ -209,7 +216,9 @@ static void choose_cells(cells_plan *plan, double reach, int64_t count)
     cells_grid_frame *frame = &plan->frame;
     const double blocks = fmax(plan->blocks.numbers, 1), in_block = (double)count / blocks;
     const double usual = pencil_width(frame, reach, in_block);
-    const double width = blocks > 1 && count_per_cube(frame, usual, in_block) < 1 ? SPARSE_BLOCK_PENCIL * reach : usual;
+    const double width = blocks > 1 && count_per_cube(frame, usual, in_block) < 1
+                             ? SPARSE_BLOCK_PENCIL * reach
+                             : usual;
     for (int a = 1; a < 3; a++)
         frame->cells[a] = (int32_t)fmax(1, frame->sides[a] / width);
     const double pencils = (double)frame->cells[1] * frame->cells[2];
@@ -233,7 +242,8 @@ static void choose_curve(cells_plan *plan, const cells_problem *problem, int64_t
     const double smallest = smallest_reach(problem, &plan->limits);
     const double cells = fmax(side / fmax(smallest * frame->scale, 1), cbrt((double)count));
     const int block_bits = plan->blocks.numbers ? bits_for(plan->blocks.numbers) : 0;
-    plan->curve_bits = cells_min(cells_min(bits_for(cells), bits_for(side)), (block_bits ? 62 - block_bits : 63) / 3);
+    plan->curve_bits = cells_min(cells_min(bits_for(cells), bits_for(side)),
+                                 (block_bits ? 62 - block_bits : 63) / 3);
     plan->curve_shift = bits_for(side) - plan->curve_bits;
     plan->key_bits = 3 * plan->curve_bits + block_bits + (problem->ghosts > 0);
     plan->blocks.keys_per_block = UINT64_C(1) << 3 * plan->curve_bits;

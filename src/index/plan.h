@@ -1,5 +1,5 @@
-/* Choosing the grid frame, and the table or the tree. The choice follows from the input alone, never
- * from earlier builds, so the same input gives the same bytes. */
+/* A plan fixes the grid frame, and the table or the tree. The choice follows from the input alone,
+ * never from earlier builds, so the same input gives the same bytes. */
 #ifndef CELLS_SRC_INDEX_PLAN_H
 #define CELLS_SRC_INDEX_PLAN_H
 
@@ -15,8 +15,8 @@ typedef struct cells_plan {
     cells_limits limits;
     cells_index_kind kind;
     cells_grid_frame frame;
-    cells_blocks blocks; /* Its arrays are not set. */
-    bool from_zero[3]; /* See cells_make_keys_job. */
+    cells_blocks blocks; /* The plan sets their geometry, and the index their arrays. */
+    bool from_zero[3];   /* Along these axes, positions count from 0 and not from the origin. */
     int key_bits, key_bytes;
 
     /* A table has one layer of cells for the owned particles, and another for any ghosts. */

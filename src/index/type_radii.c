@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A table searches every particle as far as the largest cutoff. A tree costs more for each candidate,
- * and is faster once some type reaches less than this share of that. */
+/* A table searches every particle as far as the largest cutoff. A tree costs more for each
+ * candidate, and is faster once some type reaches less than this share of that. */
 #define WIDE_RATIO 0.55
 
 typedef struct ranked_type {

@@ -33,7 +33,8 @@ static cells_status plan(cells_list *list, bool *new_bounds)
             cells_check_size_by_cutoff(ctx, &list->config, &list->index, cache->bounds) == CELLS_OK;
     TRY(cells_index_plan(ctx, &list->index, cache, &measured));
     *new_bounds |= measured;
-    return *new_bounds ? cells_check_size(ctx, &list->config, &list->index, cache->bounds) : CELLS_OK;
+    return *new_bounds ? cells_check_size(ctx, &list->config, &list->index, cache->bounds)
+                       : CELLS_OK;
 }
 
 static cells_status enqueue_index(cells_list *list, const cells_search *search, bool replay)
@@ -207,6 +208,10 @@ cells_status cells_list_enqueue(cells_list *list, const cells_particles *particl
     list->state = CELLS_LIST_EMPTY;
     list->input.particles = input.particles;
     list->profile.builds++;
+    cells_stamp *stamp = cells_stamp_find(ctx, list->input.stamp);
+    const cells_list_reach reach = cells_reach_of(&list->input);
+    if (stamp)
+        stamp->lists_expired |= cells_has_other_radii(stamp, &reach);
     TRY(cells_start_clock(ctx, &list->profile, false));
     TRY(take_input(list));
     TRY(replay(list));

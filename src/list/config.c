@@ -101,7 +101,8 @@ cells_status cells_config_init(cells_context *ctx, const cells_list_options *giv
         TRY(upload_type_matrices(ctx, config));
     /* The iterator knows no radius of a type. */
     if (options->type_count && !config->serves_queries)
-        TRY(cells_choose_type_radii(ctx, options, config->largest_cutoff, &config->radius_memory, &config->type_radii));
+        TRY(cells_choose_type_radii(ctx, options, config->largest_cutoff, &config->radius_memory,
+                                    &config->type_radii));
     options->type_cutoffs = NULL;
     return CELLS_OK;
 }

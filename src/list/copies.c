@@ -1,7 +1,8 @@
 #include "src/list/copies.h"
 #include "src/args/field.h"
 
-cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field, const int32_t *from_index, int64_t count)
+cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field,
+                              const int32_t *from_index, int64_t count)
 {
     void *copy = cells_arena_take(arena, count, cells_entry_bytes(field));
     if (!copy)

@@ -24,7 +24,8 @@ cells_status cells_copies_outdated(cells_context *ctx, cells_list_copies *copies
 
 /* Points `field` at its share of the arena. If the arena has memory, it copies there the entries at
  * `from_index`, or without that the first ones. */
-cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field, const int32_t *from_index, int64_t count);
+cells_status cells_keep_field(cells_context *ctx, cells_arena *arena, cells_field *field,
+                              const int32_t *from_index, int64_t count);
 
 void cells_copies_free(cells_context *ctx, cells_list_copies *copies);
 

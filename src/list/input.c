@@ -34,7 +34,7 @@ static cells_status read_geometry(cells_context *ctx, const cells_list_config *c
     const int64_t count = particles->owned + ghosts;
     TRY(cells_check_count(ctx, "the count with the ghosts", count));
     TRY(cells_check_positions(ctx, &particles->positions, count));
-    TRY(cells_lattice_of(ctx, &particles->box, particles->positions.components, &input->lattice));
+    TRY(cells_make_lattice(ctx, &particles->box, particles->positions.components, &input->lattice));
     if (particles->stamp)
         TRY(check_halo(ctx, config, particles->stamp));
     input->stamp = particles->stamp;
@@ -133,7 +133,7 @@ bool cells_same_shape(const cells_list_input *a, const cells_list_input *b)
     for (int axis = 0; axis < 3; axis++)
         same &= box->origin[axis] == other->origin[axis] &&
                 box->periodic[axis] == other->periodic[axis];
-    return same && cells_same_vectors(box, other);
+    return same && cells_same_box_vectors(box, other);
 }
 
 cells_status cells_read_queries(cells_context *ctx, const cells_list_config *config,

@@ -102,7 +102,7 @@ cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
                                          const cells_grid **grid)
 {
     REQUIRE(cells_context_of(list), grid);
-    if (layout != CELLS_GRID_LAYOUT)
+    if (layout < 1 || layout > CELLS_GRID_LAYOUT)
         return FAIL(list->ctx, CELLS_ERROR_UNAVAILABLE,
                     "the program has the cells/iterator.h of a later release; link that release");
     if (!list->config.serves_queries)
@@ -110,6 +110,12 @@ cells_status cells_list_grid_with_layout(const cells_list *list, int layout,
                     "the iterator needs a list with the option `queries` or CELLS_ROWS_NONE");
     TRY(cells_check_built(list));
     TRY(cells_refuse_special(list, "the iterator"));
+    const cells_index *index = &list->index;
+    if (layout == 1 && index->problem.orientation.periods &&
+        isfinite(index->plan.limits.wrapped_size))
+        return FAIL(list->ctx, CELLS_ERROR_LIMIT,
+                    "a position is too far from the box for the iterator of release 0.1.0; compile "
+                    "the program with this release's cells/iterator.h");
     *grid = &list->grid;
     return CELLS_OK;
 }
@@ -134,6 +140,19 @@ cells_status cells_list_needs_rebuild(cells_list *list, const cells_particles *p
     return CELLS_OK;
 }
 
+/* An enqueue cannot wait to learn whether its radii have outgrown a domain's halo. */
+static cells_status check_enqueued_radii(cells_list *list)
+{
+    const cells_stamp *stamp = cells_stamp_find(list->ctx, list->input.stamp);
+    if (list->state != CELLS_LIST_ENQUEUED || !stamp)
+        return CELLS_OK;
+    const cells_list_reach reach = cells_reach_of(&list->input);
+    const cells_status status = cells_check_planned_radii(list->ctx, stamp, &reach);
+    if (status != CELLS_OK)
+        list->state = CELLS_LIST_EMPTY;
+    return status;
+}
+
 cells_status cells_list_check(cells_list *list)
 {
     if (!list)
@@ -147,7 +166,7 @@ cells_status cells_list_check(cells_list *list)
         list->rows.view.longest = (int32_t)report->last.longest;
     }
     if (!report->has_failed)
-        return CELLS_OK;
+        return check_enqueued_radii(list);
     list->state = CELLS_LIST_EMPTY;
     if (report->failure.halted)
         return FAIL(ctx, CELLS_ERROR_STALE,
@@ -169,10 +188,11 @@ cells_status cells_list_get_stats(const cells_list *list, cells_list_stats *stat
         .builds = profile->builds,
         .queries = profile->queries,
         .repeats = list->index.repeats + profile->repeated_searches,
-        .memory = list->config.memory.bytes + list->config.radius_memory.bytes + list->copies.memory.bytes +
-                  cells_index_bytes(&list->index) + list->built_index.bytes +
-                  list->queries.memory.bytes + cells_rows_bytes(rows) +
-                  cells_rows_bytes(&list->separate_rows) + cells_special_bytes(&list->special) + cells_split_bytes(&list->split),
+        .memory = list->config.memory.bytes + list->config.radius_memory.bytes +
+                  list->copies.memory.bytes + cells_index_bytes(&list->index) +
+                  list->built_index.bytes + list->queries.memory.bytes + cells_rows_bytes(rows) +
+                  cells_rows_bytes(&list->separate_rows) + cells_special_bytes(&list->special) +
+                  cells_split_bytes(&list->split),
         .row_memory = rows->published ? rows->bytes_used : 0,
         .bin_seconds = profile->bin_seconds,
         .search_seconds = profile->search_seconds};

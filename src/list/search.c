@@ -35,8 +35,8 @@ cells_search_job cells_job_of(const cells_context *ctx, const cells_search *sear
     const uint64_t expected = search->expected_entries;
     const uint64_t most_slots = expected && expected < affordable ? expected : affordable;
     cells_search_job job = {.grid = cells_grid_of(config, search->index),
-.blocks = search->index->blocks,
-.centres = centres->set,
+                            .blocks = search->index->blocks,
+                            .centres = centres->set,
                             .points = centres->points,
                             .radii = centres->radii,
                             .count = rows->count,

@@ -73,7 +73,7 @@ static cells_status count_radii(cells_context *ctx, const cells_index *index, do
 }
 
 static cells_status check_size_by_radii(cells_context *ctx, const cells_list_config *config,
-                                       const cells_index *index, const double bounds[CELLS_BOUNDS])
+                                        const cells_index *index, const double bounds[CELLS_BOUNDS])
 {
     const double largest = bounds[CELLS_BOUND_RADIUS], owned = (double)index->problem.owned;
     if (!cells_uses_radii(index->problem.rule) ||

@@ -31,7 +31,7 @@ static cells_status read_input(cells_context *ctx, const cells_particles *partic
     TRY(cells_check_stamp(ctx, particles->stamp));
     TRY(cells_check_positions(ctx, &particles->positions, count));
     TRY(cells_check_integers(ctx, "ids", &particles->ids, 1, count));
-    TRY(cells_lattice_of(ctx, &particles->box, particles->positions.components, &lattice));
+    TRY(cells_make_lattice(ctx, &particles->box, particles->positions.components, &lattice));
     TRY(cells_read_id_table(ctx, partners, particles->owned, &job->table));
     if (!job->indices && particles->owned > 0 && job->table.ids.data)
         return FAIL(ctx, CELLS_ERROR_ARGUMENT, "cells_find_partners needs indices");

@@ -52,8 +52,8 @@ static cells_status fill_rows(const cells_ragged *ragged, cells_ragged_store *to
 }
 
 cells_status cells_ragged_append(const cells_ragged *ragged, cells_ragged_store *to,
-                                 const cells_ragged_store *from, const int32_t *index, int64_t count,
-                                 int64_t entries)
+                                 const cells_ragged_store *from, const int32_t *index,
+                                 int64_t count, int64_t entries)
 {
     cells_context *ctx = ragged->ctx;
     TRY(cells_ragged_reserve(ragged, to, (cells_ragged_size){to->size.rows + count, 0}));

@@ -39,8 +39,8 @@ cells_status cells_ragged_sum_lengths(cells_context *ctx, cells_ragged_store *st
 /* Appends the rows `index[k]`, or k, of `from` for each k below `count`. The two stores may be the
  * same. If `entries` is negative, this waits to learn how many values those rows have. */
 cells_status cells_ragged_append(const cells_ragged *ragged, cells_ragged_store *to,
-                                 const cells_ragged_store *from, const int32_t *index, int64_t count,
-                                 int64_t entries);
+                                 const cells_ragged_store *from, const int32_t *index,
+                                 int64_t count, int64_t entries);
 
 /* Makes the rows of the spare store the owned ones. */
 void cells_ragged_take_spare(cells_ragged *ragged);

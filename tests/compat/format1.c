@@ -45,6 +45,14 @@ static void a_single_frame_opens_whole_and_can_be_continued(void **state)
     expect_frames(*state, "checkpoint.h5", FRAMES - 1, 2);
 }
 
+static void an_index_renamed_alone_passes_over_a_stale_folder_of_its_new_name(void **state)
+{
+    shell("mv run.h5 final.h5 && mkdir final.h5.frames && "
+          "for name in $(ls run.h5.frames); do cp checkpoint.h5 final.h5.frames/$name; done");
+    expect_frames(*state, "final.h5", 0, FRAMES);
+    shell("mv final.h5 run.h5 && rm -r final.h5.frames");
+}
+
 static void a_trajectory_opens_whole_and_can_be_continued(void **state)
 {
     expect_frames(*state, "run.h5", 0, FRAMES);
@@ -58,6 +66,7 @@ int main(int argc, char **argv)
     start_team(strcmp(argv[1], "ranks") == 0);
     const struct CMUnitTest tests[] = {
         context_test(a_single_frame_opens_whole_and_can_be_continued),
+                context_test(an_index_renamed_alone_passes_over_a_stale_folder_of_its_new_name),
         context_test(a_trajectory_opens_whole_and_can_be_continued)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     finish_team();

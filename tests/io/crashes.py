@@ -48,7 +48,7 @@ class Faults(harness.Case):
                     break
                 run("tests/io/write_run", "alone", frames, compression, ranks=1)
                 self.check_files(before, frames, {"frame": frames - 1, "checkpoint": frames - 1})
-                self.assertEqual([*Path().glob("*.lock"), *Path().glob("*.partial*")], [])
+                self.assertEqual([*Path().glob("*.cells-lock"), *Path().glob("*.partial*")], [])
             print(f"{self.id()}: {call} calls of rank {rank}")
             self.assertGreater(call, 1)
 

@@ -87,6 +87,40 @@ static void blocks_with_one_number_stay_apart(void **state)
     }
 }
 
+/* Some block of owned particles has the number of a far block that holds only a ghost. */
+static void a_far_ghost_in_a_block_of_the_same_number_is_no_neighbour(void **state)
+{
+    cells_context *ctx = *state;
+    test_system s = open_gas(1024, 0);
+    s.owned = s.ghosts = 512;
+    for (int32_t i = 0; i < 1024; i++)
+        s.x[i][0] = ldexp(i, 40) + 2, s.x[i][1] = s.x[i][2] = 0;
+    cells_list *list = list_for(ctx, &s);
+    assert_builds_exactly(ctx, list, &s);
+    assert_true(list->index.blocks.hashed);
+    cells_list_destroy(list);
+    free_system(ctx, &s);
+}
+
+static void the_first_iterator_is_refused_a_grid_that_it_would_misread(void **state)
+{
+    cells_context *ctx = *state;
+    test_system s = fluid(5, 100, 1.5);
+    s.box.periodic[2] = false;
+    s.options.queries = true;
+    cells_list *list = list_for(ctx, &s);
+    const cells_grid *grid;
+    assert_builds_exactly(ctx, list, &s);
+    assert_ok(ctx, cells_list_grid_with_layout(list, 1, &grid));
+    s.x[0][2] = 1e20;
+    assert_builds_exactly(ctx, list, &s);
+    assert_ok(ctx, cells_list_grid(list, &grid));
+    assert_fails(ctx, cells_list_grid_with_layout(list, 1, &grid), CELLS_ERROR_LIMIT,
+                 "release 0.1.0");
+    cells_list_destroy(list);
+    free_system(ctx, &s);
+}
+
 /* The wire is tilted and thinner than the cutoff. Its particles gather where blocks can meet. */
 static void a_long_wire_gets_blocks_that_close_in_a_ring(void **state)
 {
@@ -240,6 +274,8 @@ int main(int argc, char **argv)
         context_test(widely_different_type_cutoffs_get_a_tree),
         context_test(far_particles_get_blocks),
         context_test(blocks_with_one_number_stay_apart),
+        context_test(a_far_ghost_in_a_block_of_the_same_number_is_no_neighbour),
+        context_test(the_first_iterator_is_refused_a_grid_that_it_would_misread),
         context_test(a_long_wire_gets_blocks_that_close_in_a_ring),
         context_test(a_huge_sphere_splits_the_list),
         context_test(a_split_list_reports_an_enqueue_that_fails),

@@ -37,13 +37,13 @@ int main(int argc, char **argv)
                   {"exchange", test_exchange, true},
                   {"library", test_library, true},
                   {"queries", test_queries, true},
-{"molecules", test_molecules, true},
-{"step", test_step, true},
-{"sum", test_sum, true},
+                  {"molecules", test_molecules, true},
+                  {"step", test_step, true},
+                  {"sum", test_sum, true},
                   {"failures", test_failures, true},
                   {"allocations", test_allocations, guarded},
-{"step_allocations", test_step_allocations, guarded},
-{"shear", test_shear, false},
+                  {"step_allocations", test_step_allocations, guarded},
+                  {"shear", test_shear, false},
                   {"costs", test_costs, false}};
     int failures = 0, ran = 0;
     for (size_t k = 0; k < sizeof suites / sizeof *suites; k++)

@@ -19,13 +19,15 @@ static void distribute(world *w)
 static cells_status ask(const world *w, cells_list *list, const probe *probes, int count)
 {
     probe *uploaded = to_backend(w->ctx, probes, (size_t)count * sizeof *probes);
-    cells_queries queries = {.size = sizeof queries,
-                             .count = count,
-                             .positions = cells_strided(uploaded->x, CELLS_F64, w->dimensions, sizeof *probes)};
+    cells_queries queries = {
+        .size = sizeof queries,
+        .count = count,
+        .positions = cells_strided(uploaded->x, CELLS_F64, w->dimensions, sizeof *probes)};
     if (w->options.rule != CELLS_WITHIN_CUTOFF)
         queries.radii = cells_strided(&uploaded->radius, CELLS_F64, 1, sizeof *probes);
     const cells_rows *rows;
-    const cells_status status = cells_list_query_separately(list, &queries, CELLS_ROWS_COUNTS, &rows);
+    const cells_status status =
+        cells_list_query_separately(list, &queries, CELLS_ROWS_COUNTS, &rows);
     cells_free(w->ctx, uploaded);
     if (status != CELLS_OK) {
         assert_fails(w->ctx, status, CELLS_ERROR_ARGUMENT, "beyond this rank's halo");
@@ -168,7 +170,8 @@ static void a_radius_wider_than_the_halo_is_refused(void **state)
     cells_queries own = {.size = sizeof own, .count = 1, .active = active};
     assert_ok(w.ctx, cells_list_query(list, &own, CELLS_ROWS_COUNTS));
     own.radii = cells_packed(radius, CELLS_F64, 1);
-    assert_fails(w.ctx, cells_list_query(list, &own, CELLS_ROWS_COUNTS), CELLS_ERROR_ARGUMENT, "query 0 reaches beyond");
+    assert_fails(w.ctx, cells_list_query(list, &own, CELLS_ROWS_COUNTS), CELLS_ERROR_ARGUMENT,
+                 "query 0 reaches beyond");
     const cells_rows *rows;
     assert_fails(w.ctx, cells_list_view(list, &rows), CELLS_ERROR_STALE, "no rows");
     cells_free(w.ctx, active);
@@ -225,10 +228,26 @@ static cells_status list_on_new_radii(world *w, double skin)
     return status;
 }
 
+/* Builds a list on the planned radii, and enqueues it on this rank's present ones. */
+static cells_status enqueue_on_new_radii(world *w)
+{
+    const cells_field radii = field_of(w, FIELD_RADIUS);
+    assert_ok(w->ctx, cells_halo_forward(w->domain, &radii, 1));
+    cells_list *list = build_list(w, (cells_list_options){0});
+    cells_particles planned = {.size = sizeof planned};
+    assert_ok(w->ctx, cells_domain_particles(w->domain, &planned));
+    planned.radii = radii;
+    assert_ok(w->ctx, cells_list_enqueue(list, &planned));
+    const cells_status status = cells_list_check(list);
+    cells_list_destroy(list);
+    return status;
+}
+
 static void radii_that_grow_into_the_skin_have_outgrown_the_halo(void **state)
 {
     world w = cube_world(*state, 2, 20, 5);
-    w.options = (cells_domain_options){.size = sizeof w.options, .skin = 1, .rule = CELLS_WITHIN_LARGER_RADIUS};
+    w.options = (cells_domain_options){
+        .size = sizeof w.options, .skin = 1, .rule = CELLS_WITHIN_LARGER_RADIUS};
     for (int k = 0; k < 2; k++) {
         set_position(&w, &w.all[k], (double[]){3, 3, 8.95 + 2.1 * k});
         w.all[k].radius = 1;
@@ -238,6 +257,7 @@ static void radii_that_grow_into_the_skin_have_outgrown_the_halo(void **state)
     w.all[0].radius = w.all[1].radius = 1.4;
     refresh_particles(&w);
     assert_true(answer_of(&w, cells_halo_outgrown));
+    assert_int_equal(enqueue_on_new_radii(&w), w.owned + w.ghosts ? CELLS_ERROR_STALE : CELLS_OK);
     assert_int_not_equal(list_on_new_radii(&w, 1), CELLS_OK);
     assert_ok(w.ctx, list_on_new_radii(&w, 0.5));
     assert_ok(w.ctx, make_halo(&w));
@@ -276,7 +296,8 @@ static void the_halo_tells_whether_an_entry_needs_its_shift(void **state)
         w.all[0].x[2] = -0.05;
         open_world(&w, 1);
         if (wraps)
-            assert_ok(w.ctx, cells_wrap(w.ctx, &w.box, field_of(&w, FIELD_POSITION), w.owned, NULL));
+            assert_ok(w.ctx,
+                      cells_wrap(w.ctx, &w.box, field_of(&w, FIELD_POSITION), w.owned, NULL));
         distribute(&w);
         cells_list *list = build_list(&w, (cells_list_options){0});
         const cells_rows *view;

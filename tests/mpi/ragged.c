@@ -1,4 +1,5 @@
-/* A labelled row's length and bytes follow from its particle's ID, so that any rank can check it. */
+/* A labelled row's length and bytes follow from its particle's ID, so that any rank can check it.
+ */
 #include "tests/mpi/world.h"
 
 #include <stdlib.h>

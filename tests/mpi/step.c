@@ -190,6 +190,11 @@ static void one_rank_can_remove_insert_and_ask_for_a_rebuild(void **state)
     assert_ok(w->ctx, step(&s));
     assert_true(s.state.rebuilt);
 
+    /* Growing loses the ghosts, though nothing is appended. */
+    assert_ok(w->ctx, cells_stepper_reserve(s.stepper, w->rank == 0 ? w->capacity + 1 : 0));
+    assert_ok(w->ctx, step(&s));
+    assert_true(s.state.rebuilt);
+
     /* Rank 0 removes its first particle, and then appends it again. */
     int32_t wanted[300];
     for (int i = 0; i < 300; i++)

@@ -1,5 +1,5 @@
-/* A C++ program steps a moving cubic lattice, in which every site has six neighbours. Its arrays are
- * vectors, and a lambda grows them. */
+/* A C++ program steps a moving cubic lattice, in which every site has six neighbours. Its arrays
+ * are vectors, and a lambda grows them. */
 #include <cells/step.h>
 
 #include <array>

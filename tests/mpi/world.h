@@ -55,8 +55,8 @@ typedef struct world {
  * domain. */
 world cube_world(cells_context *ctx, int64_t total, double side, uint64_t seed);
 
-/* Returns a world with any rule, in a box that may be tilted, open, flat or thinner than the halo, and
- * with particles that may be many boxes away. */
+/* Returns a world with any rule, in a box that may be tilted, open, flat or thinner than the halo,
+ * and with particles that may be many boxes away. */
 world random_world(cells_context *ctx, uint64_t *seed);
 
 /* Returns how many random worlds a test tries: `usual`, or a third of that on the slow guarded back
@@ -81,7 +81,8 @@ void refresh_particles(world *w);
 void jiggle(world *w, uint64_t *seed, double most);
 
 /* Returns the answer of one of the domain's two checks. */
-bool answer_of(const world *w, cells_status (*ask)(cells_domain *, const cells_particles *, bool *));
+bool answer_of(const world *w,
+               cells_status (*ask)(cells_domain *, const cells_particles *, bool *));
 
 void reserve_particles(world *w, int64_t count);
 cells_field field_of(const world *w, int which);

@@ -4,10 +4,12 @@
 
 #include <stdlib.h>
 
-static cells_status resize(cells_context *ctx, cells_ragged *ragged, const int32_t *lengths, int count)
+static cells_status resize(cells_context *ctx, cells_ragged *ragged, const int32_t *lengths,
+                           int count)
 {
     void *uploaded = to_backend(ctx, lengths, (size_t)count * sizeof *lengths);
-    const cells_status status = cells_ragged_resize(ragged, cells_packed(uploaded, CELLS_I32, 1), count);
+    const cells_status status =
+        cells_ragged_resize(ragged, cells_packed(uploaded, CELLS_I32, 1), count);
     cells_free(ctx, uploaded);
     return status;
 }
@@ -18,7 +20,8 @@ static void assert_holds(cells_context *ctx, const cells_ragged *ragged, const i
     cells_ragged_arrays arrays = {.size = sizeof arrays};
     assert_ok(ctx, cells_ragged_view(ragged, &arrays));
     assert_true(arrays.owned == count && arrays.ghosts == 0 && arrays.entries == offsets[count]);
-    const size_t offset_bytes = (size_t)(count + 1) * sizeof *offsets, bytes = 2 * (size_t)arrays.entries;
+    const size_t offset_bytes = (size_t)(count + 1) * sizeof *offsets,
+                 bytes = 2 * (size_t)arrays.entries;
     void *found_offsets = to_host(ctx, arrays.offsets, offset_bytes);
     void *found = to_host(ctx, arrays.values.data, bytes);
     assert_memory_equal(found_offsets, offsets, offset_bytes);
@@ -55,6 +58,7 @@ static void values_survive_resizing_reordering_and_failures(void **state)
 
 int test_ragged(void)
 {
-    const struct CMUnitTest tests[] = {context_test(values_survive_resizing_reordering_and_failures)};
+    const struct CMUnitTest tests[] = {
+        context_test(values_survive_resizing_reordering_and_failures)};
     return cmocka_run_group_tests_name("ragged", tests, NULL, NULL);
 }

@@ -85,7 +85,8 @@ CELLS_INLINE double cells_shift_along(const cells_box *box, const int32_t shift[
 
 CELLS_INLINE double cells_squared_length(const double d[3])
 {
-    return cells_plus(cells_plus(cells_product(d[0], d[0]), cells_product(d[1], d[1])), cells_product(d[2], d[2]));
+    return cells_plus(cells_plus(cells_product(d[0], d[0]), cells_product(d[1], d[1])),
+                      cells_product(d[2], d[2]));
 }
 
 /* Sets d = (to - from) + S H and returns its squared length. */
@@ -93,7 +94,8 @@ CELLS_INLINE double cells_displacement(const cells_box *box, const double from[3
                                        const double to[3], const int32_t shift[3], double d[3])
 {
     for (int axis = 0; axis < 3; axis++)
-        d[axis] = cells_plus(cells_minus(to[axis], from[axis]), cells_shift_along(box, shift, axis));
+        d[axis] =
+            cells_plus(cells_minus(to[axis], from[axis]), cells_shift_along(box, shift, axis));
     return cells_squared_length(d);
 }
 

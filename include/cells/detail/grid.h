@@ -16,7 +16,7 @@
 enum {
     /* This numbers the layout of the structs here, which are compiled into callers of the iterator.
      * A release that changes them raises it, and must go on serving the earlier layouts. */
-    CELLS_GRID_LAYOUT = 1,
+    CELLS_GRID_LAYOUT = 2,
     CELLS_FAN_OUT = 32, /* A leaf of the tree has so many points, and any other node children. */
     CELLS_MAX_LEVELS = 7,
     /* In fixed point, no side of the unit cell is longer than this, and no reach longer than a
@@ -106,7 +106,8 @@ typedef struct cells_grid {
     const cells_node *nodes;
     int32_t levels, level_starts[CELLS_MAX_LEVELS + 1];
 
-    /* The grid serves no centre past this along a periodic axis, however large `farthest` is. */
+    /* Layout 1 ends here. The grid serves no centre past this along a periodic axis, however large
+     * `farthest` is. */
     double farthest_wrapped;
 } cells_grid;
 
@@ -163,7 +164,8 @@ CELLS_INLINE cells_point cells_locate(const cells_grid_frame *frame, double x, d
     return cells_wrap_and_locate(frame, x, y, z, n);
 }
 
-/* Returns a radius or a cutoff in fixed point. Only a length of 0 gives 0, which reaches nothing. */
+/* Returns a radius or a cutoff in fixed point. Only a length of 0 gives 0, which reaches nothing.
+ */
 CELLS_INLINE float cells_fixed_point_length(const cells_grid_frame *frame, double length)
 {
     const double scaled = length * frame->scale;

@@ -106,11 +106,12 @@ CELLS_INLINE cells_range cells_whole_image(const cells_grid *grid, const cells_s
 {
     const int32_t(*steps)[3] = grid->frame.steps;
     const int32_t image_sign = z->image ? z->image : y->image ? y->image : x->image;
-    const cells_range range = {0,
-                         (int32_t)(grid->owned + grid->ghosts),
-                         {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
-                          z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
-                         image_sign};
+    const cells_range range = {
+        0,
+        (int32_t)(grid->owned + grid->ghosts),
+        {z->image * steps[2][0] + y->image * steps[1][0] + x->image * steps[0][0],
+         z->image * steps[2][1] + y->image * steps[1][1], z->image * steps[2][2]},
+        image_sign};
     return range;
 }
 

@@ -20,9 +20,9 @@ cells_status cells_cpu_make_keys(cells_context *ctx, const cells_make_keys_job *
     {
         MASK_TRAPS();
 #pragma omp for schedule(static) nowait
-        for (int64_t begin = 0; begin < job->count; begin += CELLS_KEY_BLOCK) {
+        for (int64_t begin = 0; begin < job->count; begin += CELLS_KEY_BATCH) {
             const int64_t left = job->count - begin;
-            simd.make_keys(job, begin, left < CELLS_KEY_BLOCK ? (int)left : CELLS_KEY_BLOCK,
+            simd.make_keys(job, begin, left < CELLS_KEY_BATCH ? (int)left : CELLS_KEY_BATCH,
                            bounds);
         }
     }

@@ -1,13 +1,14 @@
-/* Locates a block of points and makes their keys, in short loops, which the compiler vectorises. */
+/* This file locates a batch of points and makes their keys, in loops that the compiler vectorises.
+ */
 #include "kernels/common/binning.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd.h"
 
-typedef double block[CELLS_KEY_BLOCK];
+typedef double batch[CELLS_KEY_BATCH];
 
-/* Reads the usual case, positions alone, without a branch. Returns false if one may not be valid.
- */
-static bool read_positions(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+/* Reads points that have nothing but positions, without a branch. Returns false if a position may
+ * not be valid, which leaves the batch to the general loop. */
+static bool read_positions(const cells_make_keys_job *job, int64_t begin, int count, batch x[3],
                            double *bounds)
 {
     const cells_field positions = job->point_set.positions;
@@ -32,7 +33,7 @@ static bool read_positions(const cells_make_keys_job *job, int64_t begin, int co
     return true;
 }
 
-static void read_points(const cells_make_keys_job *job, int64_t begin, int count, block x[3],
+static void read_points(const cells_make_keys_job *job, int64_t begin, int count, batch x[3],
                         double *bounds)
 {
     if (cells_has_positions_alone(&job->point_set) && read_positions(job, begin, count, x, bounds))
@@ -45,8 +46,8 @@ static void read_points(const cells_make_keys_job *job, int64_t begin, int count
     }
 }
 
-static void rotate(const cells_grid_frame *frame, int count, block x[3], block along[3],
-                   double *bounds)
+static void rotate_and_bound(const cells_grid_frame *frame, int count, batch x[3], batch along[3],
+                             double *bounds)
 {
     for (int a = 0; a < 3; a++) {
         double high = bounds[CELLS_BOUND_HIGH + a], low = bounds[CELLS_BOUND_LOW + a];
@@ -61,11 +62,11 @@ static void rotate(const cells_grid_frame *frame, int count, block x[3], block a
     }
 }
 
-static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
-                       int32_t at[3][CELLS_KEY_BLOCK], uint64_t *keys)
+static void hilbert_keys(const cells_make_keys_job *job, int32_t first, int count,
+                         int32_t at[3][CELLS_KEY_BATCH], uint64_t *keys)
 {
     const int32_t bits = job->curve_bits, owned = (int32_t)job->owned;
-    uint32_t cell[3][CELLS_KEY_BLOCK];
+    uint32_t cell[3][CELLS_KEY_BATCH];
     for (int a = 0; a < 3; a++)
         for (int k = 0; k < count; k++)
             cell[a][k] = cells_curve_cell(job, at[a][k], a);
@@ -76,12 +77,12 @@ static void curve_keys(const cells_make_keys_job *job, int32_t first, int count,
         keys[k] = cells_curve_key(bits, first + k >= owned, cell[0][k], cell[1][k], cell[2][k]);
 }
 
-/* A block is read and written in bursts, so its memory is fetched between the steps before. */
-static void fetch(const void *array, size_t stride, int64_t begin, int count)
+/* A batch touches memory in bursts, so what comes next is prefetched between its loops. */
+static void prefetch_items(const void *array, size_t stride, int64_t begin, int count)
 {
     const int64_t step = stride > CELLS_LINE_BYTES ? (int64_t)stride : CELLS_LINE_BYTES;
     for (int64_t at = begin * (int64_t)stride; at < (begin + count) * (int64_t)stride; at += step)
-        cells_fetch(array, at);
+        cells_prefetch(array, at);
 }
 
 static void bin_one_by_one(const cells_make_keys_job *job, int32_t begin, int count, double *bounds)
@@ -106,25 +107,25 @@ void CELLS_SIMD_NAME(cells_make_keys)(const cells_make_keys_job *job, int64_t be
     }
     const cells_grid_frame frame = job->frame;
     const cells_field *positions = &job->point_set.positions;
-    block x[3], along[3];
+    batch x[3], along[3];
     read_points(job, begin, count, x, bounds);
-    fetch(positions->data, positions->stride, begin + count, count / 2);
-    rotate(&frame, count, x, along, bounds);
+    prefetch_items(positions->data, positions->stride, begin + count, count / 2);
+    rotate_and_bound(&frame, count, x, along, bounds);
     if (!job->keys)
         return;
 
-    fetch(job->state->memory.data, sizeof(cells_point), begin, count);
-    int32_t at[3][CELLS_KEY_BLOCK];
-    uint64_t keys[CELLS_KEY_BLOCK];
+    prefetch_items(job->state->memory.data, sizeof(cells_point), begin, count);
+    int32_t at[3][CELLS_KEY_BATCH];
+    uint64_t keys[CELLS_KEY_BATCH];
     const int32_t first = (int32_t)begin, owned = (int32_t)job->owned;
     for (int k = 0; k < count; k++) {
         const cells_point point = cells_locate(&frame, along[0][k], along[1][k], along[2][k]);
         for (int a = 0; a < 3; a++)
             at[a][k] = point.at[a];
     }
-    fetch(positions->data, positions->stride, begin + count + count / 2, count / 2);
+    prefetch_items(positions->data, positions->stride, begin + count + count / 2, count / 2);
     if (job->curve_bits)
-        curve_keys(job, first, count, at, keys);
+        hilbert_keys(job, first, count, at, keys);
     else
         for (int k = 0; k < count; k++)
             keys[k] = cells_cell_key(&frame, first + k >= owned, at[0][k], at[1][k], at[2][k]);

@@ -4,27 +4,27 @@
 
 #include "kernels/cpu/isa/x86.h"
 
-static inline floats fused(floats a, floats b, floats c)
+static inline floats fmadd(floats a, floats b, floats c)
 {
     return _mm256_fmadd_ps(a, b, c);
 }
 
-static inline floats larger(floats a, floats b)
+static inline floats max_floats(floats a, floats b)
 {
     return _mm256_max_ps(a, b);
 }
 
-static inline ints lesser(ints a, ints b)
+static inline ints min_ints(ints a, ints b)
 {
     return (ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
 }
 
-static inline ints greater(ints a, ints b)
+static inline ints max_ints(ints a, ints b)
 {
     return (ints)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
-static inline unsigned negative(floats a)
+static inline unsigned sign_mask(floats a)
 {
     return (unsigned)_mm256_movemask_ps(a);
 }
@@ -40,14 +40,14 @@ static inline unsigned negative(floats a)
 #define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
 static const uint64_t lanes_of[256] = {MASKS_64(0U), MASKS_64(64U), MASKS_64(128U), MASKS_64(192U)};
 
-static inline ints lanes_in(unsigned mask)
+static inline ints compressed_lanes(unsigned mask)
 {
     return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&lanes_of[mask]));
 }
 
-static inline ints packed(ints a, unsigned mask)
+static inline ints compress(ints a, unsigned mask)
 {
-    return (ints)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)lanes_in(mask));
+    return (ints)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)compressed_lanes(mask));
 }
 
 static inline point_lanes load_points(const cells_point *from)
@@ -66,7 +66,7 @@ static inline point_lanes load_points(const cells_point *from)
                          (ints)_mm256_unpackhi_epi64(zi0, zi1)};
 }
 
-static inline floats looked_up(const float table[2 * LANES], ints which)
+static inline floats table_lookup(const float table[2 * LANES], ints which)
 {
     return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_floats(table), (__m256i)which),
                             _mm256_permutevar8x32_ps(load_floats(table + LANES), (__m256i)which),

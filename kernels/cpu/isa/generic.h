@@ -4,14 +4,14 @@
 
 #include "kernels/cpu/isa/types.h"
 
-static inline ints packed(ints a, unsigned mask);
+static inline ints compress(ints a, unsigned mask);
 
-static inline ints lanes_in(unsigned mask)
+static inline ints compressed_lanes(unsigned mask)
 {
-    return packed(lane_numbers(), mask);
+    return compress(lane_numbers(), mask);
 }
 
-static inline floats looked_up(const float table[2 * LANES], ints which)
+static inline floats table_lookup(const float table[2 * LANES], ints which)
 {
     floats values = {0};
     for (int lane = 0; lane < LANES; lane++)
@@ -19,14 +19,14 @@ static inline floats looked_up(const float table[2 * LANES], ints which)
     return values;
 }
 
-static inline double4 lesser4(double4 a, double4 b)
+static inline double4 min_doubles(double4 a, double4 b)
 {
     for (int lane = 0; lane < 4; lane++)
         a[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
     return a;
 }
 
-static inline double4 larger4(double4 a, double4 b)
+static inline double4 max_doubles(double4 a, double4 b)
 {
     for (int lane = 0; lane < 4; lane++)
         a[lane] = a[lane] > b[lane] ? a[lane] : b[lane];

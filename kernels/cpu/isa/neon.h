@@ -6,22 +6,22 @@
 
 #include <arm_neon.h>
 
-static inline floats fused(floats a, floats b, floats c)
+static inline floats fmadd(floats a, floats b, floats c)
 {
     return vfmaq_f32(c, a, b);
 }
 
-static inline floats larger(floats a, floats b)
+static inline floats max_floats(floats a, floats b)
 {
     return vmaxnmq_f32(a, b);
 }
 
-static inline ints lesser(ints a, ints b)
+static inline ints min_ints(ints a, ints b)
 {
     return vminq_s32(a, b);
 }
 
-static inline ints greater(ints a, ints b)
+static inline ints max_ints(ints a, ints b)
 {
     return vmaxq_s32(a, b);
 }
@@ -40,7 +40,7 @@ static inline unsigned mask_of(step_signs signs)
     return vaddvq_u32((uint32x4_t)signs);
 }
 
-static inline unsigned negative(floats a)
+static inline unsigned sign_mask(floats a)
 {
     return mask_of(signs_from(0, a));
 }
@@ -50,7 +50,7 @@ static inline int population(unsigned mask)
     return __builtin_popcount(mask);
 }
 
-static inline ints packed(ints a, unsigned mask)
+static inline ints compress(ints a, unsigned mask)
 {
     enum { /* These are the numbers of each lane's four bytes. */
         L0 = 0x03020100,

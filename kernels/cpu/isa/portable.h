@@ -4,26 +4,26 @@
 
 #include "kernels/cpu/isa/generic.h"
 
-static inline floats fused(floats a, floats b, floats c)
+static inline floats fmadd(floats a, floats b, floats c)
 {
     return a * b + c;
 }
 
-static inline floats larger(floats a, floats b)
+static inline floats max_floats(floats a, floats b)
 {
     const ints first = a > b;
     return (floats)(((ints)a & first) | ((ints)b & ~first));
 }
 
-static inline ints lesser(ints a, ints b)
+static inline ints min_ints(ints a, ints b)
 {
     const ints first = a < b;
     return (a & first) | (b & ~first);
 }
 
-static inline ints greater(ints a, ints b)
+static inline ints max_ints(ints a, ints b)
 {
-    return a ^ b ^ lesser(a, b);
+    return a ^ b ^ min_ints(a, b);
 }
 
 typedef ints step_signs;
@@ -40,7 +40,7 @@ static inline unsigned mask_of(step_signs bits)
     return (unsigned)bits[0];
 }
 
-static inline unsigned negative(floats a)
+static inline unsigned sign_mask(floats a)
 {
     return mask_of(signs_from(0, a));
 }
@@ -68,7 +68,7 @@ static inline int population(unsigned mask)
 #define PICKS_4(m) PICKS(m), PICKS((m) + 1), PICKS((m) + 2), PICKS((m) + 3)
 static const ints picks[16][4] = {PICKS_4(0), PICKS_4(4), PICKS_4(8), PICKS_4(12)};
 
-static inline ints packed(ints a, unsigned mask)
+static inline ints compress(ints a, unsigned mask)
 {
     const ints *pick = picks[mask];
     return (a & pick[0]) | (__builtin_shufflevector(a, a, 1, 2, 3, 0) & pick[1]) |

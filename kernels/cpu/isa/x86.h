@@ -7,7 +7,7 @@
 
 #include <immintrin.h>
 
-static inline unsigned negative(floats a);
+static inline unsigned sign_mask(floats a);
 
 static inline int population(unsigned mask)
 {
@@ -18,7 +18,7 @@ typedef unsigned step_signs;
 
 static inline step_signs signs_from(int bit, floats a)
 {
-    return negative(a) << bit;
+    return sign_mask(a) << bit;
 }
 
 static inline unsigned mask_of(step_signs signs)
@@ -26,12 +26,12 @@ static inline unsigned mask_of(step_signs signs)
     return signs;
 }
 
-static inline double4 lesser4(double4 a, double4 b)
+static inline double4 min_doubles(double4 a, double4 b)
 {
     return _mm256_min_pd(a, b);
 }
 
-static inline double4 larger4(double4 a, double4 b)
+static inline double4 max_doubles(double4 a, double4 b)
 {
     return _mm256_max_pd(a, b);
 }

@@ -34,8 +34,8 @@ CELLS_SPECIALISED int32_t expand_row(const cells_candidates *candidates, int row
         for (int lane = 0; lane < CELLS_STEP; lane += LANES, first += LANES) {
             const unsigned mask = (unsigned)candidates->hits[step][row] >> lane & ALL_LANES;
             const int32_t *index = candidates->index + step * CELLS_STEP + lane;
-            store_ints(next,
-                       kind == NUMBERS ? first + lanes_in(mask) : packed(load_ints(index), mask));
+            store_ints(next, kind == NUMBERS ? first + compressed_lanes(mask)
+                                             : compress(load_ints(index), mask));
             next += population(mask);
         }
     }
@@ -183,7 +183,7 @@ CELLS_SPECIALISED void copy_array(const cells_search_job *job, const cells_tile 
         char *to = (char *)list + (size_t)offsets[points[k].index] * size;
         for (int64_t slot = rows->starts[k], end = rows->starts[k + 1]; slot < end;
              slot++, to += CELLS_TILE * size) {
-            cells_fetch(to, PREFETCHED_SLOTS * (int64_t)size);
+            cells_prefetch(to, PREFETCHED_SLOTS * (int64_t)size);
             cells_copy_or_zero(to, staged, (size_t)slot * size, size);
         }
     }

@@ -65,7 +65,7 @@ static void prefetch_exclusions(const cells_search_job *job, const cells_tile *t
     for (int32_t t = tile->begin; t < tile->end; t++) {
         const int64_t first = cells_centre_index(job, t) * (int64_t)exclusions->stride;
         for (int64_t at = 0; at < bytes; at += CELLS_LINE_BYTES)
-            cells_fetch(exclusions->data, first + at);
+            cells_prefetch(exclusions->data, first + at);
     }
 }
 
@@ -123,7 +123,7 @@ static void clear_marked(const cells_searcher *searcher)
         const uint32_t *excluded = searcher->excluded + step * CELLS_STEP;
         unsigned marked = 0;
         for (int lane = 0; lane < CELLS_STEP; lane += LANES)
-            marked |= negative((floats)(load_ints(excluded + lane) != 0)) << lane;
+            marked |= sign_mask((floats)(load_ints(excluded + lane) != 0)) << lane;
         half_tile words[2];
         memcpy(words, hits[step], sizeof words);
         for (; marked; marked &= marked - 1) {
@@ -169,7 +169,7 @@ static void clear_active(const cells_search_job *job, const cells_tile *tile,
         ints inside = ~(ints){0};
         for (int a = 0; a < 3; a++)
             inside &= magnitude(load_floats(candidates.at[a] + first)) <= tile->half[a];
-        for (unsigned lanes = negative((floats)inside); lanes; lanes &= lanes - 1) {
+        for (unsigned lanes = sign_mask((floats)inside); lanes; lanes &= lanes - 1) {
             const int32_t c = first + __builtin_ctz(lanes);
             enter(table, bits, entered++, c, candidates.index[c]);
         }

@@ -26,7 +26,7 @@ typedef struct gather_state {
 /* This is cells_reach for a vector of other radii. */
 static inline floats reach_lanes(const cells_grid *grid, float own, floats other)
 {
-    return larger(fused(all(grid->add_other), other, all(own)), grid->other_alone * other) +
+    return max_floats(fmadd(all(grid->add_other), other, all(own)), grid->other_alone * other) +
            grid->base;
 }
 
@@ -48,21 +48,21 @@ CELLS_SPECIALISED void filter_segments(gather_state *g, bool tree)
             radius = load_floats(grid->radii + t);
             const floats reach = reach_lanes(grid, tile->search_box.radius, radius);
             outer =
-                reach + fused(all(grid->frame.relative_error), reach, all(tile->absolute_error));
+                reach + fmadd(all(grid->frame.relative_error), reach, all(tile->absolute_error));
         }
         floats excess = -outer * outer;
         for (int a = 0; a < 3; a++) {
             at[a] = as_floats(wrapping_sum(point.at[a], g->offsets[a][s]));
-            const floats gap = larger(magnitude(at[a]) - half[a], all(0));
-            excess = fused(gap, gap, excess);
+            const floats gap = max_floats(magnitude(at[a]) - half[a], all(0));
+            excess = fmadd(gap, gap, excess);
         }
-        const unsigned mask = negative(excess) & ((1U << cells_min(g->ends[s] - t, LANES)) - 1);
+        const unsigned mask = sign_mask(excess) & ((1U << cells_min(g->ends[s] - t, LANES)) - 1);
         const int64_t c = found < capacity ? found : capacity;
         for (int a = 0; a < 3; a++)
-            store_ints(to.at[a] + c, packed((ints)at[a], mask));
-        store_ints(to.index + c, packed(point.index, mask));
+            store_ints(to.at[a] + c, compress((ints)at[a], mask));
+        store_ints(to.index + c, compress(point.index, mask));
         if (tree)
-            store_ints(to.w + c, packed((ints)radius, mask));
+            store_ints(to.w + c, compress((ints)radius, mask));
         found += population(mask);
     }
     g->found = found, g->queued = 0;
@@ -124,17 +124,17 @@ static uint32_t nodes_in_reach(const cells_grid *grid, const cells_search_box *b
         const point_lanes back = load_points((const cells_point *)(nodes + n + LANES / 2));
         const floats reach = reach_lanes(grid, box->radius, (floats)evens(front.index, back.index));
         const floats beyond =
-            fused(all(grid->frame.relative_error), reach, reach + grid->frame.absolute_error);
+            fmadd(all(grid->frame.relative_error), reach, reach + grid->frame.absolute_error);
         floats excess = -beyond * beyond;
         for (int a = 0; a < 3; a++) {
             const ints above =
                 wrapping_sum(evens(front.at[a], back.at[a]), offset[a] - box->high[a]);
             const ints below =
                 wrapping_sum(~odds(front.at[a], back.at[a]), box->low[a] - offset[a] + 1);
-            const floats gap = larger(larger(as_floats(above), as_floats(below)), all(0));
-            excess = fused(gap, gap, excess);
+            const floats gap = max_floats(max_floats(as_floats(above), as_floats(below)), all(0));
+            excess = fmadd(gap, gap, excess);
         }
-        in_reach |= (negative(excess) & negative(all(0) - reach)) << n;
+        in_reach |= (sign_mask(excess) & sign_mask(all(0) - reach)) << n;
     }
     return in_reach & ~0U >> (CELLS_FAN_OUT - count);
 }
@@ -153,7 +153,8 @@ static void gather_nodes(gather_state *g, const cells_range *range, int32_t leve
         const int32_t below = (first + __builtin_ctz(nodes)) * CELLS_FAN_OUT;
         if (level == 0)
             queue_part(g, range, below, below + CELLS_FAN_OUT);
-        else if (below + CELLS_FAN_OUT > range->begin >> 5 * level && below <= range->end >> 5 * level)
+        else if (below + CELLS_FAN_OUT > range->begin >> 5 * level &&
+                 below <= range->end >> 5 * level)
             gather_nodes(g, range, level - 1, below);
     }
 }
@@ -162,8 +163,8 @@ static void gather_nodes(gather_state *g, const cells_range *range, int32_t leve
 CELLS_SPECIALISED void prefetch_around(const cells_point *points, const cells_range *range)
 {
     for (int at = 0; at < CELLS_TILE * (int)sizeof *points; at += CELLS_LINE_BYTES) {
-        cells_fetch(points + range->begin, -CELLS_LINE_BYTES - at);
-        cells_fetch(points + range->end, at);
+        cells_prefetch(points + range->begin, -CELLS_LINE_BYTES - at);
+        cells_prefetch(points + range->end, at);
     }
 }
 
@@ -229,7 +230,7 @@ static void hide_passive(const cells_grid *grid, const cells_candidates *candida
     const int32_t owned = (int32_t)grid->owned;
     for (int32_t first = 0; first < candidates->count; first += LANES) {
         const int lanes = cells_min(candidates->count - first, LANES);
-        unsigned ghosts = negative((floats)(load_ints(candidates->index + first) >= owned));
+        unsigned ghosts = sign_mask((floats)(load_ints(candidates->index + first) >= owned));
         for (ghosts &= (1U << lanes) - 1; ghosts; ghosts &= ghosts - 1) {
             const int32_t c = first + __builtin_ctz(ghosts);
             const float choices[2] = {candidates->at[0][c], FAR_AWAY};
@@ -255,7 +256,7 @@ static void pad_candidates(const cells_grid *grid, cells_candidates *candidates)
     for (int32_t c = 0; c < end; c += LANES) {
         const floats x = load_floats(to.at[0] + c), y = load_floats(to.at[1] + c);
         const floats z = load_floats(to.at[2] + c);
-        store_floats(to.w + c, 0.5F * fused(x, x, fused(y, y, z * z)));
+        store_floats(to.w + c, 0.5F * fmadd(x, x, fmadd(y, y, z * z)));
     }
 }
 

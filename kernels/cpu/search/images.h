@@ -43,7 +43,7 @@ CELLS_SPECIALISED void read_positions_from(cells_field field, const int32_t *ind
         cells_position_at(&field, index[k], x);
         const double4 position = {x[0], x[1], x[2], 0};
         store_double4(to[k], position);
-        low = lesser4(low, position), high = larger4(high, position);
+        low = min_doubles(low, position), high = max_doubles(high, position);
     }
     bounds->low = low, bounds->high = high;
 }

@@ -54,12 +54,12 @@ static void set_own_terms(const cells_search_job *job, const cells_tile *tile, f
         floats own = all(-squared_reach);
         for (int a = 0; a < 3; a++) {
             const floats at = load_floats(rows->centres.at[a] + row);
-            own = fused(at, at, own);
+            own = fmadd(at, at, own);
         }
         own *= 0.5F;
         if (cells_is_tree(grid)) {
             const floats reach = load_floats(job->radii + tile->begin + row) + grid->base;
-            own = reach + fused(all(grid->frame.relative_error), reach, all(tile->absolute_error));
+            own = reach + fmadd(all(grid->frame.relative_error), reach, all(tile->absolute_error));
         }
         store_floats(rows->own + row, own);
     }
@@ -80,26 +80,26 @@ CELLS_SPECIALISED floats excess_at(const distance_test *test, const row_terms *r
     if (tree) {
         const floats dx = x - q[0], dy = y - q[1], dz = z - q[2];
         const floats outer = types ? w
-                                   : larger(fused(all(test->add_other), w, own),
-                                            fused(all(test->other_alone), w, all(test->base)));
-        const floats excess = fused(-outer, outer, fused(dx, dx, fused(dy, dy, dz * dz)));
+                                   : max_floats(fmadd(all(test->add_other), w, own),
+                                                fmadd(all(test->other_alone), w, all(test->base)));
+        const floats excess = fmadd(-outer, outer, fmadd(dx, dx, fmadd(dy, dy, dz * dz)));
         const floats margins =
-            fused(all(4 * test->relative_error), outer, all(4 * test->absolute_error));
-        *closest |= (ints)excess & ~(ints)fused(outer, margins, excess);
+            fmadd(all(4 * test->relative_error), outer, all(4 * test->absolute_error));
+        *closest |= (ints)excess & ~(ints)fmadd(outer, margins, excess);
         return excess;
     }
     /* This is half of the squared distance less the squared reach. */
-    const floats excess = fused(-q[2], z, fused(-q[1], y, fused(-q[0], x, w + own)));
+    const floats excess = fmadd(-q[2], z, fmadd(-q[1], y, fmadd(-q[0], x, w + own)));
     /* Read as integers, the negative floats that are nearest to zero are the least. */
-    *closest = lesser(*closest, (ints)excess);
+    *closest = min_ints(*closest, (ints)excess);
     return excess;
 }
 
 /* Returns the lanes that have had a hit within the error of floats from the cutoff. */
 CELLS_SPECIALISED unsigned uncertain_lanes(const distance_test *test, ints closest, bool tree)
 {
-    const unsigned signs = negative((floats)closest);
-    return tree ? signs : signs & ~negative((floats)closest + test->band);
+    const unsigned signs = sign_mask((floats)closest);
+    return tree ? signs : signs & ~sign_mask((floats)closest + test->band);
 }
 
 /* Sets the bit of every candidate that may be in reach of a block of rows. Returns whether one of

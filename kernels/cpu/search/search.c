@@ -170,10 +170,13 @@ static void search_with_others(shared_state *s, cells_searcher *searcher)
     write_chunk(s, searcher, &sum, waiting);
 }
 
+/* Each thread has room for the largest tile, so fewer threads search where memory is short. */
 static cells_status search_all(cells_context *ctx, shared_state *s, int threads)
 {
     const cells_search_job *job = s->job;
     const size_t bytes = searcher_bytes(job, s->sizes);
+    while (threads > 1 && cells_reserve(ctx, job->scratch, (size_t)threads * bytes) != CELLS_OK)
+        threads /= 2;
     TRY(cells_reserve(ctx, job->scratch, (size_t)threads * bytes));
     int64_t needed = 0, longest = 0;
     s->next_chunk = 0, s->entries = 0, s->over_limit = false;

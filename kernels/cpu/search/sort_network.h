@@ -13,9 +13,9 @@
 #define PARTNER(l, x) (((l) ^ (x)) % LANES)
 #define KEPT(l, x) ((l) + ((l) > PARTNER(l, x)) * LANES)
 #define PARTNERS(v, x) __builtin_shufflevector(v, v, EACH_LANE(PARTNER, x))
-#define COMPARE_LANES(v, x)                                                                       \
-    ((x) < LANES ? __builtin_shufflevector(lesser(v, PARTNERS(v, x)), greater(v, PARTNERS(v, x)), \
-                                           EACH_LANE(KEPT, x))                                    \
+#define COMPARE_LANES(v, x)                                                                 \
+    ((x) < LANES ? __builtin_shufflevector(min_ints(v, PARTNERS(v, x)),                     \
+                                           max_ints(v, PARTNERS(v, x)), EACH_LANE(KEPT, x)) \
                  : (v))
 
 /* Sorts each bitonic sequence of `length` lanes. */
@@ -46,16 +46,16 @@ static void sort_vectors(int32_t *words, int64_t count)
         for (int64_t k = half; k < count; k = (k + 1) | half) {
             int32_t *low = words + (k ^ (2 * half - 1)) * LANES, *high = words + k * LANES;
             const ints a = load_ints(low), b = load_ints(high), mirrored = PARTNERS(b, LANES - 1);
-            const ints upper = greater(a, mirrored);
-            store_ints(low, lesser(a, mirrored));
+            const ints upper = max_ints(a, mirrored);
+            store_ints(low, min_ints(a, mirrored));
             store_ints(high, PARTNERS(upper, LANES - 1));
         }
         for (int64_t gap = half / 2; gap > 0; gap /= 2)
             for (int64_t k = gap; k < count; k = (k + 1) | gap) {
                 int32_t *low = words + (k - gap) * LANES, *high = words + k * LANES;
                 const ints a = load_ints(low), b = load_ints(high);
-                store_ints(low, lesser(a, b));
-                store_ints(high, greater(a, b));
+                store_ints(low, min_ints(a, b));
+                store_ints(high, max_ints(a, b));
             }
         for (int64_t k = 0; k < count; k++)
             store_ints(words + k * LANES, merge_lanes(load_ints(words + k * LANES), LANES));
@@ -112,7 +112,7 @@ static bool order_by_id(const cells_search_job *job, const cells_searcher *searc
         ties |= ((own ^ next) >> number_bits == 0) & (lane_numbers() + k < count - 1);
         store_ints(words + k, own & ((1 << number_bits) - 1));
     }
-    return !negative((floats)ties) || finish_order(searcher->keys, count, words);
+    return !sign_mask((floats)ties) || finish_order(searcher->keys, count, words);
 }
 
 #endif

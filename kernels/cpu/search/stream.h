@@ -37,7 +37,7 @@ static inline void cells_copy_out(char *to, const void *from, size_t bytes, bool
 #ifdef __x86_64__
     if (stream && bytes >= 2 * (size_t)CELLS_LINE_BYTES) {
         /* The parts of lines at both ends go through the cache. */
-        cells_fetch(to, (int64_t)bytes);
+        cells_prefetch(to, (int64_t)bytes);
         done = -(uintptr_t)to % CELLS_LINE_BYTES;
         cells_copy_or_zero(to, from, 0, done);
         for (; done + CELLS_LINE_BYTES <= bytes; done += CELLS_LINE_BYTES)

@@ -43,7 +43,8 @@ static cells_tile first_tile(const cells_search_job *job, int32_t begin, int32_t
     cells_tile tile = {.begin = begin, .end = begin + cells_min(end - begin, CELLS_TILE)};
     if (job->blocks.numbers || cells_is_tree(&job->grid))
         for (int32_t t = begin + 1; t < tile.end; t++)
-            if (!cells_same_block(job, begin, t) || cells_is_piled(job, begin) != cells_is_piled(job, t))
+            if (!cells_same_block(job, begin, t) ||
+                cells_is_piled(job, begin) != cells_is_piled(job, t))
                 tile.end = t;
     cells_point corners[2];
     bound_tile(job, &tile, corners);

@@ -13,7 +13,7 @@
 static void prefetch_field(const cells_field *field, const cells_candidates *candidates, int every)
 {
     for (int32_t c = 0; c < candidates->count; c += every)
-        cells_fetch(field->data, candidates->index[c] * (int64_t)field->stride);
+        cells_prefetch(field->data, candidates->index[c] * (int64_t)field->stride);
 }
 
 /* Prefetches what follows the distance tests, which hide the wait for it. */
@@ -22,8 +22,8 @@ static void prefetch_tile(const cells_search_job *job, const cells_tile *tile,
 {
     for (int32_t t = tile->begin; t < tile->end; t++) {
         const int64_t k = job->points[t].index;
-        cells_fetch(job->rows.counts, k * (int64_t)sizeof *job->rows.counts);
-        cells_fetch(job->rows.offsets, k * (int64_t)sizeof *job->rows.offsets);
+        cells_prefetch(job->rows.counts, k * (int64_t)sizeof *job->rows.counts);
+        cells_prefetch(job->rows.offsets, k * (int64_t)sizeof *job->rows.offsets);
     }
     /* If the particles are stored in about cell order, several candidates share each line. */
     const int64_t span = (int64_t)job->points[tile->end - 1].index - job->points[tile->begin].index;

@@ -31,7 +31,7 @@ static void look_up_squares(const cells_search_job *job, const int32_t *types, i
     float table[2 * LANES] = {0};
     memcpy(table, row, (size_t)type_count * sizeof *table);
     for (int32_t c = 0; c < count; c += LANES)
-        store_floats(squares + c, looked_up(table, load_ints(types + c)));
+        store_floats(squares + c, table_lookup(table, load_ints(types + c)));
 }
 
 /* Makes the array for the rows of one type. In a tree it holds each pair's reach with its margin.
@@ -54,7 +54,7 @@ static void make_type_array(const cells_search_job *job, const cells_tile *tile,
     const float *w = searcher->candidates.w;
     const floats scale = all((float)(-0.5 * largest * largest));
     for (int32_t c = 0; c < count; c += LANES)
-        store_floats(array + c, fused(scale, load_floats(array + c), load_floats(w + c)));
+        store_floats(array + c, fmadd(scale, load_floats(array + c), load_floats(w + c)));
 }
 
 /* Points each row of the tile, and each one past its end, at the array of its type. */
@@ -73,7 +73,7 @@ static void make_type_arrays(const cells_search_job *job, const cells_tile *tile
         make_type_array(job, tile, searcher, type, array);
         uint32_t rows = 0;
         for (int row = 0; row < CELLS_TILE; row += LANES)
-            rows |= negative((floats)(load_ints(types + row) == type)) << row;
+            rows |= sign_mask((floats)(load_ints(types + row) == type)) << row;
         for (left &= ~rows; rows; rows &= rows - 1)
             of_row[__builtin_ctz(rows)] = array;
     }

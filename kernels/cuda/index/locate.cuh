@@ -64,7 +64,7 @@ static inline bool is_plain(const cells_make_keys_job &job)
 {
     const cells_point_set &set = job.point_set;
     return !set.active && !set.images && !set.radii.data && !job.curve_bits && job.key_bytes == 4 &&
- !cells_is_stretched(&job);
+           !cells_is_stretched(&job);
 }
 
 /* Returns that one of a kernel's three instances which suits the job. */
