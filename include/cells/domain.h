@@ -23,7 +23,7 @@
  *  - Of a cells_particles, the domain reads `owned`, `box`, `positions` and, if its rule uses them,
  *    `radii`. The box and the types of these fields are the same on all ranks, also on one that
  *    owns nothing. The box may change from call to call. Positions are never changed. Wrap them
- * before they migrate, or else add each entry's shift: see cells_halo_needs_shifts.
+ *    before they migrate, or else add each entry's shift: see cells_halo_needs_shifts.
  *  - `fields` is a host array. Its types, components and `is_position` are the same on all ranks,
  *    and no two of its fields overlap, unless one is a member of the other: a struct may travel
  *    as one CELLS_BYTE field, with its position named beside it. */

@@ -173,8 +173,10 @@ static cells_status find_labelled_box(const cells_text *text, cells_frame_info *
         *found = is_plausible(n, count) && make_box(n, count, &info->box);
         info->box_assumed |= count > 0 || (k == 0 && count == 0);
         if (k == 0 && !*found && count >= 6)
-            return FAIL_AT_LINE(text, "the numbers after `Lattice` are neither lengths and angles "
-                                      "nor three vectors" CELLS_GIVE_THE_BOX);
+            return FAIL_AT_LINE(text,
+                                "the numbers after `%s` are neither lengths and angles "
+                                "nor three vectors" CELLS_GIVE_THE_BOX,
+                                labels[k]);
     }
     return CELLS_OK;
 }

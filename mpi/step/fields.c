@@ -1,6 +1,7 @@
 #include "mpi/step/fields.h"
 #include "mpi/comm/scratch.h"
 #include "src/args/overlap.h"
+#include "src/topology/ragged.h"
 
 #include <inttypes.h>
 

@@ -2,6 +2,7 @@
  * folder. The expected values come from the formulas in that release's tests/io/sample.c. */
 #include "tests/io/sample.h" /* This is the release's copy. */
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -11,6 +12,15 @@ enum {
 static int64_t particles_at(int64_t step)
 {
     return step < 10 ? 20 : 10 + step;
+}
+
+static void on_first_rank(const char *command)
+{
+    wait_for_all();
+    /* NOLINTNEXTLINE(cert-env33-c, bugprone-command-processor): The commands are constants. */
+    const int status = world.rank == 0 ? system(command) : 0;
+    assert_int_equal(status, 0);
+    wait_for_all();
 }
 
 static void expect_frames(cells_context *ctx, const char *path, int64_t first_step, int64_t count)
@@ -47,10 +57,11 @@ static void a_single_frame_opens_whole_and_can_be_continued(void **state)
 
 static void an_index_renamed_alone_passes_over_a_stale_folder_of_its_new_name(void **state)
 {
-    shell("mv run.h5 final.h5 && mkdir final.h5.frames && "
-          "for name in $(ls run.h5.frames); do cp checkpoint.h5 final.h5.frames/$name; done");
+    on_first_rank(
+        "mv run.h5 final.h5 && mkdir final.h5.frames && "
+        "for name in $(ls run.h5.frames); do cp checkpoint.h5 final.h5.frames/$name; done");
     expect_frames(*state, "final.h5", 0, FRAMES);
-    shell("mv final.h5 run.h5 && rm -r final.h5.frames");
+    on_first_rank("mv final.h5 run.h5 && rm -r final.h5.frames");
 }
 
 static void a_trajectory_opens_whole_and_can_be_continued(void **state)
@@ -66,7 +77,7 @@ int main(int argc, char **argv)
     start_team(strcmp(argv[1], "ranks") == 0);
     const struct CMUnitTest tests[] = {
         context_test(a_single_frame_opens_whole_and_can_be_continued),
-                context_test(an_index_renamed_alone_passes_over_a_stale_folder_of_its_new_name),
+        context_test(an_index_renamed_alone_passes_over_a_stale_folder_of_its_new_name),
         context_test(a_trajectory_opens_whole_and_can_be_continued)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     finish_team();
