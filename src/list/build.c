@@ -4,6 +4,7 @@
 #include "src/geometry/rules.h"
 #include "src/list/list.h"
 #include "src/list/size_estimate.h"
+#include "src/list/split.h"
 
 static cells_search own_search(cells_list *list)
 {

@@ -1,11 +1,12 @@
-/* The list handle. Only list.c, build.c, query.c and split.c see the whole; each part frees itself.
- */
+/* This is the list's handle. Only list.c, build.c, query.c and split.c see the whole of it, and
+ * each member frees itself. */
 #ifndef CELLS_SRC_LIST_LIST_H
 #define CELLS_SRC_LIST_LIST_H
 
 #include "src/list/copies.h"
+#include "src/list/parts.h"
+#include "src/list/search.h"
 #include "src/list/special.h"
-#include "src/list/split.h"
 
 typedef enum cells_list_state {
     CELLS_LIST_EMPTY,    /* It has no index: it is new, was ordered, or its build has failed. */

@@ -5,18 +5,8 @@
 #ifndef CELLS_SRC_LIST_SPLIT_H
 #define CELLS_SRC_LIST_SPLIT_H
 
+#include "src/list/parts.h"
 #include "src/list/search.h"
-
-/* All zero is a list that has never been split. */
-typedef struct cells_list_parts {
-    bool in_use; /* The last build was split. */
-    cells_list *lists[CELLS_PARTS];
-    int64_t owned[CELLS_PARTS], counts[CELLS_PARTS];
-    cells_buffer memory, copies, cross_memory;
-    int32_t *members; /* It has the small particles' indices, and then the large ones'. */
-    uint64_t *first_cross;
-    int64_t cross_capacity;
-} cells_list_parts;
 
 /* Enqueues, after the binning, the test that halts a build whose small particles are crowded. It
  * does nothing unless the radii differ enough for that. */
@@ -32,10 +22,5 @@ cells_status cells_build_split(cells_context *ctx, const cells_search *search,
 /* Repeats that without waiting or allocating. Each particle stays in its part. */
 cells_status cells_enqueue_split(cells_context *ctx, const cells_search *search,
                                  cells_list_parts *split);
-
-/* Returns the bytes that the split holds in the back end's memory. */
-size_t cells_split_bytes(const cells_list_parts *split);
-
-void cells_split_free(cells_context *ctx, cells_list_parts *split);
 
 #endif

@@ -151,7 +151,8 @@ static void xdmf_survives_equal_times_and_colons(void **state)
     }
     char text[20000] = "";
     FILE *file = fopen("12:00.h5.xdmf", "r");
-    assert_true(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    const size_t length = file ? fread(text, 1, sizeof text - 1, file) : 0;
+    assert_true(file && fclose(file) == 0 && length > 0);
     assert_true(strstr(text, "<Time Value=\"5\"") && strstr(text, "<Time Value=\"6\""));
     assert_int_equal(occurrences(text, ">FILE:12:00.h5.frames/"), occurrences(text, "\"HDF\""));
     assert_int_equal(occurrences(text, ".h5:/parameters/cells/xdmf/a%3Ab<"), 2);

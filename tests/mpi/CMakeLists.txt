@@ -12,7 +12,7 @@ cells_add_test(sheared_liquid BACKENDS cpu cuda RANKS 1 4 COMMAND test_domain sh
 cells_add_test(balance BACKENDS cpu RANKS 16 COMMAND test_domain balance)
 cells_add_test(costs BACKENDS cpu RANKS 8 27 64 COMMAND test_domain costs)
 cells_add_test(halo BACKENDS cpu RANKS 40 COMMAND test_domain halo) # more peers than a word has bits
-set_property(TEST costs.cpu.np64 halo.cpu.np40 APPEND PROPERTY LABELS slow)
+set_property(TEST domain.cpu.np7 costs.cpu.np64 halo.cpu.np40 APPEND PROPERTY LABELS slow)
 
 include(CheckLanguage)
 check_language(CXX)

@@ -211,7 +211,7 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
     const int32_t *starts = grid->level_starts;
     int32_t level = walk->level, node = walk->node;
     while (level < grid->levels) {
-        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no level is negative */
+        /* NOLINTBEGIN(clang-analyzer-security.ArrayBound): A level is below CELLS_MAX_LEVELS. */
         const cells_node *bounds = &grid->nodes[starts[level] + node];
         const bool in_reach =
             cells_node_in_reach(grid, &walk->search_box, bounds, walk->range.offset);
@@ -223,6 +223,8 @@ CELLS_INLINE bool cells_next_leaf(const cells_grid *grid, cells_walk *walk)
         while (level < grid->levels &&
                ((node + 1) % CELLS_FAN_OUT == 0 || starts[level] + node + 1 == starts[level + 1]))
             level++, node /= CELLS_FAN_OUT;
+        /* NOLINTEND(clang-analyzer-security.ArrayBound) */
+
         node++;
         if (in_reach) {
             walk->level = level, walk->node = node;
