@@ -31,7 +31,7 @@ cells_status reserve_lists(cells_context *ctx, const cells_build_index_job *job,
         TRY(cells_fill(ctx, memory->data, 0, memory->bytes));
     }
     lists->counts = static_cast<int32_t *>(memory->data);
-        const size_t words = memory->bytes / sizeof(int32_t);
+    const size_t words = memory->bytes / sizeof(int32_t);
     lists->heads = lists->counts + words / 2;
     return CELLS_OK;
 }
