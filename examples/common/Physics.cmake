@@ -1,15 +1,16 @@
 # example_add_physics(program source REALS float double [ISAS avx2 avx512] [FUSE])
 #
 # Compiles the source for each real: portably, for each of the ISAS on x86-64, and with nvcc. See
-# physics.h. Only with FUSE may the CPU's compiler fuse operations, which changes the bits.
+# physics.h. Fused operations change the bits, so a CPU has them only with FUSE, or with AVX-512,
+# whose bits differ anyway.
 option(CELLS_PROGRAMS_SIMD "Compile the programs' physics for AVX2 and AVX-512 too" ON)
 
 function(example_add_physics program source)
   cmake_parse_arguments(PARSE_ARGV 2 arg FUSE "" "REALS;ISAS")
   set(flags_portable -fno-trapping-math -ffp-contract=$<IF:$<BOOL:${arg_FUSE}>,fast,off>)
   set(flags_avx2 ${flags_portable} -mavx2 -mfma)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl
-                   -mprefer-vector-width=512)
+  set(flags_avx512 -fno-trapping-math -ffp-contract=fast -mavx2 -mfma -mavx512f -mavx512dq
+                   -mavx512bw -mavx512vl -mprefer-vector-width=512)
   set(type_float CELLS_F32)
   set(type_double CELLS_F64)
   set(variants portable)

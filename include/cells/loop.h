@@ -37,8 +37,8 @@
 #define CELLS_LOOP_INLINE static inline
 #endif
 
-/** The most reals in CELLS_LOOP_FIELDS, in CELLS_LOOP_SUMS with CELLS_LOOP_MAXIMA, and in
- *  CELLS_LOOP_TOTALS. */
+/** The most reals in CELLS_LOOP_FIELDS, in CELLS_LOOP_SUMS with CELLS_LOOP_MAXIMA, in
+ *  CELLS_LOOP_TOTALS, and in CELLS_LOOP_PARAMETERS with CELLS_LOOP_LOCALS. */
 #define CELLS_LOOP_MOST_REALS 32
 
 /** One run of a pair loop. Its fields have the loop's real type, and cover the ghosts too. The run

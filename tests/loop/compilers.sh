@@ -13,7 +13,9 @@ if [[ $compiler == *++ ]]; then common+=(-x c++ -std=c++11); else common+=(-std=
 sets=(-O0 -O2 "-O3 -march=native -fno-math-errno -ffp-contract=fast" "-Ofast -march=native")
 ! grep -qw avx512dq /proc/cpuinfo || sets+=("-O3 -mavx2 -mfma")
 
+weights=0 # Each set looks up another number of reals.
 for flags in "${sets[@]}"; do
+    flags+=" -DNARROW_WEIGHTS=$((++weights)) -DWIDE_WEIGHTS=$(((weights + 1) % 4))"
     echo "$compiler $flags"
     read -ra words <<<"$flags"
     "$compiler" "${common[@]}" "${words[@]}" -DPROBE=probe_plain "$root/tests/loop/probe.c" -c \

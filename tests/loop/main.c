@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static probe *run_probe;
+static probe *chosen_probe;
 
 /* A trial is a list, and the particles as they are some time after its build. */
 typedef struct trial {
@@ -166,20 +166,37 @@ static void *zeros(cells_context *ctx, size_t bytes)
     return memory;
 }
 
+/* Gives the probe its table, in memory that ends with it. */
+static cells_status run_probe(cells_context *ctx, const cells_loop *loop, probe_constants constants)
+{
+    float narrow[PROBE_TABLE];
+    double wide[PROBE_TABLE];
+    for (int k = 0; k < PROBE_TABLE; k++)
+        wide[k] = narrow[k] = (float)k;
+    void *table = loop->positions.type == CELLS_F32 ? to_backend(ctx, narrow, sizeof narrow)
+                                                    : to_backend(ctx, wide, sizeof wide);
+    constants.table = table;
+    const cells_status status = chosen_probe(loop, &constants);
+    if (status == CELLS_OK)
+        assert_ok(ctx, cells_synchronize(ctx));
+    cells_free(ctx, table);
+    return status;
+}
+
 /* Runs the rows at once, or in two parts. A list without shifts may refuse a thin box. */
 static bool run_rows(const trial *t, cells_loop loop, const probe_constants *constants,
                      uint64_t *seed)
 {
     const cells_rows *rows;
     if (t->s->options.layout == CELLS_ROWS_NONE && !loop.active) {
-        assert_ok(t->ctx, run_probe(&loop, constants));
+        assert_ok(t->ctx, run_probe(t->ctx, &loop, *constants));
         return true;
     }
     assert_ok(t->ctx, cells_list_view(t->list, &rows));
     const int64_t cut = random_below(seed, rows->count + 1);
     if (one_in(seed, 2))
         loop.order = rows->order, loop.count = cut;
-    const cells_status status = run_probe(&loop, constants);
+    const cells_status status = run_probe(t->ctx, &loop, *constants);
     if (status != CELLS_OK && !t->s->options.shifts) {
         assert_fails(t->ctx, status, CELLS_ERROR_ARGUMENT, "cannot tell a pair's image");
         return false;
@@ -188,7 +205,29 @@ static bool run_rows(const trial *t, cells_loop loop, const probe_constants *con
     if (!loop.order)
         return true;
     loop.order += cut, loop.count = rows->count - cut;
-    return run_probe(&loop, constants) == CELLS_OK;
+    return run_probe(t->ctx, &loop, *constants) == CELLS_OK;
+}
+
+/* Makes each tag the fourth real of its position, which the CPU then reads in place. */
+static void *join_positions_and_tags(const trial *t, cells_loop *loop)
+{
+    const cells_type real = loop->positions.type;
+    const size_t size = cells_type_size(real), reals = 4 * (size_t)t->count;
+    void *host = zeroed(reals, size);
+    for (size_t k = 0; k < reals; k++) {
+        const double value = k % 4 < 3 ? t->s->x[k / 4][k % 4] : t->tags[k / 4];
+        if (real == CELLS_F32)
+            ((float *)host)[k] = (float)value;
+        else
+            ((double *)host)[k] = value;
+    }
+    char *sites = to_backend(t->ctx, host, reals * size);
+    free(host);
+    if (sites) {
+        loop->positions = cells_strided(sites, real, 3, 4 * size);
+        loop->fields[0] = cells_strided(sites + 3 * size, real, 1, 4 * size);
+    }
+    return sites;
 }
 
 static int64_t trials, refusals;
@@ -222,9 +261,13 @@ static void run_trial(trial *t, const int32_t *active, const int32_t *uploaded, 
         loop.sums[0] = cells_strided(sums, real, 2, PROBE_SUMS * size);
         loop.sums[1] = cells_strided(sums + 2 * size, real, PROBE_SUMS - 2, PROBE_SUMS * size);
     }
+    void *sites = now.positions.components == 3 && one_in(&seed, 3)
+                      ? join_positions_and_tags(t, &loop)
+                      : NULL;
     const cells_rows *rows;
     const bool stored = cells_list_view(t->list, &rows) == CELLS_OK;
-    const probe_constants constants = {stored && one_in(&seed, 2) ? rows->neighbours : NULL, sums};
+    const probe_constants constants = {
+        .neighbours = stored && one_in(&seed, 2) ? rows->neighbours : NULL, .finished = sums};
     trials++;
     if (run_rows(t, loop, &constants, &seed)) {
         assert_sums(t, sums);
@@ -232,7 +275,7 @@ static void run_trial(trial *t, const int32_t *active, const int32_t *uploaded, 
     } else {
         refusals++;
     }
-    cells_free(ctx, tags), cells_free(ctx, sums), cells_free(ctx, totals);
+    cells_free(ctx, tags), cells_free(ctx, sums), cells_free(ctx, totals), cells_free(ctx, sites);
     free(t->tags), free(t->expected), free(t->listed.at);
     cells_list_destroy(t->list);
 }
@@ -334,7 +377,7 @@ static void a_loop_follows_an_inner_list_and_stops_at_a_failed_update(void **sta
                              .fields = {particles.radii}};
     assert_ok(ctx, cells_upload(ctx, sums, &(double){-0.0}, sizeof first));
     assert_ok(ctx, cells_list_update(outer, &particles));
-    assert_ok(ctx, run_probe(&loop, &(probe_constants){.finished = sums}));
+    assert_ok(ctx, run_probe(ctx, &loop, (probe_constants){.finished = sums}));
     assert_ok(ctx, cells_download(ctx, &first, sums, sizeof first));
     assert_true(signbit(first)); /* Finishing an empty row would have added +0. */
     cells_free(ctx, sums);
@@ -381,9 +424,9 @@ static void a_wrong_run_is_refused(void **state)
                              .positions = particles.positions,
                              .fields = {particles.radii},
                              .sums = {cells_packed(sums, CELLS_F64, PROBE_SUMS)}};
-    assert_fails(ctx, run_probe(&good, &constants), CELLS_ERROR_STALE, "");
+    assert_fails(ctx, run_probe(ctx, &good, constants), CELLS_ERROR_STALE, "");
     assert_ok(ctx, cells_list_build(list, &particles));
-    assert_ok(ctx, run_probe(&good, &constants));
+    assert_ok(ctx, run_probe(ctx, &good, constants));
 
     const cells_box thin = cells_periodic_box(1.5, 6, 6), slab = cells_periodic_box(6, 6, 0);
     cells_loop bad[10] = {good, good, good, good, good, good, good, good, good, good};
@@ -408,7 +451,7 @@ static void a_wrong_run_is_refused(void **state)
                            "`active`",
                            "not those of its list"};
     for (int k = 0; k < 10; k++)
-        assert_fails(ctx, run_probe(&bad[k], &constants), CELLS_ERROR_ARGUMENT, words[k]);
+        assert_fails(ctx, run_probe(ctx, &bad[k], constants), CELLS_ERROR_ARGUMENT, words[k]);
     if (cells_context_backend(ctx) == CELLS_BACKEND_CUDA)
         assert_fails(ctx, probe_plain(&good, &constants), CELLS_ERROR_UNAVAILABLE, "nvcc");
 
@@ -416,9 +459,9 @@ static void a_wrong_run_is_refused(void **state)
     stale.active = particles.types.data;
     const cells_queries one = {.size = sizeof one, .count = 1, .active = stale.active};
     assert_ok(ctx, cells_list_query_separately(list, &one, CELLS_ROWS_COMPRESSED, &stale.rows));
-    assert_ok(ctx, run_probe(&stale, &constants));
+    assert_ok(ctx, run_probe(ctx, &stale, constants));
     assert_ok(ctx, cells_list_build(list, &particles));
-    assert_fails(ctx, run_probe(&stale, &constants), CELLS_ERROR_STALE, "`rows`");
+    assert_fails(ctx, run_probe(ctx, &stale, constants), CELLS_ERROR_STALE, "`rows`");
     cells_free(ctx, sums);
     cells_list_destroy(list);
     free_system(ctx, &s);
@@ -451,7 +494,7 @@ static void long_clusters_have_all_pairs(void **state)
                              .sums = {cells_packed(sums, CELLS_F64, PROBE_SUMS)},
                              .order = rows->order + 2000,
                              .count = CHECKED};
-    assert_ok(ctx, run_probe(&loop, &(probe_constants){0}));
+    assert_ok(ctx, run_probe(ctx, &loop, (probe_constants){0}));
     double(*found)[PROBE_SUMS] = to_host(ctx, sums, COUNT * sizeof *found);
     for (const int32_t *i = order; i < order + CHECKED; i++)
         assert_true(found[*i][PAIRS] == COUNT - 1 &&
@@ -495,19 +538,19 @@ static void load_probe(const char *path)
         print_error("%s\n", dlerror());
         exit(1);
     }
-    memcpy((void *)&run_probe, (const void *)&found, sizeof run_probe);
+    memcpy((void *)&chosen_probe, (const void *)&found, sizeof chosen_probe);
 }
 
 /* The first argument names the probe, or is the path of a library that has one. */
 int main(int argc, char **argv)
 {
     choose_backend(argc, argv);
-    run_probe = strcmp(argv[1], "fast_math") == 0 ? probe_fast_math : probe_plain;
+    chosen_probe = strcmp(argv[1], "fast_math") == 0 ? probe_fast_math : probe_plain;
     if (strchr(argv[1], '/'))
         load_probe(argv[1]);
 #ifdef CELLS_WITH_CUDA
     if (strcmp(argv[1], "nvcc") == 0)
-        run_probe = probe_cuda;
+        chosen_probe = probe_cuda;
 #endif
     const struct CMUnitTest tests[] = {
         property(a_loop_visits_the_listed_pairs_within_the_cutoff),

@@ -3,10 +3,12 @@
 
 #define LOOP narrow
 #define REAL float
+#define WEIGHTS NARROW_WEIGHTS
 #include "tests/loop/probe_loop.h"
 
 #define LOOP wide
 #define REAL double
+#define WEIGHTS WIDE_WEIGHTS
 #include "tests/loop/probe_loop.h" /* NOLINT(readability-duplicate-include) */
 
 cells_status PROBE(const cells_loop *loop, const probe_constants *constants)

@@ -14,7 +14,14 @@ enum {
     PROBE_SUMS
 };
 
+/* A look-up returns one of so many places, the last of which reaches the table's very end. */
+enum {
+    PROBE_STARTS = 16,
+    PROBE_TABLE = 32
+};
+
 typedef struct probe_constants {
+    const void *table;
     const int32_t *neighbours; /* If this is given, a pair whose `entry` is wrong counts twice. */
     void *finished;            /* The sums go here from a run without views. */
 } probe_constants;

@@ -1,4 +1,5 @@
-/* This defines the probe under the name LOOP, in the type REAL. */
+/* This defines the probe under the name LOOP, in the type REAL. It looks up so many WEIGHTS for
+ * each pair, and one that is wrong counts as a pair more. */
 #define NAMED(name) CELLS_LOOP_JOIN(LOOP, name)
 
 #define CELLS_LOOP LOOP
@@ -10,7 +11,22 @@
 #define CELLS_LOOP_ENTRY entry
 #define CELLS_LOOP_CONSTANTS probe_constants
 #define CELLS_LOOP_FINISH NAMED(finish)
+#if WEIGHTS
+#define CELLS_LOOP_LOOKUP NAMED(look_up)
+#define CELLS_LOOP_PARAMETERS weights[WEIGHTS]
+#define CELLS_LOOP_LOCALS both_tags
+#endif
 #include <cells/loop.h>
+
+#if WEIGHTS
+/* Real number k of the table is k. */
+CELLS_LOOP_INLINE const REAL *NAMED(look_up)(NAMED(pair) * p)
+{
+    p->both_tags = p->i.tag + p->j.tag;
+    return (const REAL *)p->constants->table + (PROBE_TABLE - WEIGHTS) -
+           (p->i.index + p->j.index) % PROBE_STARTS;
+}
+#endif
 
 CELLS_LOOP_INLINE void LOOP(NAMED(pair) * p)
 {
@@ -26,7 +42,16 @@ CELLS_LOOP_INLINE void LOOP(NAMED(pair) * p)
     p->i.largest_tag = p->j.tag;
     p->j.largest_tag = p->i.tag;
     p->pairs += 1;
+#if WEIGHTS
+    const int32_t first = (PROBE_TABLE - WEIGHTS) - (p->i.index + p->j.index) % PROBE_STARTS;
+    REAL wrong = 0;
+    for (int k = 0; k < WEIGHTS; k++)
+        wrong += p->weights[k] == (REAL)(first + k) ? 0 : 1;
+    p->i.pairs += wrong;
+    p->tags += p->both_tags;
+#else
     p->tags += p->i.tag + p->j.tag;
+#endif
 }
 
 CELLS_LOOP_INLINE void NAMED(finish)(const NAMED(particle) * i, const probe_constants *constants)
@@ -38,3 +63,4 @@ CELLS_LOOP_INLINE void NAMED(finish)(const NAMED(particle) * i, const probe_cons
 
 #undef LOOP
 #undef REAL
+#undef WEIGHTS

@@ -5,6 +5,17 @@
 #include <omp.h>
 #endif
 
+/* Padded positions are the records already, if any field is their fourth real. */
+CELLS_HOST_INLINE bool cells_loop_has_records(const cells_loop_plan *plan)
+{
+    const cells_loop_column *x = plan->positions, *field = plan->fields;
+    const size_t size = sizeof(cells_real);
+    return cells_loop_is_plain(plan) && cells_loop_has_padded_positions(plan, size) &&
+           (CELLS_LOOP_FIELD_COUNT == 0 ||
+            (CELLS_LOOP_FIELD_COUNT == 1 && !field->is_integer && field->stride == x->stride &&
+             (uintptr_t)field->data == (uintptr_t)x->data + 3 * size));
+}
+
 CELLS_HOST_INLINE void cells_loop_pack(const cells_loop_plan *plan, bool plain, int64_t block)
 {
     const int width = CELLS_LOOP_PADDED(CELLS_LOOP_RECORD(plain));
@@ -54,7 +65,7 @@ CELLS_OUT_OF_LINE CELLS_WIDEST_VECTORS void cells_loop_visit_chunk(cells_loop_wo
 static inline void cells_loop_collect(const cells_loop_job *job, int threads, int64_t block)
 {
     const cells_loop_plan *plan = &job->plan;
-    const int width = CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT);
+    const int width = CELLS_LOOP_SUM_WIDTH;
     const int64_t begin = block * CELLS_LOOP_BLOCK_SLOTS, left = plan->particles - begin;
     const int count = left < CELLS_LOOP_BLOCK_SLOTS ? (int)left : +CELLS_LOOP_BLOCK_SLOTS;
     bool side_by_side = true;
@@ -97,9 +108,7 @@ static inline void cells_loop_work(const cells_loop_job *job, int thread, int th
     fenv_t environment;
     feholdexcept(&environment);
 
-    /* Padded positions are the records already, if there is nothing else to read. */
-    const bool packed = CELLS_LOOP_FIELD_COUNT == 0 && cells_loop_is_plain(plan) &&
-                        cells_loop_has_padded_positions(plan, sizeof(cells_real));
+    const bool packed = cells_loop_has_records(plan);
     CELLS_OPENMP(for schedule(static))
     for (int64_t block = 0; block < (packed || plan->follows_batch ? 0 : blocks); block++)
         if (cells_loop_is_plain(plan))

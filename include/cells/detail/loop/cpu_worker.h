@@ -44,10 +44,10 @@ CELLS_HOST_INLINE void cells_loop_gather(const cells_loop_worker *w, bool plain,
                                          const int32_t *index, cells_loop_side *j)
 {
     const int units = (CELLS_LOOP_RECORD(plain) + CELLS_UNIT_LANES - 1) / CELLS_UNIT_LANES;
-    CELLS_FOR_EACH (u, units)
-        cells_lanes_gather(w->records + u * CELLS_UNIT_LANES,
-                           CELLS_LOOP_PADDED(CELLS_LOOP_RECORD(plain)), index,
-                           j->record + u * CELLS_UNIT_LANES);
+    const cells_real *records[CELLS_LANES];
+    CELLS_FOR_EACH (l, CELLS_LANES)
+        records[l] = w->records + (int64_t)index[l] * CELLS_LOOP_PADDED(CELLS_LOOP_RECORD(plain));
+    cells_lanes_fetch(records, units * CELLS_UNIT_LANES, j->record);
 }
 
 /* Sets the indices that the function sees. The first `count` lanes have entries, `stride` apart. */
@@ -63,13 +63,11 @@ CELLS_HOST_INLINE void cells_loop_label(const int32_t *index, int64_t entry, int
 CELLS_HOST_INLINE void cells_loop_add_to_others(const cells_loop_worker *w, const int32_t *index,
                                                 const cells_lanes *from_j)
 {
-    const int width = CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT);
+    const int width = CELLS_LOOP_SUM_WIDTH;
     cells_lanes terms[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];
-    CELLS_FOR_EACH (s, width)
+    CELLS_FOR_EACH (s, CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT))
         terms[s] = s + 1 <= CELLS_LOOP_ADDED_COUNT ? from_j[s] : cells_lanes_all(0);
-    CELLS_FOR_EACH (u, (CELLS_LOOP_ADDED_COUNT + CELLS_UNIT_LANES - 1) / CELLS_UNIT_LANES)
-        cells_lanes_scatter_subtract(w->sums + u * CELLS_UNIT_LANES, width, index,
-                                     terms + u * CELLS_UNIT_LANES);
+    cells_lanes_scatter_subtract(w->sums, width, CELLS_LOOP_ADDED_COUNT, index, terms);
     for (int s = CELLS_LOOP_ADDED_COUNT; s != CELLS_LOOP_SUM_COUNT; s++) {
         cells_real negated[CELLS_LANES];
         memcpy(negated, &from_j[s], sizeof negated);
@@ -101,13 +99,14 @@ CELLS_HOST_INLINE void cells_loop_finish_row(cells_loop_worker *w, bool totals, 
 {
     const cells_loop_plan *plan = &w->job->plan;
     if (w->sums) {
-        cells_real *to = w->sums + (int64_t)particle * CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT);
+        cells_real *to = w->sums + (int64_t)particle * CELLS_LOOP_SUM_WIDTH;
         cells_lanes terms[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];
         CELLS_FOR_EACH (s, CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT))
             terms[s] = s + 1 <= CELLS_LOOP_ADDED_COUNT ? sums->own[s] : cells_lanes_all(0);
-        CELLS_FOR_EACH (u, (CELLS_LOOP_ADDED_COUNT + CELLS_UNIT_LANES - 1) / CELLS_UNIT_LANES)
+        const int together = CELLS_LOOP_ADDED_COUNT > 1 ? CELLS_LOOP_ADDED_COUNT : 0;
+        CELLS_FOR_EACH (u, (together + CELLS_UNIT_LANES - 1) / CELLS_UNIT_LANES)
             cells_lanes_add_sums(to + u * CELLS_UNIT_LANES, terms + u * CELLS_UNIT_LANES);
-        for (int s = CELLS_LOOP_ADDED_COUNT; s != CELLS_LOOP_SUM_COUNT; s++)
+        for (int s = together; s != CELLS_LOOP_SUM_COUNT; s++)
             to[s] = cells_loop_combine(s, to[s], cells_loop_fold(s, sums->own[s]));
         if (w->flags)
             w->flags[particle / CELLS_LOOP_BLOCK_SLOTS] = 1;

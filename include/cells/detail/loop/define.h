@@ -5,6 +5,11 @@
 #ifndef CELLS_LOOP_REAL
 #error "define CELLS_LOOP_REAL as float or double"
 #endif
+#if defined(CELLS_LOOP_LOOKUP) != defined(CELLS_LOOP_PARAMETERS) || \
+    (defined(CELLS_LOOP_LOCALS) && !defined(CELLS_LOOP_LOOKUP))
+#error \
+    "CELLS_LOOP_LOOKUP and CELLS_LOOP_PARAMETERS need each other, and CELLS_LOOP_LOCALS needs both"
+#endif
 
 /* The caller's own names stand before this text, and any of them may be that of a variable here. */
 #ifdef __GNUC__
@@ -110,3 +115,6 @@ static inline cells_status cells_loop_run(const cells_loop *loop)
 #undef CELLS_LOOP_CONSTANTS
 #undef CELLS_LOOP_ENTRY
 #undef CELLS_LOOP_FINISH
+#undef CELLS_LOOP_LOOKUP
+#undef CELLS_LOOP_PARAMETERS
+#undef CELLS_LOOP_LOCALS

@@ -77,7 +77,7 @@ cells_loop_visit_pair(const cells_loop_job *job, const cells_loop_side *i, const
             cells_loop_exact_test(&job->plan, sizeof(cells_real), i->index[0], j->index[0], shift);
     if (!within)
         return;
-    cells_loop_evaluate(job, i, j, &g, true, sums, from_j);
+    cells_loop_evaluate(job, i, j, &g, sums, from_j);
     if (job->plan.half)
         CELLS_FOR_EACH (s, CELLS_LOOP_SUM_COUNT)
             cells_loop_add_atomically(&job->plan, j->index[0], s, -from_j[s]);

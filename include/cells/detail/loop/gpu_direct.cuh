@@ -120,7 +120,7 @@ cells_loop_walk_surely(const cells_loop_job *job, const cells_loop_launch *launc
         }
         CELLS_FOR_EACH (b, CELLS_LOOP_BATCH)
             if (excess[b] < -band && b < *left)
-                cells_loop_evaluate(job, i, &j[b], &g[b], true, sums, from_j);
+                cells_loop_evaluate(job, i, &j[b], &g[b], sums, from_j);
         *left -= leap, *entries = following;
     } while (*left > 0);
     return uncertain;
@@ -154,7 +154,7 @@ static __device__ __forceinline__ void cells_loop_walk_directly(const cells_loop
             cells_loop_separate(job, true, i, &j, NULL, &g);
             if (g.r2 > job->unshifted)
                 cells_loop_wrap(job, false, &g);
-            cells_loop_evaluate(job, i, &j, &g, true, sums, from_j);
+            cells_loop_evaluate(job, i, &j, &g, sums, from_j);
         }
     }
 }

@@ -130,6 +130,17 @@ CELLS_LOOP_INLINE cells_lane_mask cells_lanes_both(cells_lane_mask a, cells_lane
     return a;
 }
 
+/* Adds `term` in the lanes of the mask. With AVX-512, a product can then be fused with the sum. */
+CELLS_LOOP_INLINE cells_lanes cells_lanes_add_where(cells_lane_mask mask, cells_lanes sum,
+                                                    cells_lanes term)
+{
+#if CELLS_VECTOR_BYTES == 64
+    return cells_lanes_select(mask, sum + term, sum);
+#else
+    return sum + cells_lanes_keep(mask, term);
+#endif
+}
+
 CELLS_LOOP_INLINE bool cells_lanes_any_of(cells_lane_mask mask)
 {
 #if CELLS_VECTOR_BYTES > 16
@@ -321,39 +332,55 @@ CELLS_LOOP_INLINE void cells_lanes_add_sums(cells_real *to, const cells_lanes *f
     memcpy(to, &total, sizeof total);
 }
 
-/* Sets lane l of `to[k]` to `from[index[l] * width + k]`, for each k below CELLS_UNIT_LANES. Loads
- * of whole units and a transposition are faster than the processors' gather instructions. */
-CELLS_LOOP_INLINE void cells_lanes_gather(const cells_real *from, int width, const int32_t *index,
-                                          cells_lanes *to)
+/* Sets lane l of `to[k]` to `from[l][k]`, for each k below `count`. It reads no further, but may
+ * set more of `to`. Loads of whole units and a transposition are faster than the processors' gather
+ * instructions. */
+CELLS_LOOP_INLINE void cells_lanes_fetch(const cells_real *const *from, int count, cells_lanes *to)
 {
-    cells_vector v[4];
-    CELLS_FOR_EACH (k, CELLS_UNIT_LANES) {
-        cells_unit units[CELLS_UNITS];
-        CELLS_FOR_EACH (u, CELLS_UNITS)
-            units[u] = cells_load_unit(from + (int64_t)index[u * CELLS_UNIT_LANES + k] * width);
-        v[k] = cells_join_units(units);
+    const int bytes = count * (int)sizeof(cells_real);
+    CELLS_FOR_EACH (part, (bytes + 15) / 16) {
+        cells_vector v[4];
+        CELLS_FOR_EACH (k, CELLS_UNIT_LANES) {
+            cells_unit units[CELLS_UNITS];
+            CELLS_FOR_EACH (u, CELLS_UNITS)
+                units[u] = cells_load_words(
+                    from[u * CELLS_UNIT_LANES + k] + part * CELLS_UNIT_LANES, bytes / 4 - 4 * part);
+            v[k] = cells_join_units(units);
+        }
+        cells_lanes_transpose(v);
+        CELLS_FOR_EACH (k, CELLS_UNIT_LANES)
+            to[part * CELLS_UNIT_LANES + k] = (cells_lanes)v[k];
     }
-    cells_lanes_transpose(v);
-    CELLS_FOR_EACH (k, CELLS_UNIT_LANES)
-        to[k] = (cells_lanes)v[k];
 }
 
-/* Subtracts from the places that cells_lanes_gather reads. An index may occur several times. */
-CELLS_LOOP_INLINE void cells_lanes_scatter_subtract(cells_real *to, int width, const int32_t *index,
-                                                    const cells_lanes *from)
+/* Subtracts lane l of `from[k]` from `to[index[l] * width + k]`, for each k below `count`. Both are
+ * padded to whole units, unless the count is 1. An index may occur several times. */
+CELLS_LOOP_INLINE void cells_lanes_scatter_subtract(cells_real *to, int width, int count,
+                                                    const int32_t *index, const cells_lanes *from)
 {
-    cells_vector v[4];
+    if (count == 1) {
+        cells_real terms[CELLS_LANES];
+        memcpy(terms, from, sizeof terms);
+        CELLS_FOR_EACH (l, CELLS_LANES)
+            to[(int64_t)index[l] * width] -= terms[l];
+        return;
+    }
+    const int parts = (count + CELLS_UNIT_LANES - 1) / CELLS_UNIT_LANES;
+    cells_vector v[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT) + 4];
+    CELLS_FOR_EACH (part, parts) {
+        CELLS_FOR_EACH (k, CELLS_UNIT_LANES)
+            v[part * CELLS_UNIT_LANES + k] = (cells_vector)from[part * CELLS_UNIT_LANES + k];
+        cells_lanes_transpose(v + part * CELLS_UNIT_LANES);
+    }
     CELLS_FOR_EACH (k, CELLS_UNIT_LANES)
-        v[k] = (cells_vector)from[k];
-    cells_lanes_transpose(v);
-    CELLS_FOR_EACH (k, CELLS_UNIT_LANES) {
-        cells_unit units[CELLS_UNITS];
-        cells_split_units(v[k], units);
         CELLS_FOR_EACH (u, CELLS_UNITS) {
             cells_real *at = to + (int64_t)index[u * CELLS_UNIT_LANES + k] * width;
-            const cells_unit rest =
-                cells_subtract_units(cells_load_unit(at), units[u], CELLS_IS_WIDE);
-            memcpy(at, &rest, sizeof rest);
+            CELLS_FOR_EACH (pair, parts / 2)
+                cells_subtract_two_units(
+                    at + 2 * pair * CELLS_UNIT_LANES, v[2 * pair * CELLS_UNIT_LANES + k],
+                    v[(2 * pair + 1) * CELLS_UNIT_LANES + k], u, CELLS_IS_WIDE);
+            if (parts % 2)
+                cells_subtract_unit(at + (parts - 1) * CELLS_UNIT_LANES,
+                                    v[(parts - 1) * CELLS_UNIT_LANES + k], u, CELLS_IS_WIDE);
         }
-    }
 }

@@ -40,6 +40,7 @@
 #define cells_lanes_bits_of CELLS_LOOP_OWN(lanes_bits_of)
 #define cells_lanes_select CELLS_LOOP_OWN(lanes_select)
 #define cells_lanes_keep CELLS_LOOP_OWN(lanes_keep)
+#define cells_lanes_add_where CELLS_LOOP_OWN(lanes_add_where)
 #define cells_lanes_larger CELLS_LOOP_OWN(lanes_larger)
 #define cells_lanes_fused_square CELLS_LOOP_OWN(lanes_fused_square)
 #define cells_lanes_opaque CELLS_LOOP_OWN(lanes_opaque)
@@ -55,7 +56,7 @@
 #define cells_lanes_below CELLS_LOOP_OWN(lanes_below)
 #define cells_lanes_transpose CELLS_LOOP_OWN(lanes_transpose)
 #define cells_lanes_add_sums CELLS_LOOP_OWN(lanes_add_sums)
-#define cells_lanes_gather CELLS_LOOP_OWN(lanes_gather)
+#define cells_lanes_fetch CELLS_LOOP_OWN(lanes_fetch)
 #define cells_lanes_scatter_subtract CELLS_LOOP_OWN(lanes_scatter_subtract)
 
 /* pairs.h */
@@ -63,13 +64,16 @@
 #define cells_loop_geometry CELLS_LOOP_OWN(geometry)
 #define cells_loop_sums CELLS_LOOP_OWN(sums)
 #define cells_loop_array CELLS_LOOP_OWN(array)
+#define cells_loop_indices CELLS_LOOP_OWN(indices)
 #define cells_loop_arrays CELLS_LOOP_OWN(arrays)
 #define cells_loop_cutoffs CELLS_LOOP_OWN(cutoffs)
 #define cells_loop_separate CELLS_LOOP_OWN(separate)
+#define cells_loop_describe CELLS_LOOP_OWN(describe)
+#define cells_loop_look_up CELLS_LOOP_OWN(look_up)
 #define cells_loop_call CELLS_LOOP_OWN(call)
 #define cells_loop_clear CELLS_LOOP_OWN(clear)
+#define cells_loop_clear_terms CELLS_LOOP_OWN(clear_terms)
 #define cells_loop_put CELLS_LOOP_OWN(put)
-#define cells_loop_call_vector CELLS_LOOP_OWN(call_vector)
 #define cells_loop_take CELLS_LOOP_OWN(take)
 #define cells_loop_evaluate CELLS_LOOP_OWN(evaluate)
 
@@ -82,22 +86,32 @@
 #define cells_loop_label CELLS_LOOP_OWN(label)
 #define cells_loop_fold CELLS_LOOP_OWN(fold)
 #define cells_loop_cursor CELLS_LOOP_OWN(cursor)
+#define cells_loop_chunk CELLS_LOOP_OWN(chunk)
 #define cells_loop_row_batch CELLS_LOOP_OWN(row_batch)
-#define cells_loop_next_row CELLS_LOOP_OWN(next_row)
-#define cells_loop_gather_entries CELLS_LOOP_OWN(gather_entries)
-#define cells_loop_gather_rows CELLS_LOOP_OWN(gather_rows)
+#define cells_loop_find_rows CELLS_LOOP_OWN(find_rows)
+#define cells_loop_copy_indices CELLS_LOOP_OWN(copy_indices)
+#define cells_loop_test_entries CELLS_LOOP_OWN(test_entries)
+#define cells_loop_test_vector CELLS_LOOP_OWN(test_vector)
+#define cells_loop_test_rows CELLS_LOOP_OWN(test_rows)
+#define cells_loop_decide_batch CELLS_LOOP_OWN(decide_batch)
 #define cells_loop_swap_sums CELLS_LOOP_OWN(swap_sums)
 #define cells_loop_join_sums CELLS_LOOP_OWN(join_sums)
 #define cells_loop_finish_row CELLS_LOOP_OWN(finish_row)
 #define cells_loop_visit_rows CELLS_LOOP_OWN(visit_rows)
 #define cells_loop_copy_sums CELLS_LOOP_OWN(copy_sums)
 #define cells_loop_vector CELLS_LOOP_OWN(vector)
+#define cells_loop_tested CELLS_LOOP_OWN(tested)
+#define cells_loop_gather_batch CELLS_LOOP_OWN(gather_batch)
+#define cells_loop_test_plainly CELLS_LOOP_OWN(test_plainly)
+#define cells_loop_test_generally CELLS_LOOP_OWN(test_generally)
+#define cells_loop_test_half CELLS_LOOP_OWN(test_half)
 #define cells_loop_call_group CELLS_LOOP_OWN(call_group)
 #define cells_loop_visit_group CELLS_LOOP_OWN(visit_group)
 #define cells_loop_visit_batch CELLS_LOOP_OWN(visit_batch)
 #define cells_loop_visit_cluster CELLS_LOOP_OWN(visit_cluster)
 #define cells_loop_visit_range CELLS_LOOP_OWN(visit_range)
 #define cells_loop_visit_chunk CELLS_LOOP_OWN(visit_chunk)
+#define cells_loop_has_records CELLS_LOOP_OWN(has_records)
 #define cells_loop_pack CELLS_LOOP_OWN(pack)
 #define cells_loop_collect CELLS_LOOP_OWN(collect)
 #define cells_loop_work CELLS_LOOP_OWN(work)
@@ -126,19 +140,35 @@
 #define CELLS_LOOP_ADDED_COUNT CELLS_LOOP_OWN(added_count)
 #define CELLS_LOOP_SUM_COUNT CELLS_LOOP_OWN(sum_count)
 #define CELLS_LOOP_TOTAL_COUNT CELLS_LOOP_OWN(total_count)
+#define CELLS_LOOP_PARAMETER_COUNT CELLS_LOOP_OWN(parameter_count)
+#define CELLS_LOOP_LOCAL_COUNT CELLS_LOOP_OWN(local_count)
 
 /* A record is what a loop reads of a particle: x, y, z, the fields, and then its radius or type,
  * which the plain form leaves out. */
 #define CELLS_LOOP_REACH (3 + CELLS_LOOP_FIELD_COUNT)
 #define CELLS_LOOP_RECORD(plain) (CELLS_LOOP_REACH + !(plain))
+/* The reals of a pair are the totals, d, r2, the parameters and the locals. */
+#define CELLS_LOOP_FIRST_PARAMETER (CELLS_LOOP_TOTAL_COUNT + 4)
+#define CELLS_LOOP_FIRST_LOCAL (CELLS_LOOP_FIRST_PARAMETER + CELLS_LOOP_PARAMETER_COUNT)
 /* An array that vectors transpose has a multiple of 4 reals, and none is empty. */
 #define CELLS_LOOP_PADDED(count) (((count) + ((count) == 0) + 3) / 4 * 4)
+/* A thread keeps so many reals for the sums of each particle. */
+#define CELLS_LOOP_SUM_WIDTH \
+    (CELLS_LOOP_SUM_COUNT <= 1 ? 1 : CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT))
 
-/* A batch has so many vectors of the entries of rows, or of a cluster. */
-#define CELLS_LOOP_PLACES 8
+/* A batch has so many vectors of the entries of rows, or of a cluster. Half lists in rows were
+ * fastest with 8 to 12, and a fifth slower with 32. */
+#define CELLS_LOOP_PLACES 12
 #define CELLS_LOOP_BATCH_VECTORS 32
-/* So many rows of a cluster are visited together. These are the bits of some rows in an entry. */
-#define CELLS_LOOP_GROUP(plain) (1 + 3 * (plain))
+/* The rows of half a cluster are tested together. They meet the function in groups, whose sums stay
+ * in registers. */
+#define CELLS_LOOP_HALF 4
+#ifdef __AVX512F__
+#define CELLS_LOOP_GROUP 4
+#else
+#define CELLS_LOOP_GROUP 2
+#endif
+/* These are the bits of some rows in an entry. */
 #define CELLS_LOOP_ROW_BITS(rows, first) ((int32_t)((uint32_t)(rows) << (24 + (first))))
 
 /* The vectors need __builtin_shufflevector. Without it, and under nvcc, there is a single lane. */
@@ -191,13 +221,6 @@
 #define CELLS_INDEPENDENT
 #endif
 
-/* GCC vectorises the lanes best as a loop, and Clang once they are unrolled. */
-#if defined(CELLS_VECTOR_BYTES) && !defined(__clang__)
-#define CELLS_EACH_LANE CELLS_ROLLED
-#else
-#define CELLS_EACH_LANE CELLS_UNROLLED
-#endif
-
 #ifdef __GNUC__
 #define CELLS_RARELY(condition) __builtin_expect(condition, 0)
 #define CELLS_HOST_INLINE static inline __attribute__((always_inline))
@@ -213,6 +236,14 @@
 #define CELLS_WIDEST_VECTORS __attribute__((target("prefer-vector-width=512")))
 #else
 #define CELLS_WIDEST_VECTORS
+#endif
+
+/* With its counter hidden, GCC reaches all arrays of a loop from the stack pointer. It would
+ * otherwise keep a pointer for each, and run out of registers. */
+#ifdef CELLS_VECTOR_BYTES
+#define CELLS_HIDE(counter) __asm__("" : "+r"(counter))
+#else
+#define CELLS_HIDE(counter) (void)(counter)
 #endif
 
 #ifdef _OPENMP

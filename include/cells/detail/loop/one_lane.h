@@ -2,7 +2,7 @@
  * vectors. */
 typedef cells_real cells_lanes;
 typedef bool cells_lane_mask;
-typedef int32_t cells_lane_words;
+typedef int32_t cells_lane_ints, cells_lane_words;
 
 CELLS_LOOP_INLINE cells_lanes cells_lanes_all(cells_real value)
 {
@@ -47,6 +47,12 @@ CELLS_LOOP_INLINE cells_lanes cells_lanes_keep(cells_lane_mask mask, cells_lanes
 CELLS_LOOP_INLINE cells_lane_mask cells_lanes_both(cells_lane_mask a, cells_lane_mask b)
 {
     return a && b;
+}
+
+CELLS_LOOP_INLINE cells_lanes cells_lanes_add_where(cells_lane_mask mask, cells_lanes sum,
+                                                    cells_lanes term)
+{
+    return mask ? sum + term : sum;
 }
 
 CELLS_LOOP_INLINE bool cells_lanes_any_of(cells_lane_mask mask)
@@ -115,14 +121,15 @@ CELLS_LOOP_INLINE void cells_lanes_add_sums(cells_real *to, const cells_lanes *f
     *to += *from;
 }
 
-CELLS_LOOP_INLINE void cells_lanes_gather(const cells_real *from, int width, const int32_t *index,
-                                          cells_lanes *to)
+CELLS_LOOP_INLINE void cells_lanes_fetch(const cells_real *const *from, int count, cells_lanes *to)
 {
-    *to = from[(int64_t)*index * width];
+    CELLS_FOR_EACH (k, count)
+        to[k] = (*from)[k];
 }
 
-CELLS_LOOP_INLINE void cells_lanes_scatter_subtract(cells_real *to, int width, const int32_t *index,
-                                                    const cells_lanes *from)
+CELLS_LOOP_INLINE void cells_lanes_scatter_subtract(cells_real *to, int width, int count,
+                                                    const int32_t *index, const cells_lanes *from)
 {
-    to[(int64_t)*index * width] -= *from;
+    CELLS_FOR_EACH (k, count)
+        to[(int64_t)*index * width + k] -= from[k];
 }

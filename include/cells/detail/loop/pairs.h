@@ -1,6 +1,7 @@
 /* This is the work on some pairs, one in each lane, wherever they come from. A source of pairs
  * fills in two sides, and calls cells_loop_separate. If `surely` and `maybe` then differ, it gives
- * those lanes to cells_loop_exact_test. It passes the outcome to cells_loop_evaluate. */
+ * those lanes to cells_loop_exact_test. It puts the pairs into arrays, runs the caller's functions
+ * on those, and takes the results. */
 
 typedef struct cells_loop_side {
     cells_lanes record[CELLS_LOOP_PADDED(CELLS_LOOP_RECORD(false))];
@@ -97,27 +98,80 @@ CELLS_LOOP_INLINE void cells_loop_separate(const cells_loop_job *job, bool plain
 
 /* The compiler vectorises the caller's function as a loop over these arrays. It drops those that
  * are never read, and keeps a few vectors of the others in registers. */
-typedef cells_real cells_loop_array[CELLS_LOOP_PLACES * CELLS_LANES];
+typedef union cells_loop_array {
+    cells_lanes vectors[CELLS_LOOP_PLACES];
+    cells_real lanes[CELLS_LOOP_PLACES * CELLS_LANES];
+} cells_loop_array;
+typedef union cells_loop_indices {
+    cells_lane_ints vectors[CELLS_LOOP_PLACES];
+    int32_t lanes[CELLS_LOOP_PLACES * CELLS_LANES];
+} cells_loop_indices;
 typedef struct cells_loop_arrays {
-    cells_loop_array *d, *fields[2], *sums[2], *totals;
-    cells_real *r2;
-    int32_t *index[2];
+    cells_loop_array *d, *r2, *fields[2], *sums[2], *totals, *parameters, *locals;
+    cells_loop_indices *index[2];
     int64_t *entry;
 } cells_loop_arrays;
 
 /* This declares the arrays as `a`. Each is a variable of its own, so that it can be dropped. */
-#define CELLS_LOOP_DECLARE_ARRAYS                                                      \
-    cells_loop_array all_d[3], all_r2;                                                 \
-    cells_loop_array i_fields[CELLS_LOOP_PADDED(CELLS_LOOP_FIELD_COUNT)];              \
-    cells_loop_array j_fields[CELLS_LOOP_PADDED(CELLS_LOOP_FIELD_COUNT)];              \
-    cells_loop_array i_sums[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];                  \
-    cells_loop_array j_sums[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];                  \
-    cells_loop_array all_totals[CELLS_LOOP_PADDED(CELLS_LOOP_TOTAL_COUNT)];            \
-    int32_t i_index[CELLS_LOOP_PLACES * CELLS_LANES];                                  \
-    int32_t j_index[CELLS_LOOP_PLACES * CELLS_LANES];                                  \
-    int64_t all_entries[CELLS_LOOP_PLACES * CELLS_LANES];                              \
-    cells_loop_arrays a = {all_d,  {i_fields, j_fields}, {i_sums, j_sums}, all_totals, \
-                           all_r2, {i_index, j_index},   all_entries}
+#define CELLS_LOOP_DECLARE_ARRAYS                                                                  \
+    cells_loop_array all_d[3], all_r2;                                                             \
+    cells_loop_array i_fields[CELLS_LOOP_PADDED(CELLS_LOOP_FIELD_COUNT)];                          \
+    cells_loop_array j_fields[CELLS_LOOP_PADDED(CELLS_LOOP_FIELD_COUNT)];                          \
+    cells_loop_array i_sums[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];                              \
+    cells_loop_array j_sums[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];                              \
+    cells_loop_array all_totals[CELLS_LOOP_PADDED(CELLS_LOOP_TOTAL_COUNT)];                        \
+    cells_loop_array all_parameters[CELLS_LOOP_PADDED(CELLS_LOOP_PARAMETER_COUNT)];                \
+    cells_loop_array all_locals[CELLS_LOOP_PADDED(CELLS_LOOP_LOCAL_COUNT)];                        \
+    cells_loop_indices i_index, j_index;                                                           \
+    int64_t all_entries[CELLS_LOOP_PLACES * CELLS_LANES];                                          \
+    cells_loop_arrays a = {all_d,      &all_r2,        {i_fields, j_fields}, {i_sums, j_sums},     \
+                           all_totals, all_parameters, all_locals,           {&i_index, &j_index}, \
+                           all_entries}
+
+/* Fills in what both of the caller's functions may read of the pair in one lane. */
+CELLS_LOOP_INLINE void cells_loop_describe(const cells_loop_job *job, const cells_loop_arrays *a,
+                                           int l, cells_loop_pair *p)
+{
+    CELLS_FOR_EACH (c, 3)
+        p->d[c] = a->d[c].lanes[l];
+    p->r2 = a->r2->lanes[l];
+    p->i.index = a->index[0]->lanes[l];
+    p->j.index = a->index[1]->lanes[l];
+#ifdef CELLS_LOOP_ENTRY
+    p->CELLS_LOOP_ENTRY = a->entry[l];
+#endif
+    p->constants = &job->constants;
+    CELLS_FOR_EACH (f, CELLS_LOOP_FIELD_COUNT) {
+        ((cells_real *)&p->i)[f] = a->fields[0][f].lanes[l];
+        ((cells_real *)&p->j)[f] = a->fields[1][f].lanes[l];
+    }
+}
+
+/* Runs any look-up function on the first vectors of the arrays, and fetches their parameters. */
+CELLS_LOOP_INLINE void cells_loop_look_up(const cells_loop_job *job, cells_loop_arrays *a,
+                                          int vectors)
+{
+#ifdef CELLS_LOOP_LOOKUP
+    const cells_real *found[CELLS_LOOP_PLACES * CELLS_LANES];
+    CELLS_INDEPENDENT
+    for (int l = 0; l < vectors * CELLS_LANES; l++) {
+        cells_loop_pair p;
+        cells_loop_describe(job, a, l, &p);
+        found[l] = CELLS_LOOP_LOOKUP(&p);
+        CELLS_FOR_EACH (k, CELLS_LOOP_LOCAL_COUNT)
+            a->locals[k].lanes[l] = ((cells_real *)&p)[CELLS_LOOP_FIRST_LOCAL + k];
+    }
+    CELLS_ROLLED
+    for (int place = 0; place < vectors; place++) {
+        cells_lanes parameters[CELLS_LOOP_PADDED(CELLS_LOOP_PARAMETER_COUNT)];
+        cells_lanes_fetch(found + place * CELLS_LANES, CELLS_LOOP_PARAMETER_COUNT, parameters);
+        CELLS_FOR_EACH (k, CELLS_LOOP_PARAMETER_COUNT)
+            a->parameters[k].vectors[place] = parameters[k];
+    }
+#else
+    (void)job, (void)a, (void)vectors;
+#endif
+}
 
 /* Calls the function for one lane. Its sums start as -0, which the compiler may drop from any
  * addition. Those of j are negated, so that the two sides of a force become one value. */
@@ -125,17 +179,11 @@ CELLS_LOOP_INLINE void cells_loop_call(const cells_loop_job *job, cells_loop_arr
 {
     cells_loop_pair p;
     cells_real *const i = (cells_real *)&p.i, *const j = (cells_real *)&p.j;
-    CELLS_FOR_EACH (c, 3)
-        p.d[c] = a->d[c][l];
-    p.r2 = a->r2[l];
-    p.i.index = a->index[0][l];
-    p.j.index = a->index[1][l];
-#ifdef CELLS_LOOP_ENTRY
-    p.CELLS_LOOP_ENTRY = a->entry[l];
-#endif
-    p.constants = &job->constants;
-    CELLS_FOR_EACH (f, CELLS_LOOP_FIELD_COUNT)
-        i[f] = a->fields[0][f][l], j[f] = a->fields[1][f][l];
+    cells_loop_describe(job, a, l, &p);
+    CELLS_FOR_EACH (k, CELLS_LOOP_PARAMETER_COUNT)
+        ((cells_real *)&p)[CELLS_LOOP_FIRST_PARAMETER + k] = a->parameters[k].lanes[l];
+    CELLS_FOR_EACH (k, CELLS_LOOP_LOCAL_COUNT)
+        ((cells_real *)&p)[CELLS_LOOP_FIRST_LOCAL + k] = a->locals[k].lanes[l];
     CELLS_FOR_EACH (s, CELLS_LOOP_SUM_COUNT)
         i[CELLS_LOOP_FIELD_COUNT + s] = j[CELLS_LOOP_FIELD_COUNT + s] = (cells_real)-0.0;
     CELLS_FOR_EACH (t, CELLS_LOOP_TOTAL_COUNT)
@@ -144,71 +192,75 @@ CELLS_LOOP_INLINE void cells_loop_call(const cells_loop_job *job, cells_loop_arr
     CELLS_LOOP(&p);
 
     CELLS_FOR_EACH (s, CELLS_LOOP_SUM_COUNT) {
-        a->sums[0][s][l] = i[CELLS_LOOP_FIELD_COUNT + s];
-        a->sums[1][s][l] = -j[CELLS_LOOP_FIELD_COUNT + s];
+        a->sums[0][s].lanes[l] = i[CELLS_LOOP_FIELD_COUNT + s];
+        a->sums[1][s].lanes[l] = -j[CELLS_LOOP_FIELD_COUNT + s];
     }
     CELLS_FOR_EACH (t, CELLS_LOOP_TOTAL_COUNT)
-        a->totals[t][l] = ((cells_real *)&p)[t];
+        a->totals[t].lanes[l] = ((cells_real *)&p)[t];
 }
 
 /* Makes some pairs vector number `place` of the arrays. In a lane without a pair, `r2` is at or
  * just inside the cutoff. */
-CELLS_LOOP_INLINE void cells_loop_put(cells_loop_arrays *a, int place, const cells_loop_side *i,
+CELLS_LOOP_INLINE void cells_loop_put(cells_loop_arrays *a, size_t place, const cells_loop_side *i,
                                       const cells_loop_side *j, const cells_lanes d[3],
                                       cells_lanes r2)
 {
-    const int at = place * CELLS_LANES;
     CELLS_FOR_EACH (c, 3)
-        memcpy(a->d[c] + at, &d[c], sizeof r2);
-    memcpy(a->r2 + at, &r2, sizeof r2);
+        a->d[c].vectors[place] = d[c];
+    a->r2->vectors[place] = r2;
     CELLS_FOR_EACH (f, CELLS_LOOP_FIELD_COUNT) {
-        memcpy(a->fields[0][f] + at, &i->record[3 + f], sizeof r2);
-        memcpy(a->fields[1][f] + at, &j->record[3 + f], sizeof r2);
+        a->fields[0][f].vectors[place] = i->record[3 + f];
+        a->fields[1][f].vectors[place] = j->record[3 + f];
     }
-    memcpy(a->index[0] + at, i->index, sizeof i->index);
-    memcpy(a->index[1] + at, j->index, sizeof j->index);
+    cells_lane_ints own, other;
+    memcpy(&own, i->index, sizeof own);
+    memcpy(&other, j->index, sizeof other);
+    a->index[0]->vectors[place] = own;
+    a->index[1]->vectors[place] = other;
 #ifdef CELLS_LOOP_ENTRY
-    memcpy(a->entry + at, j->entry, sizeof j->entry);
+    memcpy(a->entry + place * CELLS_LANES, j->entry, sizeof j->entry);
 #endif
 }
 
-CELLS_LOOP_INLINE void cells_loop_call_vector(const cells_loop_job *job, cells_loop_arrays *a)
+/* Sets the negated terms of j to -0, which the compiler may drop from any addition. */
+CELLS_LOOP_INLINE void cells_loop_clear_terms(cells_lanes *from_j)
 {
-    CELLS_EACH_LANE
-    for (int l = 0; l < CELLS_LANES; l++)
-        cells_loop_call(job, a, l);
+    CELLS_FOR_EACH (s, CELLS_LOOP_SUM_COUNT)
+        from_j[s] = cells_lanes_all((cells_real)-0.0);
 }
 
-/* Adds the results in the lanes `within` of a vector to `sums`, and sets `from_j` to minus what
- * they add to j. */
-CELLS_LOOP_INLINE void cells_loop_take(const cells_loop_arrays *a, int place,
+/* Adds the results in the lanes `within` of a vector to `sums`, and minus those for j to `from_j`.
+ */
+CELLS_LOOP_INLINE void cells_loop_take(const cells_loop_arrays *a, size_t place,
                                        cells_lane_mask within, cells_loop_sums *sums,
                                        cells_lanes *from_j)
 {
-    const int at = place * CELLS_LANES;
-    cells_lanes term;
     CELLS_FOR_EACH (s, CELLS_LOOP_SUM_COUNT) {
-        memcpy(&term, a->sums[0][s] + at, sizeof term);
-        term = cells_lanes_keep(within, term);
-        sums->own[s] = s + 1 <= CELLS_LOOP_ADDED_COUNT ? sums->own[s] + term
-                                                       : cells_lanes_larger(sums->own[s], term);
-        memcpy(&term, a->sums[1][s] + at, sizeof term);
-        from_j[s] = cells_lanes_keep(within, term);
+        const cells_lanes own = a->sums[0][s].vectors[place], other = a->sums[1][s].vectors[place];
+        if (s + 1 <= CELLS_LOOP_ADDED_COUNT) {
+            sums->own[s] = cells_lanes_add_where(within, sums->own[s], own);
+            from_j[s] = cells_lanes_add_where(within, from_j[s], other);
+        } else {
+            sums->own[s] = cells_lanes_larger(sums->own[s], cells_lanes_keep(within, own));
+            from_j[s] = -cells_lanes_larger(-from_j[s], cells_lanes_keep(within, -other));
+        }
     }
-    CELLS_FOR_EACH (t, CELLS_LOOP_TOTAL_COUNT) {
-        memcpy(&term, a->totals[t] + at, sizeof term);
-        sums->totals[t] += cells_lanes_keep(within, term);
-    }
+    CELLS_FOR_EACH (t, CELLS_LOOP_TOTAL_COUNT)
+        sums->totals[t] =
+            cells_lanes_add_where(within, sums->totals[t], a->totals[t].vectors[place]);
 }
 
-/* Runs the function on one vector of pairs, and takes its results as cells_loop_take does. */
+#ifdef __CUDACC__
+/* Runs the function on a thread's pair. Adds to `sums`, and sets `from_j` to minus j's terms. */
 CELLS_LOOP_INLINE void cells_loop_evaluate(const cells_loop_job *job, const cells_loop_side *i,
                                            const cells_loop_side *j, const cells_loop_geometry *g,
-                                           cells_lane_mask within, cells_loop_sums *sums,
-                                           cells_lanes *from_j)
+                                           cells_loop_sums *sums, cells_lanes *from_j)
 {
     CELLS_LOOP_DECLARE_ARRAYS;
-    cells_loop_put(&a, 0, i, j, g->d, cells_lanes_select(within, g->r2, g->dummy_r2));
-    cells_loop_call_vector(job, &a);
-    cells_loop_take(&a, 0, within, sums, from_j);
+    cells_loop_put(&a, 0, i, j, g->d, g->r2);
+    cells_loop_look_up(job, &a, 1);
+    cells_loop_call(job, &a, 0);
+    cells_loop_clear_terms(from_j);
+    cells_loop_take(&a, 0, true, sums, from_j);
 }
+#endif

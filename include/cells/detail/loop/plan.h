@@ -119,6 +119,18 @@ static inline int cells_loop_lowest_bit(uint32_t bits)
 #endif
 }
 
+static inline int cells_loop_highest_bit(uint32_t bits)
+{
+#ifdef __GNUC__
+    return 31 - __builtin_clz(bits);
+#else
+    int number = 0;
+    while (bits >>= 1)
+        number++;
+    return number;
+#endif
+}
+
 /* Tells whether all pairs have one cutoff and no image shift. The loops have a faster form then. */
 static inline bool cells_loop_is_plain(const cells_loop_plan *plan)
 {

@@ -24,12 +24,18 @@ typedef struct cells_loop_particle {
     int32_t index;
 } cells_loop_particle;
 
-/* The totals stand first, and are treated as an array too. */
+/* The reals before `i` are treated as an array too. */
 typedef struct cells_loop_pair {
 #ifdef CELLS_LOOP_TOTALS
     cells_real CELLS_LOOP_TOTALS;
 #endif
     cells_real d[3], r2; /* The displacement points from i to j, and r2 is its squared length. */
+#ifdef CELLS_LOOP_PARAMETERS
+    cells_real CELLS_LOOP_PARAMETERS;
+#endif
+#ifdef CELLS_LOOP_LOCALS
+    cells_real CELLS_LOOP_LOCALS;
+#endif
     cells_loop_particle i, j;
 #ifdef CELLS_LOOP_ENTRY
     int64_t CELLS_LOOP_ENTRY; /* The pair has this index in the arrays of stored rows. */
@@ -38,12 +44,15 @@ typedef struct cells_loop_pair {
 } cells_loop_pair;
 
 CELLS_LOOP_INLINE void CELLS_LOOP(cells_loop_pair *p);
+#ifdef CELLS_LOOP_LOOKUP
+CELLS_LOOP_INLINE const cells_real *CELLS_LOOP_LOOKUP(cells_loop_pair *p);
+#endif
 #ifdef CELLS_LOOP_FINISH
 CELLS_LOOP_INLINE void CELLS_LOOP_FINISH(const cells_loop_particle *i,
                                          const cells_loop_constants *constants);
 #endif
 
-/* These two structs serve only to count the reals in the caller's macros. */
+/* These structs serve only to count the reals in the caller's macros. */
 struct CELLS_LOOP_OWN(fields_alone) {
 #ifdef CELLS_LOOP_FIELDS
     cells_real CELLS_LOOP_FIELDS;
@@ -56,21 +65,33 @@ struct CELLS_LOOP_OWN(sums_alone) {
 #endif
     cells_real cells_end;
 };
+struct CELLS_LOOP_OWN(parameters_alone) {
+#ifdef CELLS_LOOP_PARAMETERS
+    cells_real CELLS_LOOP_PARAMETERS;
+#endif
+    cells_real cells_end;
+};
 
 enum {
     CELLS_LOOP_FIELD_COUNT = sizeof(struct CELLS_LOOP_OWN(fields_alone)) / sizeof(cells_real) - 1,
     CELLS_LOOP_ADDED_COUNT = sizeof(struct CELLS_LOOP_OWN(sums_alone)) / sizeof(cells_real) - 1,
     CELLS_LOOP_SUM_COUNT =
         offsetof(cells_loop_particle, index) / sizeof(cells_real) - CELLS_LOOP_FIELD_COUNT,
-    CELLS_LOOP_TOTAL_COUNT = offsetof(cells_loop_pair, d) / sizeof(cells_real)
+    CELLS_LOOP_TOTAL_COUNT = offsetof(cells_loop_pair, d) / sizeof(cells_real),
+    CELLS_LOOP_PARAMETER_COUNT =
+        sizeof(struct CELLS_LOOP_OWN(parameters_alone)) / sizeof(cells_real) - 1,
+    CELLS_LOOP_LOCAL_COUNT =
+        (offsetof(cells_loop_pair, i) - offsetof(cells_loop_pair, r2)) / sizeof(cells_real) - 1 -
+        CELLS_LOOP_PARAMETER_COUNT
 };
 
 static_assert(sizeof(cells_real) == sizeof(float) || sizeof(cells_real) == sizeof(double),
               "CELLS_LOOP_REAL is float or double");
 static_assert(CELLS_LOOP_FIELD_COUNT <= CELLS_LOOP_MOST_REALS &&
                   CELLS_LOOP_SUM_COUNT <= CELLS_LOOP_MOST_REALS &&
-                  CELLS_LOOP_TOTAL_COUNT <= CELLS_LOOP_MOST_REALS,
-              "a loop has at most CELLS_LOOP_MOST_REALS fields, sums and totals");
+                  CELLS_LOOP_TOTAL_COUNT <= CELLS_LOOP_MOST_REALS &&
+                  CELLS_LOOP_PARAMETER_COUNT + CELLS_LOOP_LOCAL_COUNT <= CELLS_LOOP_MOST_REALS,
+              "a loop has at most CELLS_LOOP_MOST_REALS fields, sums, totals and parameters");
 
 /* A job is a plan with its lengths in the loop's own type. A kernel takes it by value. */
 typedef struct cells_loop_job {

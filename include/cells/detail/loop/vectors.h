@@ -41,6 +41,24 @@ CELLS_LOOP_INLINE cells_unit cells_load_unit(const void *from)
     return unit;
 }
 
+/* Loads at most so many words of 4 bytes into a unit. */
+CELLS_LOOP_INLINE cells_unit cells_load_words(const void *from, int count)
+{
+    if (count >= 4)
+        return cells_load_unit(from);
+    int64_t two = 0;
+    int32_t odd = 0;
+    memcpy(&two, from, count >= 2 ? 8 : 0);
+    memcpy(&odd, (const char *)from + 4 * (count - 1), count % 2 ? 4 : 0);
+    typedef int64_t halves __attribute__((vector_size(16)));
+    typedef int32_t words __attribute__((vector_size(16)));
+    const halves low = {two, 0};
+    words unit = (words)low;
+    if (count % 2)
+        unit[count - 1] = odd;
+    return (cells_unit)unit;
+}
+
 CELLS_LOOP_INLINE cells_vector cells_join_units(const cells_unit units[CELLS_UNITS])
 {
 #if CELLS_UNITS == 4
@@ -68,9 +86,35 @@ CELLS_LOOP_INLINE cells_unit cells_add_units(cells_unit a, cells_unit b, bool wi
     return wide ? (cells_unit)((cells_wide_unit)a + (cells_wide_unit)b) : a + b;
 }
 
-CELLS_LOOP_INLINE cells_unit cells_subtract_units(cells_unit a, cells_unit b, bool wide)
+/* Subtracts unit u of a vector from the 16 bytes at an address. */
+CELLS_LOOP_INLINE void cells_subtract_unit(void *at, cells_vector v, int u, bool wide)
 {
-    return wide ? (cells_unit)((cells_wide_unit)a - (cells_wide_unit)b) : a - b;
+    cells_unit units[CELLS_UNITS];
+    cells_split_units(v, units);
+    const cells_unit a = cells_load_unit(at), b = units[u];
+    const cells_unit rest = wide ? (cells_unit)((cells_wide_unit)a - (cells_wide_unit)b) : a - b;
+    memcpy(at, &rest, sizeof rest);
+}
+
+/* Does the same for 32 bytes, with unit u of two vectors. */
+CELLS_LOOP_INLINE void cells_subtract_two_units(void *at, cells_vector first, cells_vector second,
+                                                int u, bool wide)
+{
+#if CELLS_UNITS == 1
+    cells_subtract_unit(at, first, u, wide);
+    cells_subtract_unit((char *)at + 16, second, u, wide);
+#else
+    typedef float floats __attribute__((vector_size(32)));
+    typedef double doubles __attribute__((vector_size(32)));
+#define CELLS_WORDS_OF(u) 4 * (u), 4 * (u) + 1, 4 * (u) + 2, 4 * (u) + 3
+#define CELLS_UNITS_OF_BOTH(u) \
+    __builtin_shufflevector(first, second, CELLS_WORDS_OF(u), CELLS_WORDS_OF((u) + CELLS_UNITS))
+    const floats each[CELLS_UNITS] = {CELLS_EACH_UNIT(CELLS_UNITS_OF_BOTH)};
+    floats rest;
+    memcpy(&rest, at, sizeof rest);
+    rest = wide ? (floats)((doubles)rest - (doubles)each[u]) : rest - each[u];
+    memcpy(at, &rest, sizeof rest);
+#endif
 }
 
 #endif
