@@ -15,8 +15,6 @@
 
 #define SITE(s, name, components) \
     cells_strided(&(s)->job.sites->name, CELLS_F64, components, sizeof(site))
-#define ATOM(s, name, components) \
-    cells_strided(&(s)->job.atoms->name, CELLS_F64, components, sizeof(atom))
 
 typedef struct simulation {
     const program *p;
@@ -35,20 +33,23 @@ static void advance(simulation *s, bool arriving, bool leaving)
     const program *p = s->p;
     program_check(p, cells_step(s->stepper, &s->state));
     s->job.arriving = arriving, s->job.leaving = leaving;
-    program_check_launch(s->physics->clear(&s->job, s->state.owned + s->state.ghosts));
+    const size_t summed = (size_t)(s->state.owned + (s->half ? s->state.ghosts : 0));
+    program_check(p, cells_fill(p->ctx, s->job.density, 0, summed * sizeof *s->job.density));
+    program_check(p, cells_fill(p->ctx, s->job.force, 0, summed * sizeof *s->job.force));
 
     cells_loop loop = {.size = sizeof loop,
                        .list = s->list,
                        .positions = SITE(s, x, 3),
-                       .sums = {ATOM(s, density, 1)}};
+                       .sums = {cells_packed(s->job.density, CELLS_F64, 1)}};
     program_check(p, s->physics->add_densities(&loop, &s->job));
     if (s->half)
         program_check(p, cells_halo_reverse(s->domain, loop.sums, 1));
     program_check_launch(s->physics->embed(&s->job, s->state.owned));
 
     loop.fields[0] = SITE(s, slope, 1);
-    loop.sums[0] = ATOM(s, force, 3);
-    loop.shares = leaving ? (cells_field){0} : ATOM(s, energies, 1);
+    loop.sums[0] = cells_packed(s->job.force, CELLS_F64, 3);
+    if (!leaving)
+        loop.shares = cells_strided(s->job.energies, CELLS_F64, 1, sizeof *s->job.energies);
     program_check(p, cells_halo_forward(s->domain, loop.fields, 1));
     program_check(p, s->physics->add_forces(&loop, &s->job));
     if (s->half)
@@ -60,10 +61,14 @@ static int64_t grow(void *user, int64_t needed, cells_field *fields)
 {
     simulation *s = user;
     const int64_t capacity = needed + needed / 8 + 1;
-    s->job.sites = program_grow(s->p, s->job.sites, s->state.owned, capacity, sizeof(site));
-    s->job.atoms = program_grow(s->p, s->job.atoms, s->state.owned, capacity, sizeof(atom));
+    pass_job *job = &s->job;
+    job->sites = program_grow(s->p, job->sites, s->state.owned, capacity, sizeof *job->sites);
+    job->v = program_grow(s->p, job->v, s->state.owned, capacity, sizeof *job->v);
+    job->force = program_grow(s->p, job->force, 0, capacity, sizeof *job->force);
+    job->density = program_grow(s->p, job->density, 0, capacity, sizeof *job->density);
+    job->energies = program_grow(s->p, job->energies, 0, capacity, sizeof *job->energies);
     fields[0] = SITE(s, x, 3);
-    fields[1] = ATOM(s, v, 3);
+    fields[1] = cells_packed(job->v, CELLS_F64, 3);
     return capacity;
 }
 
@@ -100,7 +105,7 @@ static void make_crystal(simulation *s, int64_t cells, double side)
     const int64_t total = 4 * cells * cells * cells, first = total / p->ranks * p->rank;
     const int64_t count = p->rank + 1 < p->ranks ? total / p->ranks : total - first;
     site *sites = host_array(count, sizeof *sites);
-    atom *atoms = host_array(count, sizeof *atoms);
+    double(*v)[3] = host_array(count, sizeof *v);
     for (int64_t i = 0; i < count; i++) {
         const int64_t basis = (first + i) % 4, cell = (first + i) / 4;
         const int64_t corner[3] = {cell % cells, cell / cells % cells, cell / cells / cells};
@@ -108,7 +113,7 @@ static void make_crystal(simulation *s, int64_t cells, double side)
         for (int c = 0; c < 3; c++)
             x[c] = side * ((double)corner[c] + (basis > 0 && basis != c + 1 ? 0.5 : 0));
         for (int c = 0; c < 3; c++)
-            atoms[i].v[c] =
+            v[i][c] =
                 FASTEST_START * sin((c + 1) * (x[0] * x[0] + 3 * x[1] * x[1] + 7 * x[2] * x[2]));
     }
     const double length = side * (double)cells;
@@ -116,22 +121,23 @@ static void make_crystal(simulation *s, int64_t cells, double side)
                                   .box = cells_periodic_box(length, length, length)};
     program_check(p, cells_stepper_reserve(s->stepper, count + 1));
     program_check(p, cells_upload(p->ctx, s->job.sites, sites, (size_t)count * sizeof *sites));
-    program_check(p, cells_upload(p->ctx, s->job.atoms, atoms, (size_t)count * sizeof *atoms));
+    program_check(p, cells_upload(p->ctx, s->job.v, v, (size_t)count * sizeof *v));
     s->state.owned = count;
     free(sites);
-    free(atoms);
+    free(v);
 }
 
-static spline upload_spline(const program *p, const table *t)
+/* The tables must have the same points. */
+static spline upload_spline(const program *p, const table *tables, int count)
 {
-    const int32_t intervals = t->count - 1;
-    double(*host)[4] = host_array(intervals, sizeof *host);
-    for (int32_t k = 0; k < intervals; k++)
-        fit_cubic(t, k, host[k]);
-    double *cubics = program_allocate(p, intervals, sizeof *host);
-    program_check(p, cells_upload(p->ctx, cubics, host, (size_t)intervals * sizeof *host));
+    const int32_t intervals = tables->count - 1, cubics = intervals * count;
+    double(*host)[4] = host_array(cubics, sizeof *host);
+    for (int32_t k = 0; k < cubics; k++)
+        fit_cubic(&tables[k % count], k / count, host[k]);
+    double *coefficients = program_allocate(p, cubics, sizeof *host);
+    program_check(p, cells_upload(p->ctx, coefficients, host, (size_t)cubics * sizeof *host));
     free(host);
-    return (spline){cubics, 1 / t->spacing, intervals - 1};
+    return (spline){coefficients, 1 / tables->spacing, intervals - 1};
 }
 
 static void run(simulation *s, int steps, int64_t total)
@@ -145,7 +151,8 @@ static void run(simulation *s, int steps, int64_t total)
         rebuilds += s->state.rebuilt;
     }
     seconds += program_clock(p);
-    program_check(p, cells_domain_sum(s->domain, ATOM(s, energies, 2), s->state.owned, energies));
+    program_check(p, cells_domain_sum(s->domain, cells_packed(s->job.energies, CELLS_F64, 2),
+                                      s->state.owned, energies));
 
     program_report(p, "particles", "%" PRId64, total);
     program_report(p, "ranks", "%d", p->ranks);
@@ -180,17 +187,23 @@ int main(int argc, char **argv)
     potential u = p.file ? read_potential(p.file) : copper();
     if (written && p.rank == 0)
         write_potential(&u, written);
-    s.job = (pass_job){.embedding = upload_spline(&p, &u.embedding),
-                       .density = upload_spline(&p, &u.density),
-                       .pair = upload_spline(&p, &u.pair),
+    s.job = (pass_job){.embedding = upload_spline(&p, &u.embedding, 1),
+                       .for_densities = upload_spline(&p, &u.density, 1),
+                       .for_forces = upload_spline(&p, (table[]){u.density, u.pair}, 2),
                        .mass = u.mass * EV_PER_MASS_SPEED2};
     create_stepper(&s, u.cutoff);
     make_crystal(&s, cells, u.lattice_constant);
     run(&s, steps, (int64_t)4 * cells * cells * cells);
 
     cells_stepper_destroy(s.stepper);
-    const void *arrays[] = {s.job.sites, s.job.atoms, s.job.embedding.cubics, s.job.density.cubics,
-                            s.job.pair.cubics};
+    const void *arrays[] = {s.job.sites,
+                            s.job.v,
+                            s.job.force,
+                            s.job.density,
+                            s.job.energies,
+                            s.job.embedding.coefficients,
+                            s.job.for_densities.coefficients,
+                            s.job.for_forces.coefficients};
     for (size_t k = 0; k < sizeof arrays / sizeof *arrays; k++)
         cells_free(p.ctx, (void *)arrays[k]);
     free_potential(&u);

@@ -8,30 +8,25 @@
 #define TIME_STEP 0.005
 #define EV_PER_MASS_SPEED2 1.0364269e-4
 
-/* A ghost needs only these, so they have an array of their own. */
+/* These four are what a pair reads of an atom. Side by side, a loop need not copy them. */
 typedef struct site {
     double x[3];
     double slope; /* This is the embedding energy's derivative with the density. */
 } site;
 
-typedef struct atom {
-    double v[3], force[3];
-    double density;
-    double energies[2]; /* These are the potential and the kinetic energy. */
-} atom;
-
-/* A spline has four coefficients for each interval up to the `last`. */
+/* For each interval up to the `last`, a spline has four coefficients for each of its functions. */
 typedef struct spline {
-    const double *cubics;
+    const double *coefficients;
     double per_unit;
     int32_t last;
 } spline;
 
 typedef struct pass_job {
     site *sites;
-    atom *atoms;
-    spline embedding, density, pair;
-    double mass;   /* It is in eV, for a speed of 1. */
+    double (*v)[3], (*force)[3], *density;
+    double (*energies)[2]; /* A step that stops sets the potential and the kinetic energy. */
+    spline embedding, for_densities, for_forces; /* The last has the density and the pair energy. */
+    double mass;                                 /* It is in eV, for a speed of 1. */
     bool arriving; /* The velocities lack the last half kick of the step before. */
     bool leaving;  /* The step goes on, with half a kick and a drift. */
 } pass_job;
@@ -42,7 +37,7 @@ typedef const char *atom_pass(const pass_job *job, int64_t count);
 struct physics {
     cells_status (*add_densities)(const cells_loop *loop, const pass_job *job);
     cells_status (*add_forces)(const cells_loop *loop, const pass_job *job);
-    atom_pass *clear, *embed, *move;
+    atom_pass *embed, *move;
 };
 
 #endif
