@@ -106,6 +106,9 @@ static uint32_t place_shared_arrays(const cuda_device &device, const cells_searc
 static auto kernel_for(radii_use radii, int options)
 {
     constexpr int ALL = FEW_TYPES | MANY_TYPES | LABELS | BLOCKS;
+    if (options == BLOCKS && radii != LARGER_RADIUS)
+        return radii == NO_RADII ? search_tiles<NO_RADII, BLOCKS>
+                                 : search_tiles<SUM_OF_RADII, BLOCKS>;
     if (options & BLOCKS)
         return radii == NO_RADII       ? search_tiles<NO_RADII, ALL>
                : radii == SUM_OF_RADII ? search_tiles<SUM_OF_RADII, ALL>

@@ -1,8 +1,8 @@
 /* A common width for interleaved rows, which spares a tile the wait for the sizes of those before
- * it. The first warps of a search each count the rows of one sample tile. If their longest rows are
- * alike, every tile gets the capacity for the longest of them, and only a tile that outgrows it
- * takes a place after all the others, from the scan. The width depends on the input alone, and so
- * do the offsets. */
+ * it. The first warps of a search each count the rows of one sample tile. If most of their longest
+ * rows are alike, every tile gets the capacity for the longest of those, and only a tile that
+ * outgrows it takes a place after all the others, from the scan. The width depends on the input
+ * alone, and so do the offsets. */
 #ifndef CELLS_CUDA_SEARCH_WIDTH_CUH
 #define CELLS_CUDA_SEARCH_WIDTH_CUH
 
@@ -51,16 +51,21 @@ struct common_width {
         return width;
     }
 
-    /* Returns the same as `poll`, from each lane's two samples. */
+    /* Returns the same as `poll`, from each lane's two samples. The width leaves out only far
+     * outliers, so that it changes little from one build to the next. With their own places, the
+     * tiles may take a quarter more slots than they need. */
     __device__ static int32_t from_samples(uint64_t two)
     {
         const int32_t one = static_cast<int32_t>(two) - 1,
                       other = static_cast<int32_t>(two >> 32) - 1;
         if (__any_sync(ALL_LANES, (one | other) < 0))
             return -1;
-        const int32_t most = warp_max(max(one, other));
         const int32_t mean = warp_sum(one + other) / SAMPLE_TILES;
-        return most <= min(mean + mean / 4 + 4, MOST_WIDTH) ? most : 0;
+        const int32_t usual = mean + mean / 2 + 8;
+        const int32_t width = warp_max(max(one <= usual ? one : 0, other <= usual ? other : 0));
+        const int32_t outliers = warp_sum((one > usual ? one : 0) + (other > usual ? other : 0));
+        const int32_t slots = width + outliers / SAMPLE_TILES;
+        return slots <= min(mean + mean / 4 + 4, MOST_WIDTH) ? width : 0;
     }
 };
 
