@@ -7,7 +7,7 @@
 #include "kernels/common/batch.h"
 #include "kernels/cuda/export/queue.cuh"
 
-namespace exporting
+namespace cells_cuda::exporting
 {
 
 /* Returns the pair of centre i and the image of particle j that has this code, with its shift. */
@@ -120,6 +120,6 @@ __device__ __forceinline__ unsigned test_block(const cells_search_batch_job &job
     return at < end && j >= (job.half ? centre.i : 0) ? hits : 0;
 }
 
-} // namespace exporting
+} // namespace cells_cuda::exporting
 
 #endif

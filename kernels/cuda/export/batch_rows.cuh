@@ -7,7 +7,7 @@
 #include "kernels/cuda/device/prefetch.cuh"
 #include "kernels/cuda/export/batch_filter.cuh"
 
-namespace exporting
+namespace cells_cuda::exporting
 {
 
 static_assert(CELLS_SAVED_HIT_WORDS == 32, "each lane saves one word");
@@ -165,6 +165,6 @@ __global__ void __launch_bounds__(32 * WARPS, PASS == pass::geometry ? 6 : 8)
         queue.drain();
 }
 
-} // namespace exporting
+} // namespace cells_cuda::exporting
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-using namespace exporting;
+using namespace cells_cuda::exporting;
 
 /* A warp takes about so many entries of a list. With 600, an H100 needs a fifth longer. */
 constexpr int64_t WARP_ENTRIES = 192;

@@ -6,7 +6,7 @@
 #include "kernels/cuda/device/prefetch.cuh"
 #include "kernels/cuda/export/queue.cuh"
 
-namespace exporting
+namespace cells_cuda::exporting
 {
 
 /* An entry's `at` is its index in the list. */
@@ -98,6 +98,6 @@ __global__ void __launch_bounds__(32 * WARPS)
         queue.drain();
 }
 
-} // namespace exporting
+} // namespace cells_cuda::exporting
 
 #endif

@@ -8,7 +8,7 @@
 #include "kernels/cuda/device/launch.cuh"
 #include "kernels/cuda/device/warp.cuh"
 
-namespace exporting
+namespace cells_cuda::exporting
 {
 
 constexpr int WARPS = 4;          /* A block has so many, which work independently. */
@@ -200,6 +200,6 @@ __device__ __forceinline__ warp_rows rows_of_warp(const cells_export_target &tar
     return {static_cast<int32_t>(first), faulty ? 0 : count};
 }
 
-} // namespace exporting
+} // namespace cells_cuda::exporting
 
 #endif

@@ -59,7 +59,7 @@ cells_status cells_cuda_build_index(cells_context *ctx, const cells_build_index_
     TRY(reserve_lists(ctx, job, &lists));
     if (!chooses_counting(job))
         return cells_build_index_by_sorting(ctx, job);
-    const cells_status status = build_index_by_counting(
+    const cells_status status = cells_cuda_build_index_by_counting(
         ctx, job, lists, job->replay ? MOST_IN_REPLAYED_CELL : MOST_IN_CELL);
     if (status != CELLS_OK)
         cells_release(ctx, &job->keys.state->memory);

@@ -93,14 +93,15 @@ cells_status launch_ranking(cells_context *ctx, const cells_build_index_job *job
 
 } // namespace
 
-cells_status build_index_by_counting(cells_context *ctx, const cells_build_index_job *job,
-                                     cell_lists lists, int32_t most_in_cell)
+cells_status cells_cuda_build_index_by_counting(cells_context *ctx,
+                                                const cells_build_index_job *job, cell_lists lists,
+                                                int32_t most_in_cell)
 {
     const cells_cell_table &table = job->table;
     const cells_scan_job scan = {
         lists.counts, table.dense_starts,       4, 4, table.dense_cells + 1,
         false,        &job->keys.state->scratch};
-    TRY(make_keys_or_lists(ctx, &job->keys, lists));
+    TRY(cells_cuda_make_keys_or_lists(ctx, &job->keys, lists));
     TRY(ctx->backend->scan(ctx, &scan));
     const int64_t resident_threads =
         int64_t{device_of(ctx).multiprocessors} * BLOCKS_PER_MULTIPROCESSOR * THREADS;

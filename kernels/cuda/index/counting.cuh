@@ -21,12 +21,13 @@ struct cell_lists {
 };
 
 /* Does as make_keys. With `lists`, it keeps no keys, but adds each point to its cell's list. */
-cells_status make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *job,
-                                cell_lists lists);
+cells_status cells_cuda_make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *job,
+                                           cell_lists lists);
 
 /* Builds the index of a job with a dense table. A cell with more than `most_in_cell` points halts
  * the build, and its points are then in any order. After a failure the counts may not be zero. */
-cells_status build_index_by_counting(cells_context *ctx, const cells_build_index_job *job,
-                                     cell_lists lists, int32_t most_in_cell);
+cells_status cells_cuda_build_index_by_counting(cells_context *ctx,
+                                                const cells_build_index_job *job, cell_lists lists,
+                                                int32_t most_in_cell);
 
 #endif

@@ -99,8 +99,8 @@ __global__ void __launch_bounds__(THREADS, locator<Real>::PLAIN ? PLAIN_BLOCKS :
 
 } // namespace
 
-cells_status make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *job,
-                                cell_lists lists)
+cells_status cells_cuda_make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *job,
+                                           cell_lists lists)
 {
     const int64_t blocks = std::min<int64_t>(blocks_for(job->count, THREADS),
                                              device_of(ctx).multiprocessors *
@@ -112,5 +112,5 @@ cells_status make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *j
 
 cells_status cells_cuda_make_keys(cells_context *ctx, const cells_make_keys_job *job)
 {
-    return make_keys_or_lists(ctx, job, {});
+    return cells_cuda_make_keys_or_lists(ctx, job, {});
 }

@@ -5,7 +5,7 @@
 #include "kernels/common/nearest_radius.h"
 #include "kernels/cuda/device/warp.cuh"
 
-namespace nearest
+namespace cells_cuda::nearest
 {
 
 __device__ inline int lane_number()
@@ -88,6 +88,6 @@ struct warp_layout {
     }
 };
 
-} // namespace nearest
+} // namespace cells_cuda::nearest
 
 #endif

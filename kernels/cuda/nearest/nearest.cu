@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace nearest
+namespace cells_cuda::nearest
 {
 
 /* So many warps share a multiprocessor. */
@@ -86,11 +86,11 @@ static __global__ void __launch_bounds__(32, RESIDENT_WARPS)
                 last_distances[lane_number()]);
 }
 
-} // namespace nearest
+} // namespace cells_cuda::nearest
 
 cells_status cells_cuda_find_nearest(cells_context *ctx, const cells_nearest_job *job)
 {
-    using namespace nearest;
+    using namespace cells_cuda::nearest;
     const warp_layout layout(job->wanted);
     if (job->wanted == 0 || layout.bytes > shared_memory_limit(ctx)) {
         cells_backend_table reference;

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/nearest/memory.cuh"
 
-namespace nearest
+namespace cells_cuda::nearest
 {
 
 class neighbourhood
@@ -198,6 +198,6 @@ class neighbourhood
     }
 };
 
-} // namespace nearest
+} // namespace cells_cuda::nearest
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <cells/scan.cuh>
 
-namespace nearest
+namespace cells_cuda::nearest
 {
 
 class row_search
@@ -264,6 +264,6 @@ class row_search
     }
 };
 
-} // namespace nearest
+} // namespace cells_cuda::nearest
 
 #endif

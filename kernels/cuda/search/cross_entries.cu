@@ -46,7 +46,7 @@ class cross_walk
             cells_set_reach(&grid, &box);
             cells_walk walk;
             for (cells_begin_walk(&walk, &box); cells_next_pencil(&grid, &walk);)
-                search::for_each_leaf(grid, box, walk.range.offset, [&](int32_t leaf) {
+                cells_cuda::search::for_each_leaf(grid, box, walk.range.offset, [&](int32_t leaf) {
                     join_with_leaf(box, walk.range.offset, leaf + lane);
                 });
         }

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Takes the highest bit out of a word that is not 0, in two instructions. */
@@ -114,6 +114,6 @@ __device__ inline void write_exactly(int32_t *to, int32_t count, int32_t stride,
         *to = read();
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -12,8 +12,8 @@ static __global__ void end_build(const __grid_constant__ cells_end_build_job job
     const bool failed = cells_has_failed(&counters, &job.rows);
     __syncthreads();
     if (threadIdx.x == 0) {
-        counters.search_hints.words[search::HINT_LONGEST_ROW] = counters.longest;
-        counters.search_hints.words[search::HINT_ENTRIES] = counters.entries;
+        counters.search_hints.words[cells_cuda::search::HINT_LONGEST_ROW] = counters.longest;
+        counters.search_hints.words[cells_cuda::search::HINT_ENTRIES] = counters.entries;
         cells_report_counters(&job, failed);
     }
     for (int64_t k = threadIdx.x; failed && k < job.count; k += THREADS)

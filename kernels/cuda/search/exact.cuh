@@ -6,7 +6,7 @@
 #include "kernels/cuda/search/emit.cuh"
 #include "kernels/cuda/search/types.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* This is a chunk of candidates as row k sees it. */
@@ -81,6 +81,6 @@ static __device__ __noinline__ uint2 test_exactly(const cells_search_job &job, r
     return {static_cast<uint32_t>(hits), static_cast<uint32_t>(hits >> 32)};
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

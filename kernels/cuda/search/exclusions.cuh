@@ -13,7 +13,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Returns bit `lane` of each lane's word. Unrolled, it would push the search out of the
@@ -251,6 +251,6 @@ class exclusion_table
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 __device__ inline float reciprocal(float value)
@@ -45,6 +45,6 @@ struct box_filter {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -10,7 +10,7 @@
 #include "kernels/cuda/search/steps.cuh"
 #include "kernels/cuda/search/tile_slots.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 namespace
 {
@@ -362,4 +362,4 @@ cells_status write_geometry(cells_context *ctx, const cells_search_job *job,
                   {blocks_for(tiles * warps_per_tile, WARPS), 32 * WARPS}, *job, plan);
 }
 
-} // namespace search
+} // namespace cells_cuda::search

@@ -2,7 +2,7 @@
 #ifndef CELLS_CUDA_SEARCH_HINTS_CUH
 #define CELLS_CUDA_SEARCH_HINTS_CUH
 
-namespace search
+namespace cells_cuda::search
 {
 
 enum hint {
@@ -19,6 +19,6 @@ enum hint {
     HINT_ENTRIES
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/search/emit.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct hit_pool {
@@ -94,6 +94,6 @@ struct hit_pool {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

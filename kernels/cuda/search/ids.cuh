@@ -4,7 +4,7 @@
 
 #include <cells/particles.h>
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* A key is a 64-bit ID, in two halves. */
@@ -41,6 +41,6 @@ struct id_reader {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Returns a bound on the distance of any listed pair, with a margin for rounding. */
@@ -73,4 +73,4 @@ image_plan plan_images(const cells_search_job *job)
     return plan;
 }
 
-} // namespace search
+} // namespace cells_cuda::search

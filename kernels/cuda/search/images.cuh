@@ -9,7 +9,7 @@
 
 #include "kernels/backend.h"
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct image_tags {
@@ -52,6 +52,6 @@ struct image_plan {
 
 image_plan plan_images(const cells_search_job *job);
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

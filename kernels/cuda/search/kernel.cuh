@@ -9,7 +9,7 @@
 #include "kernels/cuda/search/tile.cuh"
 #include "kernels/cuda/search/width.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Regular tiles are counted and written in one pass. Irregular ones take a pass for each, except
@@ -162,6 +162,6 @@ __global__ void __launch_bounds__(32, RESIDENT_WARPS<RADII, OPTIONS>)
     s.emit(to);
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <cells/scan.cuh>
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Returns the destination of the lane's row in a tile that fits the common width. */
@@ -53,6 +53,6 @@ __device__ inline destination scanned_destination(const cells_search_job &job,
     return {start + before, wanted ? CELLS_LONGEST_ROW : 0};
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

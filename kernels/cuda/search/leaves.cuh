@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/search/stencil.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 template <bool IN_BLOCKS>
@@ -148,6 +148,6 @@ class leaf_stream
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -9,7 +9,7 @@
 #include "kernels/cuda/search/products.cuh"
 #include "kernels/cuda/search/types.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* For the lane's own row, these are the candidates that seem near, and those whose class is
@@ -166,6 +166,6 @@ class chunk_test
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -10,7 +10,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct offset_scan {
@@ -58,6 +58,6 @@ struct offset_scan {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Column n of block b is candidate 4b + this. That puts each candidate at its own bit, once the
@@ -22,6 +22,6 @@ __device__ inline float high_part(float value)
     return __uint_as_float(__float_as_uint(value) & 0xFFFFE000);
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

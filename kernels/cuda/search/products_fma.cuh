@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/search/product_layout.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 class distance_products
@@ -54,6 +54,6 @@ class distance_products
     float constants[4];
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/search/product_layout.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 class distance_products
@@ -93,6 +93,6 @@ class distance_products
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <cells/scan.cuh>
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct alignas(16) range_entry {
@@ -124,6 +124,6 @@ class range_stream
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

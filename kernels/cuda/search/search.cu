@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Returns the buckets for a tile's table of exclusions, or 0 if it needs none. */
@@ -175,11 +175,11 @@ static cells_status find_neighbours(cells_context *ctx, const cells_search_job *
     return job->rows.offsets ? launch_pass(ctx, job, settings, WRITE_PASS) : CELLS_OK;
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 cells_status cells_cuda_search(cells_context *ctx, const cells_search_job *job)
 {
-    using namespace search;
+    using namespace cells_cuda::search;
     if (job->count == job->first)
         return CELLS_OK;
     const image_plan images = plan_images(job);

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/search/types.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Returns the lanes whose `value` is at least this lane's `least`. */
@@ -39,6 +39,6 @@ __device__ inline uint32_t sought_candidates(const cells_search_job &job, int32_
     return sought & (~mutual | lanes_from(cells_is_passive(&grid, j) ? -1 : j, i));
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -18,7 +18,7 @@
 
 #include <algorithm>
 
-namespace search
+namespace cells_cuda::search
 {
 namespace
 {
@@ -407,4 +407,4 @@ cells_status sort_ties(cells_context *ctx, const cells_search_job *job)
     return sort_ties_in_rows(ctx, &ties);
 }
 
-} // namespace search
+} // namespace cells_cuda::search

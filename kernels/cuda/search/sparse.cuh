@@ -10,7 +10,7 @@
 #include "kernels/cuda/search/warp_memory.cuh"
 #include "kernels/reference/search.h"
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct sparse_row {
@@ -71,6 +71,6 @@ cells_status find_sparse_neighbours(cells_context *ctx, const cells_search_job *
     return launch(ctx, "sparse search", search_sparse, {job->count, 32}, *job, true);
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* A move takes a point to its image, relative to the subtile's middle. */
@@ -139,6 +139,6 @@ class stencil_walk
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

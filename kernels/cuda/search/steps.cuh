@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/search/images.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Takes the search's place for sparse queries, where there are no blocks and no tags. */
@@ -22,6 +22,6 @@ cells_status write_geometry(cells_context *ctx, const cells_search_job *job,
 /* Orders the ties, which needs their shifts. */
 cells_status sort_ties(cells_context *ctx, const cells_search_job *job);
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -14,7 +14,7 @@
 #include "kernels/cuda/search/ranges.cuh"
 #include "kernels/cuda/search/seeks.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* This squared length puts a row or a candidate out of every reach. */
@@ -440,6 +440,6 @@ class tile_search
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

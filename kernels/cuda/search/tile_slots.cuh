@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/device/warp.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Some steps start at slot `first` of the rows. Their slots from `begin` up to `end` are the
@@ -124,6 +124,6 @@ class compressed_slots
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -6,7 +6,7 @@
 #include "kernels/common/words.h"
 #include "kernels/cuda/device/warp.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Calls `visit` with the first point of each leaf whose image at `offset` is in reach of the box.
@@ -40,6 +40,6 @@ __device__ void for_each_leaf(const cells_grid &grid, const cells_search_box &bo
     }
 }
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

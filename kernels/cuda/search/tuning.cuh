@@ -2,7 +2,7 @@
 #ifndef CELLS_CUDA_SEARCH_TUNING_CUH
 #define CELLS_CUDA_SEARCH_TUNING_CUH
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* So many warps share a multiprocessor. That caps the registers where shared memory would cap the
@@ -54,6 +54,6 @@ constexpr int SLOTS_PER_KEY = 2, LEAST_SLOTS = 96, MOST_SLOTS = 2048;
 /* The table has so many more slots at its end, and no key lies farther from its bucket. */
 constexpr int SPARE_SLOTS = 32;
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* Each type has a float for each row. The gap puts the types of one load into different banks. */
@@ -96,6 +96,6 @@ struct global_type_lookup {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -11,7 +11,7 @@
 #include "kernels/cuda/search/images.cuh"
 #include "kernels/cuda/search/tuning.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 /* A kernel is compiled for one of these. A row's own radius counts as the larger of it and 0. */
@@ -140,6 +140,6 @@ struct stored_destination {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "kernels/cuda/search/warp_memory.cuh"
 
-namespace search
+namespace cells_cuda::search
 {
 
 struct common_width {
@@ -69,6 +69,6 @@ struct common_width {
     }
 };
 
-} // namespace search
+} // namespace cells_cuda::search
 
 #endif
