@@ -54,3 +54,19 @@ ${declarations}const physics_variant physics_variants[] = {\n${table}    {0}};\n
   target_sources(${program} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/variants.c)
   target_link_libraries(${program} PRIVATE OpenMP::OpenMP_C)
 endfunction()
+
+# example_add_for_each_real(program source function)
+#
+# Compiles the source twice, with REAL as float and as double. It defines FUNCTION, in capitals,
+# which becomes function_float or function_double.
+function(example_add_for_each_real program source function)
+  string(TOUPPER ${function} macro)
+  foreach(real float double)
+    set(name ${function}_${real})
+    add_library(${name} OBJECT ${source})
+    cells_configure(${name})
+    target_compile_definitions(${name} PRIVATE REAL=${real} ${macro}=${name})
+    target_link_libraries(${name} PRIVATE example_common)
+    target_link_libraries(${program} PRIVATE ${name})
+  endforeach()
+endfunction()
