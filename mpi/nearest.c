@@ -145,8 +145,8 @@ static cells_status widen_for_points(const widener *w, double *next_width)
     const cells_status status = cells_check_nearest_covered(w->nearest, &w->points);
     const system_sizes sizes = sizes_of(w);
     const double width = w->domain->options.cutoff, farthest = w->nearest->farthest;
-    if (status != CELLS_ERROR_STALE || w->most_owned == 0)
-        return status == CELLS_ERROR_STALE ? CELLS_OK : status;
+    if (status != CELLS_ERROR_STALE)
+        return status;
     const cells_nearest_options *options = &w->nearest->options;
     const bool is_bounded =
         options->cutoff > 0 || w->nearest->rows.entries == w->points.count * options->k;
