@@ -67,7 +67,7 @@ CELLS_INLINE void add_cross_counts(const cells_merge_parts_job *job, int64_t e)
         count > CELLS_LONGEST_ROW ? CELLS_LONGEST_ROW + 1 : (int32_t)count;
 }
 
-/* Puts a tile's slots into the scan state, and gives its rows their offsets within it. */
+/* Puts a tile's slots into the scan state, and gives compressed rows their offsets within it. */
 CELLS_INLINE void size_merged_tile(const cells_merge_parts_job *job, int64_t tile)
 {
     const cells_search_job *whole = &job->whole;
@@ -75,8 +75,8 @@ CELLS_INLINE void size_merged_tile(const cells_merge_parts_job *job, int64_t til
     int64_t entries = 0, longest = 0;
     for (int64_t t = tile * CELLS_TILE; t < (tile + 1) * CELLS_TILE && t < whole->count; t++) {
         const int32_t row = job->order[t];
-        if (rows->offsets)
-            rows->offsets[row] = rows->stride == 1 ? entries : t % CELLS_TILE;
+        if (rows->offsets && rows->stride == 1)
+            rows->offsets[row] = entries;
         entries += rows->counts[row];
         longest = rows->counts[row] > longest ? rows->counts[row] : longest;
     }
@@ -114,8 +114,9 @@ CELLS_INLINE void copy_own_entries(const cells_merge_parts_job *job, int64_t t)
         return;
     int32_t k;
     const cells_part *part = part_at(job, t, &k);
-    const int64_t first = to->offsets[job->order[t]] +=
-        (int64_t)job->whole.scan_state[t / CELLS_TILE];
+    int64_t *offset = &to->offsets[job->order[t]];
+    const int64_t first = *offset = (int64_t)job->whole.scan_state[t / CELLS_TILE] +
+                                    (to->stride == 1 ? *offset : t % CELLS_TILE);
     const int64_t from = part->rows.offsets[k], stride = to->stride;
     const int64_t end = part->rows.counts[k] * stride;
     const int32_t *__restrict members = part->members, *__restrict own =
