@@ -17,6 +17,12 @@ CELLS_INLINE void cells_update_max(double *most, double value)
     *most = value > *most ? value : *most;
 }
 
+/* The fractions of a valid position are smaller than this. */
+CELLS_INLINE double cells_fraction_limit(const cells_lattice *lattice, int axis)
+{
+    return lattice->box.periodic[axis] ? CELLS_MAX_BOXES_AWAY : CELLS_LARGEST_LENGTH;
+}
+
 CELLS_INLINE void cells_bound_owned_item(const cells_bound_owned_job *job, int64_t i, double *most)
 {
     const int32_t destination = job->destinations ? job->destinations[i] : CELLS_BY_POSITION;
@@ -27,8 +33,7 @@ CELLS_INLINE void cells_bound_owned_item(const cells_bound_owned_job *job, int64
     cells_position_at(&job->positions, i, x);
     for (int a = 0; a < 3; a++) {
         const double f = cells_fraction(&job->lattice, x, a);
-        valid &=
-            fabs(f) < (job->lattice.box.periodic[a] ? CELLS_MAX_BOXES_AWAY : CELLS_LARGEST_LENGTH);
+        valid &= fabs(f) < cells_fraction_limit(&job->lattice, a);
         cells_update_max(&most[CELLS_OWNED_LOW + a], -f);
         cells_update_max(&most[CELLS_OWNED_HIGH + a], f);
         cells_update_max(&most[CELLS_OWNED_SIZE + a], fabs(x[a] - job->lattice.box.origin[a]));

@@ -4,6 +4,9 @@
 
 #include "core/traps.h"
 #include "kernels/backend.h"
+#include "kernels/common/shares.h"
+
+#include <omp.h>
 
 enum {
     CELLS_LINE_BYTES = 64
@@ -36,26 +39,43 @@ static inline bool cells_is_triple(const cells_field *field, cells_type type)
     return field->type == type && field->components == 3 && !field->y;
 }
 
+/* These are the items that one thread of a parallel region takes. */
+typedef struct cells_share {
+    int64_t begin, end;
+} cells_share;
+
+static inline cells_share cells_own_share(int64_t count)
+{
+    const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
+    return (cells_share){cells_share_start(count, threads, thread),
+                         cells_share_start(count, threads, thread + 1)};
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and statements */
 
 /* Defines operation `name` as `share`, which every thread runs on `own`, its copy of the job: the
  * compiler then knows that no store changes it. */
-#define CELLS_CPU_OPERATION(name, job_type, share)                                                 \
-    __attribute__((flatten)) static void name##_share(const job_type *job)                         \
-    {                                                                                              \
-        MASK_TRAPS();                                                                              \
-        const job_type own = *job;                                                                 \
-        share;                                                                                     \
-    }                                                                                              \
-    cells_status cells_cpu_##name(cells_context *ctx, const job_type *job)                         \
-    {                                                                                              \
-        _Pragma("omp parallel num_threads(cells_threads_for(ctx, job->count))") name##_share(job); \
-        return CELLS_OK;                                                                           \
+#define CELLS_CPU_OPERATION(name, job_type, share)                              \
+    __attribute__((flatten)) static void name##_share(const cells_context *ctx, \
+                                                      const job_type *job)      \
+    {                                                                           \
+        MASK_TRAPS();                                                           \
+        (void)ctx;                                                              \
+        const job_type own = *job;                                              \
+        share;                                                                  \
+    }                                                                           \
+    cells_status cells_cpu_##name(cells_context *ctx, const job_type *job)      \
+    {                                                                           \
+        _Pragma("omp parallel num_threads(cells_threads_for(ctx, job->count))") \
+            name##_share(ctx, job);                                             \
+        return CELLS_OK;                                                        \
     }
 
 /* Runs `item` for this thread's share of the k below `own.count`. */
-#define CELLS_EACH(item) \
-    _Pragma("omp for schedule(static) nowait") for (int64_t k = 0; k < own.count; k++) item
+#define CELLS_EACH(item)                                                                     \
+    for (int64_t k = cells_own_share(own.count).begin, end = cells_own_share(own.count).end; \
+         k < end; k++)                                                                       \
+    item
 
 /* The same, with a loop of their own for the usual forms of the fields `a` and `b`, in which the
  * compiler drops the tests of their type and layout. */

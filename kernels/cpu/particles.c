@@ -12,7 +12,7 @@ static inline void copy_entry(const cells_copy_field_job *job, int64_t k, size_t
 static inline void copy_entries(const cells_copy_field_job own)
 {
     const size_t bytes = (size_t)own.from.components * cells_type_size(own.from.type);
-    if (own.to.y || own.from.y) { /* NOLINT(bugprone-branch-clone): it cannot see into OpenMP */
+    if (own.to.y || own.from.y) {
         CELLS_EACH(cells_copy_field_item(&own, k));
     } else if (bytes == 4) {
         CELLS_EACH(copy_entry(&own, k, 4));

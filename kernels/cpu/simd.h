@@ -15,6 +15,16 @@ typedef struct cells_nearest_scratch cells_nearest_scratch;
 typedef void cells_make_keys_function(const cells_make_keys_job *job, int64_t begin, int count,
                                       double *bounds);
 
+/* These hold for each axis. The size is the greatest Cartesian distance from the origin. */
+typedef struct cells_fraction_bounds {
+    double low[4], high[4], size[4];
+} cells_fraction_bounds;
+
+/* Bounds the positions `begin` to `end - 1`. Returns false if one may not be finite. */
+typedef bool cells_bound_fractions_function(const cells_lattice *lattice,
+                                            const cells_field *positions, int64_t begin,
+                                            int64_t end, cells_fraction_bounds *bounds);
+
 /* Searches rows `begin` to `end - 1`. It either sets their counts and collects them in the
  * searcher's buffer or, with `in_place`, writes them at their offsets. */
 typedef void cells_search_function(const cells_search_job *job, cells_searcher *searcher,
@@ -45,6 +55,7 @@ typedef void cells_find_nearest_function(const cells_nearest_job *job,
 
 typedef struct cells_simd {
     cells_make_keys_function *make_keys;
+    cells_bound_fractions_function *bound_fractions;
     cells_search_function *search;
     cells_emit_saved_function *emit_saved;
     cells_prune_function *prune;
@@ -56,6 +67,7 @@ typedef struct cells_simd {
 
 #define CELLS_DECLARE_SIMD(isa)                                              \
     cells_make_keys_function cells_make_keys_##isa;                          \
+    cells_bound_fractions_function cells_bound_fractions_##isa;              \
     cells_search_function cells_search_##isa;                                \
     cells_emit_saved_function cells_emit_saved_##isa;                        \
     cells_prune_function cells_prune_##isa;                                  \
@@ -68,10 +80,11 @@ CELLS_DECLARE_SIMD(avx2)
 CELLS_DECLARE_SIMD(avx512)
 CELLS_DECLARE_SIMD(neon)
 
-#define CELLS_SIMD_TABLE(isa)                                                           \
-    ((cells_simd){cells_make_keys_##isa, cells_search_##isa, cells_emit_saved_##isa,    \
-                  cells_prune_##isa, cells_count_probes_##isa, cells_test_probes_##isa, \
-                  cells_export_rows_##isa, cells_search_batch_##isa, cells_find_nearest_##isa})
+#define CELLS_SIMD_TABLE(isa)                                                                 \
+    ((cells_simd){cells_make_keys_##isa, cells_bound_fractions_##isa, cells_search_##isa,     \
+                  cells_emit_saved_##isa, cells_prune_##isa, cells_count_probes_##isa,        \
+                  cells_test_probes_##isa, cells_export_rows_##isa, cells_search_batch_##isa, \
+                  cells_find_nearest_##isa})
 
 /* CELLS_SIMD_NAME gives a function's name in the instruction set that is being compiled. */
 #define CELLS_JOIN(name, isa) name##_##isa
