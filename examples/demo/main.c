@@ -118,7 +118,9 @@ static void advance(simulation *s, bool arriving, bool leaving)
                           .force = a->force,
                           .v = a->v,
                           .arriving = arriving,
-                          .next_x = leaving ? a->next_x : NULL,
+                          .next_x = !leaving  ? NULL
+                                    : s->half ? a->x
+                                              : a->next_x,
                           .energies = a->energies};
     cells_loop loop = {.size = sizeof loop, .list = s->list, .positions = atoms_vectors(a, a->x)};
     if (s->half) {
@@ -193,7 +195,8 @@ static void run(simulation *s, cells_writer *writer)
         if (done == steps)
             return;
         advance(s, done > 0 && !pause, true);
-        take_next_positions(s);
+        if (!s->half) /* With a half list, the atoms have moved in place. */
+            take_next_positions(s);
         s->atoms.step++;
         show_progress(s, done, done + 1);
     }
