@@ -1,7 +1,6 @@
 /* The CPU's loop over cluster rows. The lanes of a vector take consecutive entries. A batch of
  * vectors is gathered once, meets each half of the cluster's rows, and is scattered once. A half
- * first tests all its pairs, and then gives them to the function. Each step is a loop of its own,
- * since a processor can overlap many short chains of instructions, but few long ones. */
+ * tests its pairs one vector ahead of the function, which then need not wait for them. */
 
 /* This is a vector of entries, with what it has gathered and what it will scatter. */
 typedef struct cells_loop_vector {
@@ -11,8 +10,7 @@ typedef struct cells_loop_vector {
     int32_t index[CELLS_LANES];
 } cells_loop_vector;
 
-/* These are the pairs of a vector with each row of a half. The plain form does not keep `d`, since
- * subtracting again costs less. */
+/* These are the pairs of a vector with each row of a half. */
 typedef struct cells_loop_tested {
     cells_lanes r2[CELLS_LOOP_HALF], d[CELLS_LOOP_HALF][3];
     cells_lane_mask within[CELLS_LOOP_HALF];
@@ -47,18 +45,18 @@ CELLS_HOST_INLINE int cells_loop_gather_batch(const cells_loop_worker *w, bool p
     return count;
 }
 
-/* Tests the plain pairs of a vector with a half, whose bits are the lowest of the masks in `words`.
- * Returns their largest r2. Cluster rows promise no bits, so they fuse whatever the flags are. */
-CELLS_HOST_INLINE cells_lanes cells_loop_test_plainly(const cells_loop_side *i,
-                                                      const cells_loop_vector *v,
-                                                      cells_lane_words words, cells_lanes inner,
-                                                      cells_lanes outer, cells_loop_tested *t)
+/* Tests the plain pairs of a vector with the rows `i` of a half, whose bits are the lowest of the
+ * masks in `words`. Cluster rows promise no bits, so they fuse whatever the flags are. */
+CELLS_HOST_INLINE void cells_loop_test_plainly(const cells_loop_job *job, const cells_loop_side *i,
+                                               const cells_loop_vector *v, cells_lane_words words,
+                                               cells_loop_tested *t)
 {
+    const cells_lanes inner = cells_lanes_all(job->inner), outer = cells_lanes_all(job->outer);
     cells_lanes farthest = inner;
     CELLS_FOR_EACH (r, CELLS_LOOP_HALF) {
         cells_lanes d[3];
         CELLS_FOR_EACH (c, 3)
-            d[c] = v->record[c] - i[r].record[c];
+            t->d[r][c] = d[c] = v->record[c] - i[r].record[c];
         cells_lanes r2 = cells_lanes_fused_square(d);
         const cells_lane_mask within = cells_lanes_both(
             cells_lanes_at_most(r2, outer), cells_lanes_having(words, CELLS_LOOP_ROW_BITS(1, r)));
@@ -66,10 +64,15 @@ CELLS_HOST_INLINE cells_lanes cells_loop_test_plainly(const cells_loop_side *i,
         t->within[r] = within, t->r2[r] = r2;
         farthest = r ? cells_lanes_larger(farthest, r2) : r2;
     }
-    return farthest;
+    if (CELLS_RARELY(cells_lanes_any_of(cells_lanes_less(inner, farthest)))) {
+        CELLS_ROLLED
+        for (int r = 0; r < CELLS_LOOP_HALF; r++)
+            t->within[r] = cells_lanes_mask_of(cells_loop_decide_entries(
+                &job->plan, i[r].index[0], v->index, NULL, 1, cells_lanes_bits_of(t->within[r])));
+    }
 }
 
-/* Does the same for any pairs, and decides the uncertain ones at once. */
+/* Does the same for any pairs. */
 CELLS_HOST_INLINE void cells_loop_test_generally(const cells_loop_job *job,
                                                  const cells_loop_side *i,
                                                  const cells_loop_vector *v, cells_lane_words words,
@@ -94,33 +97,15 @@ CELLS_HOST_INLINE void cells_loop_test_generally(const cells_loop_job *job,
     }
 }
 
-/* Tests the pairs of so many vectors with the half that begins with the row `first`. */
+/* Tests the pairs of a vector with the half that begins with row `first` of the cluster's `i`. */
 CELLS_HOST_INLINE void cells_loop_test_half(const cells_loop_job *job, bool plain,
                                             const cells_loop_side *i, int first,
-                                            const cells_loop_vector *v, int count,
-                                            cells_loop_tested *t)
+                                            const cells_loop_vector *v, cells_loop_tested *t)
 {
-    if (!plain) {
-        for (int n = 0; n < count; n++)
-            cells_loop_test_generally(job, i + first, &v[n], v[n].words >> first, &t[n]);
-        return;
-    }
-    const cells_lanes inner = cells_lanes_all(job->inner), outer = cells_lanes_all(job->outer);
-    cells_lanes farthest = inner;
-    for (int n = 0; n < count; n++)
-        farthest = cells_lanes_larger(
-            farthest,
-            cells_loop_test_plainly(i + first, &v[n], v[n].words >> first, inner, outer, &t[n]));
-    if (!CELLS_RARELY(cells_lanes_any_of(cells_lanes_less(inner, farthest))))
-        return;
-    for (int n = 0; n < count; n++) {
-        CELLS_ROLLED
-        for (int r = 0; r < CELLS_LOOP_HALF; r++)
-            if (cells_lanes_any_of(cells_lanes_less(inner, t[n].r2[r])))
-                t[n].within[r] = cells_lanes_mask_of(
-                    cells_loop_decide_entries(&job->plan, i[first + r].index[0], v[n].index, NULL,
-                                              1, cells_lanes_bits_of(t[n].within[r])));
-    }
+    if (plain)
+        cells_loop_test_plainly(job, i + first, v, v->words >> first, t);
+    else
+        cells_loop_test_generally(job, i + first, v, v->words >> first, t);
 }
 
 /* Runs the function on a group's vectors at once, so that its instructions for them alternate. GCC
@@ -169,12 +154,8 @@ CELLS_HOST_INLINE void cells_loop_visit_group(const cells_loop_job *job, bool pl
         j.record[f] = v->record[f];
     cells_loop_label(v->index, entry, 1, left, &j);
     CELLS_LOOP_DECLARE_ARRAYS;
-    CELLS_FOR_EACH (r, CELLS_LOOP_GROUP) {
-        cells_lanes d[3];
-        CELLS_FOR_EACH (c, 3)
-            d[c] = plain ? j.record[c] - i[r].record[c] : t->d[first + r][c];
-        cells_loop_put(&a, (size_t)r, &i[r], &j, d, t->r2[first + r]);
-    }
+    CELLS_FOR_EACH (r, CELLS_LOOP_GROUP)
+        cells_loop_put(&a, (size_t)r, &i[r], &j, t->d[first + r], t->r2[first + r]);
     cells_loop_call_group(job, &a);
 
     cells_lanes from_j[CELLS_LOOP_PADDED(CELLS_LOOP_SUM_COUNT)];
@@ -208,16 +189,19 @@ CELLS_HOST_INLINE void cells_loop_visit_batch(const cells_loop_worker *w, bool p
         if (!vectors)
             continue;
         const int begin = cells_loop_lowest_bit(vectors), end = cells_loop_highest_bit(vectors) + 1;
-        cells_loop_test_half(w->job, plain, i, half, batch + begin, end - begin, tested);
+        cells_loop_test_half(w->job, plain, i, half, &batch[begin], &tested[begin]);
         CELLS_ROLLED
         for (int first = 0; first < CELLS_LOOP_HALF; first += CELLS_LOOP_GROUP) {
             cells_loop_sums own[CELLS_LOOP_GROUP];
             CELLS_FOR_EACH (r, CELLS_LOOP_GROUP)
                 cells_loop_copy_sums(&own[r], &sums[half + first + r], totals);
-            for (int n = begin; n < end; n++)
+            for (int n = begin; n < end; n++) {
+                if (first == 0 && n + 1 < end)
+                    cells_loop_test_half(w->job, plain, i, half, &batch[n + 1], &tested[n + 1]);
                 cells_loop_visit_group(w->job, plain, totals, i + half + first, &batch[n],
-                                       &tested[n - begin], first, entry + n * CELLS_LANES,
+                                       &tested[n], first, entry + n * CELLS_LANES,
                                        left - n * CELLS_LANES, own);
+            }
             CELLS_FOR_EACH (r, CELLS_LOOP_GROUP)
                 cells_loop_copy_sums(&sums[half + first + r], &own[r], totals);
         }
