@@ -161,7 +161,7 @@ CELLS_HOST_INLINE int cells_loop_test_rows(cells_loop_worker *w, bool plain,
         }
         cells_loop_side i;
         cells_loop_spread(w, plain, at->particle, &i);
-        if (plain && rows.stride == 1) {
+        if (rows.stride == 1) {
             const size_t last = place + (size_t)(at->left - 1) / CELLS_LANES;
             CELLS_ROLLED
             for (const size_t end = last < CELLS_LOOP_PLACES - 1 ? last : CELLS_LOOP_PLACES - 1;
@@ -169,7 +169,7 @@ CELLS_HOST_INLINE int cells_loop_test_rows(cells_loop_worker *w, bool plain,
                 CELLS_HIDE(place);
                 farthest = cells_lanes_larger(
                     farthest,
-                    cells_loop_test_vector(w, true, true, &rows, bounds, &i, at, place, batch, a));
+                    cells_loop_test_vector(w, plain, true, &rows, bounds, &i, at, place, batch, a));
             }
         }
         CELLS_HIDE(place);
