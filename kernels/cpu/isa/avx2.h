@@ -9,6 +9,11 @@ static inline floats fmadd(floats a, floats b, floats c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+static inline floats fnmadd(floats a, floats b, floats c)
+{
+    return _mm256_fnmadd_ps(a, b, c);
+}
+
 static inline floats max_floats(floats a, floats b)
 {
     return _mm256_max_ps(a, b);

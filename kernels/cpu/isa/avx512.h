@@ -9,6 +9,11 @@ static inline floats fmadd(floats a, floats b, floats c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+static inline floats fnmadd(floats a, floats b, floats c)
+{
+    return _mm512_fnmadd_ps(a, b, c);
+}
+
 static inline floats max_floats(floats a, floats b)
 {
     return _mm512_max_ps(a, b);

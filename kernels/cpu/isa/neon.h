@@ -11,6 +11,11 @@ static inline floats fmadd(floats a, floats b, floats c)
     return vfmaq_f32(c, a, b);
 }
 
+static inline floats fnmadd(floats a, floats b, floats c)
+{
+    return vfmsq_f32(c, a, b);
+}
+
 static inline floats max_floats(floats a, floats b)
 {
     return vmaxnmq_f32(a, b);

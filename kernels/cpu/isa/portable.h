@@ -9,6 +9,11 @@ static inline floats fmadd(floats a, floats b, floats c)
     return a * b + c;
 }
 
+static inline floats fnmadd(floats a, floats b, floats c)
+{
+    return c - a * b;
+}
+
 static inline floats max_floats(floats a, floats b)
 {
     const ints first = a > b;

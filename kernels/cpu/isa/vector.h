@@ -2,9 +2,9 @@
  * for the few operations that the compiler's vector extension lacks:
  *
  *   fmadd(a, b, c)          returns a * b + c, rounded once or twice
- *   max_floats(a, b)        returns the larger float of each lane
- *   min_ints(a, b)          returns the lesser integer of each lane
- *   max_ints(a, b)          returns the greater integer of each lane
+ *   fnmadd(a, b, c)         returns c - a * b in the same way; GCC would keep the negation of a
+ * factor max_floats(a, b)        returns the larger float of each lane min_ints(a, b) returns the
+ * lesser integer of each lane max_ints(a, b)          returns the greater integer of each lane
  *   sign_mask(a)            returns a mask with a bit for each lane whose sign is set
  *   signs_from(bit, a)      returns the same from that bit on, as a step_signs, which | can join
  *   mask_of(signs)          turns a step_signs into a mask

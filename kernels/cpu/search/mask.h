@@ -65,31 +65,44 @@ static void set_own_terms(const cells_search_job *job, const cells_tile *tile, f
     }
 }
 
+/* This has one row's terms in all lanes. */
+typedef struct row_lanes {
+    floats at[3], own;
+    const float *w;
+} row_lanes;
+
+CELLS_SPECIALISED row_lanes spread_row(const distance_test *test, const row_terms *rows, int row,
+                                       bool types)
+{
+    const tile_centres *centres = &rows->centres;
+    return (row_lanes){
+        {all(centres->at[0][row]), all(centres->at[1][row]), all(centres->at[2][row])},
+        all(rows->own[row]),
+        types ? rows->by_type[row] : test->candidates.w};
+}
+
 /* Returns a vector that is negative where the candidates from c on may be in reach of a row. It
  * accumulates in `*closest` what uncertain_lanes needs. */
-CELLS_SPECIALISED floats excess_at(const distance_test *test, const row_terms *rows, int row,
-                                   int64_t c, bool tree, bool types, ints *closest)
+CELLS_SPECIALISED floats excess_at(const distance_test *test, const row_lanes *row, int64_t c,
+                                   bool tree, bool types, ints *closest)
 {
     const cells_candidates *candidates = &test->candidates;
     const floats x = load_floats(candidates->at[0] + c), y = load_floats(candidates->at[1] + c);
     const floats z = load_floats(candidates->at[2] + c);
-    const floats w = load_floats((types ? rows->by_type[row] : candidates->w) + c);
-    const floats q[3] = {all(rows->centres.at[0][row]), all(rows->centres.at[1][row]),
-                         all(rows->centres.at[2][row])};
-    const floats own = all(rows->own[row]);
+    const floats w = load_floats(row->w + c), *q = row->at, own = row->own;
     if (tree) {
         const floats dx = x - q[0], dy = y - q[1], dz = z - q[2];
         const floats outer = types ? w
                                    : max_floats(fmadd(all(test->add_other), w, own),
                                                 fmadd(all(test->other_alone), w, all(test->base)));
-        const floats excess = fmadd(-outer, outer, fmadd(dx, dx, fmadd(dy, dy, dz * dz)));
+        const floats excess = fnmadd(outer, outer, fmadd(dx, dx, fmadd(dy, dy, dz * dz)));
         const floats margins =
             fmadd(all(4 * test->relative_error), outer, all(4 * test->absolute_error));
         *closest |= (ints)excess & ~(ints)fmadd(outer, margins, excess);
         return excess;
     }
     /* This is half of the squared distance less the squared reach. */
-    const floats excess = fmadd(q[2], -z, fmadd(q[1], -y, fmadd(q[0], -x, w + own)));
+    const floats excess = fnmadd(q[2], z, fnmadd(q[1], y, fnmadd(q[0], x, w + own)));
     /* Read as integers, the negative floats that are nearest to zero are the least. */
     *closest = min_ints(*closest, (ints)excess);
     return excess;
@@ -108,15 +121,18 @@ CELLS_SPECIALISED bool test_block(const distance_test *test, const row_terms *ro
                                   bool tree, bool types)
 {
     ints closest[2] = {0}; /* There are two, so that neither is a long chain of dependences. */
+    row_lanes block[BLOCK_ROWS];
+#pragma GCC unroll 4
+    for (int b = 0; b < BLOCK_ROWS; b++)
+        block[b] = spread_row(test, rows, first + b, types);
     for (int64_t step = 0; step < test->candidates.steps; step++) {
         step_signs signs[BLOCK_ROWS] = {0};
 #pragma GCC unroll 4
         for (int lane = 0; lane < CELLS_STEP; lane += LANES)
 #pragma GCC unroll 4
             for (int b = 0; b < BLOCK_ROWS; b++)
-                signs[b] |=
-                    signs_from(lane, excess_at(test, rows, first + b, step * CELLS_STEP + lane,
-                                               tree, types, &closest[b % 2]));
+                signs[b] |= signs_from(lane, excess_at(test, &block[b], step * CELLS_STEP + lane,
+                                                       tree, types, &closest[b % 2]));
         for (int b = 0; b < BLOCK_ROWS; b++)
             test->candidates.hits[step][first + b] = (uint16_t)mask_of(signs[b]);
     }
@@ -142,10 +158,11 @@ static void classify_row(const cells_search_job *job, const cells_tile *tile, di
     const cells_candidates *candidates = &test.candidates;
     const bool tree = cells_is_tree(grid);
     const int32_t t = tile->begin + row;
+    const row_lanes own = spread_row(&test, rows, row, grid->type_count);
     for (int64_t first = 0; first < (int64_t)candidates->steps * CELLS_STEP; first += LANES) {
         uint16_t *hits = &candidates->hits[first / CELLS_STEP][row];
         ints closest = {0};
-        excess_at(&test, rows, row, first, tree, grid->type_count, &closest);
+        excess_at(&test, &own, first, tree, grid->type_count, &closest);
         unsigned lanes = job->check_each_hit ? ALL_LANES : uncertain_lanes(&test, closest, tree);
         for (lanes &= (unsigned)*hits >> first % CELLS_STEP; lanes; lanes &= lanes - 1) {
             const int64_t c = first + __builtin_ctz(lanes);
