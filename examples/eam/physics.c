@@ -18,7 +18,7 @@ CELLS_LOOP_INLINE double value_of(const double cubic[4], double t)
     return ((cubic[3] * t + cubic[2]) * t + cubic[1]) * t + cubic[0];
 }
 
-/* Returns the derivative with the fraction t. */
+/* Returns the derivative with respect to the fraction t. */
 CELLS_LOOP_INLINE double slope_of(const double cubic[4], double t)
 {
     return (3 * cubic[3] * t + 2 * cubic[2]) * t + cubic[1];

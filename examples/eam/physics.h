@@ -8,10 +8,10 @@
 #define TIME_STEP 0.005
 #define EV_PER_MASS_SPEED2 1.0364269e-4
 
-/* These four are what a pair reads of an atom. Side by side, a loop need not copy them. */
+/* A pair reads these four of an atom. They lie side by side, so a loop need not copy them. */
 typedef struct site {
     double x[3];
-    double slope; /* This is the embedding energy's derivative with the density. */
+    double slope; /* This is the embedding energy's derivative with respect to the density. */
 } site;
 
 /* For each interval up to the `last`, a spline has four coefficients for each of its functions. */

@@ -1,5 +1,4 @@
-/* This file bounds the fractions of some positions. The three axes of one position share a vector.
- */
+/* This file bounds the fractions of some positions. A vector holds the three axes of one. */
 #include "kernels/common/words.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/isa/vector.h"

@@ -229,8 +229,7 @@ CELLS_LOOP_INLINE void cells_loop_clear_terms(cells_lanes *from_j)
         from_j[s] = cells_lanes_all((cells_real)-0.0);
 }
 
-/* Adds the results in the lanes `within` of a vector to `sums`, and minus those for j to `from_j`.
- */
+/* Adds the results in a vector's lanes `within` to `sums`, and minus those for j to `from_j`. */
 CELLS_LOOP_INLINE void cells_loop_take(const cells_loop_arrays *a, size_t place,
                                        cells_lane_mask within, cells_loop_sums *sums,
                                        cells_lanes *from_j)
