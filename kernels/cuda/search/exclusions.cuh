@@ -32,6 +32,17 @@ __device__ inline uint32_t transpose_bits(uint32_t word)
     return word;
 }
 
+/* Does the same if only these few `lanes` have any bits. */
+__device__ inline uint32_t transpose_few(uint32_t word, unsigned lanes)
+{
+    uint32_t own = 0;
+#pragma unroll 1
+    for (; lanes; lanes &= lanes - 1)
+        own |= __shfl_sync(ALL_LANES, word, __ffs(lanes) - 1) >> lane_number() & 1 ? lanes & -lanes
+                                                                                   : 0;
+    return own;
+}
+
 /* This is what filling a table has shown. */
 struct table_load {
     int32_t keys;
@@ -39,16 +50,19 @@ struct table_load {
         probes; /* Every key lies within so many buckets of its own; 0 if the keys did not fit. */
 };
 
+constexpr uint32_t BUCKET = 4;
+
+__host__ __device__ inline uint32_t slots_for(uint32_t buckets)
+{
+    return BUCKET * buckets + SPARE_SLOTS;
+}
+
+/* Unless it is LABELLED, the search has exclusions, and no active centres, passive ghosts or tags.
+ * Only then does the instruction cache have room for the shortcuts. */
+template <bool LABELLED>
 class exclusion_table
 {
   public:
-    static constexpr uint32_t BUCKET = 4;
-
-    __host__ __device__ static uint32_t slots_for(uint32_t buckets)
-    {
-        return BUCKET * buckets + SPARE_SLOTS;
-    }
-
     __device__ exclusion_table(const cells_search_job &the_job, const tile_settings &the_settings)
         : job(the_job), settings(the_settings)
     {
@@ -64,11 +78,11 @@ class exclusion_table
             shared_at<slot_value>(settings.slot_values + 8 * (first + lane_number())) = {};
         }
         __syncwarp();
-        const int32_t i = centres.active ? centres.active[k] : k;
+        const int32_t i = is_active() ? centres.active[k] : k;
         insertions done = {};
-        if (__builtin_expect(centres.active != nullptr, false))
+        if (is_active())
             insert(key_of_entry(i), done);
-        if (centres.exclusions.data)
+        if (has_exclusions())
             insert_exclusions(i, done);
         const uint32_t farthest = warp_max(done.farthest);
         return {warp_sum(done.keys),
@@ -84,10 +98,11 @@ class exclusion_table
     __device__ candidates load(const uint32_t entries[2]) const
     {
         candidates own = {{entries[0], entries[1]}, {}};
-        if (job.centres.exclusions.data)
+        if (has_exclusions())
             for (int w = 0; w < 2; w++)
                 own.ids[w] = settings.ids.load(job.grid.particles.ids.data,
-                                               settings.tags.particle_of(entries[w]));
+                                               LABELLED ? settings.tags.particle_of(entries[w])
+                                                        : entries[w]);
         return own;
     }
 
@@ -95,23 +110,28 @@ class exclusion_table
     __device__ void apply(const candidates &own, int32_t probes, uint32_t allowed[2]) const
     {
         uint32_t rows[2] = {0, 0};
-        if (job.centres.exclusions.data) {
+        if (has_exclusions()) {
             const table_key keys[2] = {settings.ids.key_of(own.ids[0]),
                                        settings.ids.key_of(own.ids[1])};
+            if (!LABELLED && !may_have(keys, probes))
+                return;
             find(keys, probes, rows);
         }
-        if (__builtin_expect(job.centres.active != nullptr, false)) {
+        if (is_active()) {
             const table_key keys[2] = {key_of_entry(own.entries[0]), key_of_entry(own.entries[1])};
             find(keys, probes, rows);
         }
-        if (__builtin_expect(job.omit_passive, false))
+        if (__builtin_expect(LABELLED && job.omit_passive, false))
             for (int w = 0; w < 2; w++) {
                 const uint32_t j = own.entries[w];
                 rows[w] |= j >= job.grid.owned && job.grid.particles.images[j].passive ? ~0U : 0;
             }
-        for (int w = 0; w < 2; w++)
-            if (__any_sync(ALL_LANES, rows[w]))
-                allowed[w] &= ~transpose_bits(rows[w]);
+        for (int w = 0; w < 2; w++) {
+            const unsigned lanes = __ballot_sync(ALL_LANES, rows[w]);
+            if (lanes)
+                allowed[w] &= ~(!LABELLED && __popc(lanes) <= 4 ? transpose_few(rows[w], lanes)
+                                                                : transpose_bits(rows[w]));
+        }
     }
 
   private:
@@ -134,6 +154,16 @@ class exclusion_table
         int32_t keys;
         uint32_t farthest; /* No key has been probed for more bytes. */
     };
+
+    __device__ bool has_exclusions() const
+    {
+        return !LABELLED || job.centres.exclusions.data;
+    }
+
+    __device__ bool is_active() const
+    {
+        return __builtin_expect(LABELLED && job.centres.active, false);
+    }
 
     /* An entry with a tag is another image, and so has another key. No ID is this low. */
     __device__ static table_key key_of_entry(uint32_t entry)
@@ -225,6 +255,25 @@ class exclusion_table
             load(reinterpret_cast<const long long *>(row));
         else
             load(reinterpret_cast<const int *>(row));
+    }
+
+    /* Tells whether the table has the fingerprint of any lane's key. In most chunks it has not. */
+    __device__ bool may_have(const table_key keys[2], int32_t probes) const
+    {
+        bool found = false;
+        uint32_t offset = 0;
+#pragma unroll 1
+        do {
+            for (int w = 0; w < 2; w++) {
+                const uint32_t fingerprint = fingerprint_of(keys[w]);
+                const uint4 bucket =
+                    shared_at<uint4>(settings.fingerprints + bucket_of(fingerprint) + offset);
+                found |= (bucket.x == fingerprint) | (bucket.y == fingerprint) |
+                         (bucket.z == fingerprint) | (bucket.w == fingerprint);
+            }
+            offset += 4 * BUCKET;
+        } while (--probes > 0);
+        return __any_sync(ALL_LANES, found);
     }
 
     /* Adds to each of two masks the rows that omit its key. */

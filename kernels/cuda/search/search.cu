@@ -22,7 +22,7 @@ static uint32_t buckets_for(const cells_search_job *job)
         std::min(CELLS_TILE * per_row, hints[HINT_TILES] ? hints[HINT_MOST_KEYS] : UINT32_MAX);
     return std::clamp<uint64_t>(blocks_for(SLOTS_PER_KEY * keys, 32) * 32, LEAST_SLOTS,
                                 MOST_SLOTS) /
-           exclusion_table::BUCKET;
+           BUCKET;
 }
 
 /* Returns all settings but the addresses in shared memory. */
@@ -55,9 +55,12 @@ static tile_settings settings_for(const cells_search_job *job, const image_tags 
 static int options_of(const cells_search_job *job, const tile_settings &settings)
 {
     const bool labels =
-        settings.buckets || job->omit_passive || job->grid.seeks || settings.tags.are_used();
+        job->centres.active || job->omit_passive || job->grid.seeks || settings.tags.are_used();
+    const bool plain = !cells_is_tree(&job->grid) && !job->grid.type_count && !job->blocks.numbers;
+    if (settings.buckets && plain && !labels)
+        return EXCLUSIONS;
     const int types = has_few_types(job->grid) ? FEW_TYPES : MANY_TYPES;
-    return (job->grid.type_count ? types : 0) | (labels ? LABELS : 0) |
+    return (job->grid.type_count ? types : 0) | (labels || settings.buckets ? LABELS : 0) |
            (job->blocks.numbers ? BLOCKS : 0);
 }
 
@@ -83,8 +86,7 @@ static uint32_t place_shared_arrays(const cuda_device &device, const cells_searc
                                     int64_t blocks, int most_warps, search_launch &plan)
 {
     tile_settings &settings = plan.settings;
-    const int slots = settings.buckets ? exclusion_table::slots_for(settings.buckets) : 0,
-              key_bytes = 12 * slots;
+    const int slots = settings.buckets ? slots_for(settings.buckets) : 0, key_bytes = 12 * slots;
     const int tables = type_table_bytes(job->grid) + key_bytes;
     const int wanted = memory::POOL + memory::LEAF_BYTES + pool_bytes_for(job, plan.kind);
     const int warps = static_cast<int>(std::min<int64_t>(
@@ -123,6 +125,8 @@ static auto kernel_for(radii_use radii, int options)
     switch (options) {
     case 0:
         return search_tiles<NO_RADII, 0>;
+    case EXCLUSIONS:
+        return search_tiles<NO_RADII, EXCLUSIONS>;
     case LABELS:
         return search_tiles<NO_RADII, LABELS>;
     case FEW_TYPES:

@@ -24,6 +24,9 @@ template <radii_use RADII, int OPTIONS>
 class tile_search
 {
     static constexpr bool IN_BLOCKS = (OPTIONS & BLOCKS) != 0;
+    static constexpr bool EXCLUDES = (OPTIONS & EXCLUSIONS) != 0;
+    static constexpr bool LABELLED = (OPTIONS & LABELS) == LABELS;
+    using exclusion_table = cells_cuda::search::exclusion_table<LABELLED>;
     using point_stream =
         std::conditional_t<RADII != NO_RADII, leaf_stream<IN_BLOCKS>, range_stream<IN_BLOCKS>>;
     static constexpr int LOADS = point_stream::LOADS;
@@ -49,9 +52,11 @@ class tile_search
      * build must not be halted. */
     __device__ void prepare_options()
     {
+        if (!RADII)
+            prefetch_later_tile();
         if (by_types())
             fill_type_table(job, settings, row);
-        if (OPTIONS & LABELS && settings.buckets)
+        if (EXCLUDES && settings.buckets)
             exclusions = exclusion_table(job, settings).fill(row);
     }
 
@@ -124,17 +129,38 @@ class tile_search
 
     __device__ bool by_seeks() const
     {
-        return OPTIONS & LABELS && job.grid.seeks;
+        return LABELLED && job.grid.seeks;
     }
 
     __device__ uint32_t particle_of(uint32_t entry) const
     {
-        return OPTIONS & LABELS ? settings.tags.particle_of(entry) : entry;
+        return LABELLED ? settings.tags.particle_of(entry) : entry;
     }
 
     __device__ uint32_t checks_each_hit() const
     {
-        return settings.check_each | (OPTIONS & LABELS && exclusions.probes == 0);
+        return settings.check_each | (EXCLUDES && exclusions.probes == 0);
+    }
+
+    /* A tile starts with dependent loads from memory, so it prefetches them for a later one. That
+     * assumes particles in about cell order. */
+    __device__ void prefetch_later_tile() const
+    {
+        const uint32_t later =
+            static_cast<uint32_t>(begin) + lane_number() + CELLS_TILE * TILES_AHEAD;
+        const bool exists = later < job.count && job.self_search;
+        const auto prefetch = [&](bool wanted, const cells_field &field, uint32_t stride) {
+            prefetch_to_l2_if(wanted,
+                              static_cast<const char *>(field.data) + uint64_t{later} * stride);
+        };
+        if (by_types())
+            prefetch_to_l2_if(exists, type_address(job.grid.particles, later));
+        if (EXCLUDES) {
+            const bool excludes = exists && job.centres.exclusions.data;
+            prefetch(excludes, job.centres.exclusions, settings.exclusion_stride);
+            prefetch(excludes, job.grid.particles.ids, settings.ids.stride);
+        }
+        prefetch_to_l2_if(exists, job.points + later);
     }
 
     /* The centre is loaded anew wherever it is needed, which spares its registers. */
@@ -247,7 +273,7 @@ class tile_search
         image_move moves[LOADS];
         for (int l = 0; l < LOADS; l++)
             moves[l] = stream.move(settings, l, held.cursor);
-        if (__builtin_expect(OPTIONS & LABELS && settings.tags.are_used(), false))
+        if (__builtin_expect(LABELLED && settings.tags.are_used(), false))
             for (int l = 0; l < LOADS; l++)
                 held.loading[l].point.index |= tag_of(moves[l].by, subtile);
         __syncwarp();
@@ -289,7 +315,7 @@ class tile_search
                                memory::CANDIDATES + 16 * chunk_start(),
                                memory::RADII + 4 * chunk_start(),
                                hits.indices,
-                               OPTIONS & LABELS ? settings.tags.index_mask : ~0U,
+                               LABELLED ? settings.tags.index_mask : ~0U,
                                {q.x, q.y, q.z},
                                centre.radius,
                                subtile.absolute_error,
@@ -340,7 +366,7 @@ class tile_search
                 prefetch_to_l1_if(true, type_address(job.grid.particles, particle_of(entries[w])));
         }
         const auto candidates =
-            OPTIONS & LABELS ? table.load(entries) : exclusion_table::candidates{};
+            EXCLUDES ? table.load(entries) : typename exclusion_table::candidates{};
         const chunk_test<RADII> &test = held.test;
         const chunk_masks masks =
             !by_types() ? test.by_distance(job.grid, subtile, at)
@@ -349,7 +375,7 @@ class tile_search
                                 shared_type_lookup(job, settings))
                 : test.by_types(job.grid, subtile, at, types, settings.type_reach,
                                 global_type_lookup(job, settings));
-        if (OPTIONS & LABELS)
+        if (EXCLUDES)
             table.apply(candidates, exclusions.probes, allowed);
         for (int w = 0; w < 2 && by_seeks(); w++) {
             const uint32_t entry = shared_at<uint32_t>(hits.indices + 4 * (32 * w + lane_number()));

@@ -44,6 +44,8 @@ constexpr unsigned POLL_NS = 400;
 /* A Hilbert curve ends in an object's outskirts, whose tiles are the slowest. Where the order is
  * free, the last tiles therefore go first: one in so many. */
 constexpr int LAST_GO_FIRST = 16;
+/* A tile prefetches for the one so many after it. From 1,024 to 4,096 served alike. */
+constexpr int TILES_AHEAD = 2048;
 /* One tile in so many adds to the hints for the next search. */
 constexpr int HINT_STEP = 7;
 

@@ -26,8 +26,9 @@ enum radii_use {
 enum option {
     FEW_TYPES = 1, /* With both kinds of types, the kernel chooses at run time. */
     MANY_TYPES = 2,
-    LABELS = 4, /* Candidates may be omitted, or carry tags. */
-    BLOCKS = 8  /* The points lie in blocks. Such a kernel tells at run time if there are types. */
+    EXCLUSIONS = 4,
+    LABELS = EXCLUSIONS | 8, /* Candidates may also be omitted for other reasons, or carry tags. */
+    BLOCKS = 16 /* The points lie in blocks. Such a kernel tells at run time if there are types. */
 };
 
 /* The settings are a kernel parameter, and so cost no registers. */
