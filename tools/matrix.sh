@@ -24,10 +24,11 @@ from_conda_forge() {
     [[ -d $1/conda-meta ]] || micromamba create -y -p "$1" -c conda-forge "${@:2}"
 }
 
-# Installs the parts of CUDA 12.0 that the build needs. PyPI has that release's NVTX headers.
-fetch_cuda_12_0() {
-    from_conda_forge "$1" cuda-version=12.0 cuda-{nvcc-impl,cudart-dev,cudart-static,cccl} &&
-        python3 -m pip install -q -U --no-deps --target "$1/pypi" "nvidia-nvtx-cu12==12.0.*"
+# fetch_cuda PREFIX VERSION: installs the parts of CUDA 12 that the build needs. PyPI has that
+# release's NVTX headers.
+fetch_cuda() {
+    from_conda_forge "$1" "cuda-version=$2" cuda-{nvcc-impl,cudart-dev,cudart-static,cccl} &&
+        python3 -m pip install -q -U --no-deps --target "$1/pypi" "nvidia-nvtx-cu12==$2.*"
 }
 
 # A build that differs only in its optional parts leaves out the tests of these folders.
@@ -75,10 +76,11 @@ check() (
         MATRIX_TESTS=${MATRIX_TESTS:-^(snapshots|trajectories|files|compat.format1)}
         options=(-DHDF5_ROOT="$prefix" -DCELLS_{CUDA,MPI,FORTRAN}"=OFF")
         ;;
-    cuda-12.0)
-        fetch_cuda_12_0 "$prefix" || exit
+    cuda-12.0 | cuda-12.4)
+        fetch_cuda "$prefix" "${1#cuda-}" || exit
         export CUDACXX=$prefix/bin/nvcc CPATH=$prefix/pypi/nvidia/nvtx/include
-        export CUDAARCHS="70-real;90-real"
+        export CUDAARCHS=90-real
+        [[ $1 == cuda-12.4 ]] || CUDAARCHS+=";70-real"
         options=(-DCELLS_{MPI,HDF5,FORTRAN}"=OFF") chosen='cuda|package'
         ;;
     ptx-75)
@@ -97,7 +99,7 @@ check() (
 )
 
 (($#)) || set -- bare no-cuda no-mpi no-hdf5 static clang arm mpich hdf5-1.14 hdf5-2 \
-    cuda-12.0 ptx-75 sm-86-89 all-major
+    cuda-12.0 cuda-12.4 ptx-75 sm-86-89 all-major
 mkdir -p build-matrix
 status=0
 for name; do
