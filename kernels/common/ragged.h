@@ -43,7 +43,7 @@ CELLS_INLINE void cells_copy_ragged_item(const cells_copy_ragged_job *job, int64
     const cells_ragged_row row = cells_row_to_copy(job, k);
     if (row.copied > 0)
         memcpy(row.to, row.from, row.copied);
-    if (row.copied < row.bytes)
+    if (row.to && row.copied < row.bytes)
         memset(row.to + row.copied, 0, row.bytes - row.copied);
 }
 

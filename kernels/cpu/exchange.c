@@ -74,8 +74,8 @@ static inline void reduce_all(const cells_reduce_ghosts_job own)
     const bool plain = own.reduction == CELLS_REDUCE_SUM && !own.places && !own.to.y &&
                        !own.local.y && !own.remote.y;
     /* In each branch, the compiler knows the fields' form. */
-    if (plain && cells_is_triple(&own.to, CELLS_F32)) /* NOLINT(bugprone-branch-clone) */
-        sum_ghosts(&own);
+    if (plain && cells_is_triple(&own.to, CELLS_F32))
+        sum_ghosts(&own); /* NOLINT(bugprone-branch-clone) */
     else if (plain && cells_is_triple(&own.to, CELLS_F64))
         sum_ghosts(&own);
     else if (plain)

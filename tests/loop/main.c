@@ -215,7 +215,8 @@ static void *join_positions_and_tags(const trial *t, cells_loop *loop)
     const size_t size = cells_type_size(real), reals = 4 * (size_t)t->count;
     void *host = zeroed(reals, size);
     for (size_t k = 0; k < reals; k++) {
-        const double value = k % 4 < 3 ? t->s->x[k / 4][k % 4] : t->tags[k / 4];
+        const size_t i = k / 4;
+        const double value = k % 4 < 3 ? t->s->x[i][k % 4] : t->tags[i];
         if (real == CELLS_F32)
             ((float *)host)[k] = (float)value;
         else

@@ -10,10 +10,10 @@ CELLS_HOST_INLINE bool cells_loop_has_records(const cells_loop_plan *plan)
 {
     const cells_loop_column *x = plan->positions, *field = plan->fields;
     const size_t size = sizeof(cells_real);
+    const bool is_fourth = !field->is_integer && field->stride == x->stride &&
+                           (uintptr_t)field->data == (uintptr_t)x->data + 3 * size;
     return cells_loop_is_plain(plan) && cells_loop_has_padded_positions(plan, size) &&
-           (CELLS_LOOP_FIELD_COUNT == 0 ||
-            (CELLS_LOOP_FIELD_COUNT == 1 && !field->is_integer && field->stride == x->stride &&
-             (uintptr_t)field->data == (uintptr_t)x->data + 3 * size));
+           CELLS_LOOP_FIELD_COUNT <= (int)is_fourth;
 }
 
 CELLS_HOST_INLINE void cells_loop_pack(const cells_loop_plan *plan, bool plain, int64_t block)
