@@ -13,7 +13,7 @@ CELLS_HOST_INLINE bool cells_loop_has_records(const cells_loop_plan *plan)
     const bool is_fourth = !field->is_integer && field->stride == x->stride &&
                            (uintptr_t)field->data == (uintptr_t)x->data + 3 * size;
     return cells_loop_is_plain(plan) && cells_loop_has_padded_positions(plan, size) &&
-           CELLS_LOOP_FIELD_COUNT <= (int)is_fourth;
+           CELLS_LOOP_FIELD_COUNT == (is_fourth ? 1 : 0);
 }
 
 CELLS_HOST_INLINE void cells_loop_pack(const cells_loop_plan *plan, bool plain, int64_t block)
