@@ -8,7 +8,10 @@
 /* Conditional nodes came with this release of the toolkit and of the driver. */
 #define CONDITIONAL_NODES 12040
 
+/* In CUDA 12, the forms of these calls that take edge data have other names. */
 #if CUDART_VERSION >= CONDITIONAL_NODES && CUDART_VERSION < 13000
+#undef cudaStreamGetCaptureInfo
+#undef cudaStreamUpdateCaptureDependencies
 #define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
 #define cudaGraphAddNode cudaGraphAddNode_v2
 #define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
