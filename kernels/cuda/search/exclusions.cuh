@@ -214,19 +214,21 @@ class exclusion_table
     }
 
     /* Each lane reads its own row, a sector of memory at a time, and a sector ahead of its use. The
-     * IDs then queue up for one copy of the insertion. */
+     * IDs then queue up for one copy of the insertion. The rows of a molecule name the same IDs in
+     * the same order, and atomics on one slot take turns. So each lane starts at another column. */
     __device__ void insert_exclusions(int32_t i, insertions &done) const
     {
         constexpr int BATCH = 4;
         const cells_field &exclusions = job.centres.exclusions;
         const int32_t width = exclusions.components;
         const int32_t own_width = i < job.centres.exclusion_rows ? width : 0;
+        const int32_t start = static_cast<uint32_t>(lane_number()) % static_cast<uint32_t>(width);
         int64_t queue[BATCH], coming[BATCH] = {};
 #pragma unroll 1
         for (int32_t column = -BATCH; column < width; column += column < 0 ? BATCH : 1) {
             if (column % BATCH == 0) {
                 memcpy(queue, coming, sizeof queue);
-                load_exclusions<BATCH>(i, column + BATCH, own_width, coming);
+                load_exclusions<BATCH>(i, start, column + BATCH, own_width, coming);
             }
             if (column >= 0)
                 insert({static_cast<uint32_t>(queue[0]), static_cast<int32_t>(queue[0] >> 32)},
@@ -236,17 +238,20 @@ class exclusion_table
         }
     }
 
-    /* Loads some of particle i's exclusions from column `first` on, with padding from `end` on. */
+    /* Loads some of particle i's exclusions from number `first` on, with padding from `end` on.
+     * They are numbered from column `start` round to the one before it. */
     template <int COUNT>
-    __device__ void load_exclusions(uint32_t i, int32_t first, int32_t end,
+    __device__ void load_exclusions(uint32_t i, int32_t start, int32_t first, int32_t end,
                                     int64_t ids[COUNT]) const
     {
         const cells_field &exclusions = job.centres.exclusions;
         const uint64_t offset = uint64_t{i} * settings.exclusion_stride;
         const char *row = static_cast<const char *>(exclusions.data) + offset;
         const auto load = [&](auto *adjacent) {
-            for (int k = 0; k < COUNT; k++)
-                ids[k] = first + k < end ? __ldg(adjacent + first + k) : -1;
+            for (int k = 0; k < COUNT; k++) {
+                const uint32_t column = start + first + k;
+                ids[k] = first + k < end ? __ldg(adjacent + min(column, column - end)) : -1;
+            }
         };
         if (__builtin_expect(exclusions.y != nullptr, false))
             for (int k = 0; k < COUNT; k++)
