@@ -61,7 +61,7 @@ symbols() {
     install_and_move
     if [[ ! -e $libraries/libcells.so ]]; then # CUDA adds C++ names that are private to a file.
         ! nm -gC --defined-only "$libraries"/libcells{,_io}.a | grep -E ' [A-Z] ' |
-            grep -vE ' . (cells_\w+$|cells_\w+\(|DW\.ref)|[Nn]vtx' |
+            grep -vE ' . (cells_\w+$|cells_\w+(\(|::)|DW\.ref)|[Nn]vtx' |
             grep -vE 'anonymous namespace|_GLOBAL__N_' ||
             fail "these could clash with a caller's"
         return
