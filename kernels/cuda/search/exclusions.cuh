@@ -222,7 +222,8 @@ class exclusion_table
         const cells_field &exclusions = job.centres.exclusions;
         const int32_t width = exclusions.components;
         const int32_t own_width = i < job.centres.exclusion_rows ? width : 0;
-        const int32_t start = static_cast<uint32_t>(lane_number()) % static_cast<uint32_t>(width);
+        const int32_t start =
+            lane_number() & INT32_MAX >> __clz(width); /* It is below the width. */
         int64_t queue[BATCH], coming[BATCH] = {};
 #pragma unroll 1
         for (int32_t column = -BATCH; column < width; column += column < 0 ? BATCH : 1) {
