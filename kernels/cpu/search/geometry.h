@@ -111,6 +111,7 @@ static inline double4 squared_lengths(const double4 d[4])
 }
 
 typedef enum translation_source {
+    NEEDLESS, /* There are only distances to write, which adding zeros would not change. */
     UNSHIFTED,
     OF_CANDIDATE,
     OF_PAIR
@@ -150,11 +151,13 @@ CELLS_SPECIALISED void write_displacements(const exact_tile *exact, box_lanes bo
             if (source == OF_PAIR)
                 translation = translation_by(&box, all4(shift[0]) - own[0], all4(shift[1]) - own[1],
                                              all4(shift[2]) - own[2]);
-            d[e] = (load_double4(candidates.x[c]) - centre) + translation;
+            d[e] = load_double4(candidates.x[c]) - centre;
+            if (source != NEEDLESS)
+                d[e] += translation;
         }
-        for (int e = 0; e < AT_ONCE && to.vectors; e++)
+        for (int e = 0; e < AT_ONCE && source != NEEDLESS && to.vectors; e++)
             store_double4(to.vectors[k + e], d[e]);
-        if (to.distances) {
+        if (source == NEEDLESS || to.distances) {
             take_roots(to.distances + lagging_slot(k));
             store_double4(to.distances + k + AT_ONCE, squared_lengths(d));
         }
@@ -215,7 +218,9 @@ static void stage_geometry(const cells_search_job *job, const cells_tile *tile,
             write_shifts(exact, row, numbers, count, to.shifts + first);
         if (!to.distances && !to.vectors)
             continue;
-        if (kind == NO_SHIFTS)
+        if (kind == NO_SHIFTS && !to.vectors)
+            write_displacements(exact, box, row, to, first, count, NEEDLESS);
+        else if (kind == NO_SHIFTS)
             write_displacements(exact, box, row, to, first, count, UNSHIFTED);
         else if (exact->same_centre_shifts)
             write_displacements(exact, box, row, to, first, count, OF_CANDIDATE);
