@@ -166,6 +166,11 @@ def on_one_gpu(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None:
         ms, stepper_ms = (1e3 / number(o, "steps_per_second") for o in (graph, stepper))
         interval = steps / number(graph, "rebuilds")
         print(f"| {len(liquid.atoms) * copies**3} | {ms:.4f} | {stepper_ms:.4f} | {interval:.1f} |")
+    print("\n### cells_eam on one GPU, in f64\n\n| atoms | ms a step |\n| --- | --- |")
+    for cells in 20, 50:
+        command = [str(args.build / "cells_eam"), "--backend", "cuda", "--cells", str(cells)]
+        rate = number(output_of(launch(CORES[:1], command)), "steps_per_second")
+        print(f"| {4 * cells**3} | {1e3 / rate:.3f} |")
 
 
 def weak_scaling(args: argparse.Namespace, liquid: Liquid, folder: Path) -> None:
