@@ -23,6 +23,12 @@ void *capture_rebuild(cells_context *ctx, void *stream, rebuild_call *call, cell
     assert_int_equal(cudaStreamBeginCapture(own, cudaStreamCaptureModeGlobal), cudaSuccess);
     const cells_status status = call(list, particles);
     const cudaError_t ended = cudaStreamEndCapture(own, &captured);
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (call == cells_list_update && (CUDART_VERSION < 12040 || driver < 12040)) {
+        assert_fails(ctx, status, CELLS_ERROR_UNAVAILABLE, "CUDA 12.4");
+        skip();
+    }
     assert_ok(ctx, status);
     assert_int_equal(ended, cudaSuccess);
     assert_int_equal(cudaGraphInstantiate(&graph, captured), cudaSuccess);
