@@ -28,6 +28,13 @@ constexpr int MAX_RESIDENT_BLOCKS = 24;
 constexpr int MAX_RESIDENT_BLOCKS = 32;
 #endif
 
+/* The architecture runs at least so many threads on a multiprocessor. */
+#if __CUDA_ARCH__ == 750
+constexpr int LEAST_RESIDENT_THREADS = 1024;
+#else
+constexpr int LEAST_RESIDENT_THREADS = 1536;
+#endif
+
 static inline const cuda_device &device_of(const cells_context *ctx)
 {
     return *static_cast<const cuda_device *>(ctx->backend_state);

@@ -11,7 +11,7 @@ namespace
 constexpr int THREADS = 256;
 /* A multiprocessor gets as many blocks as the registers allow, which is few enough that their
  * reductions cost nothing. */
-constexpr int BLOCKS = 5, PLAIN_BLOCKS = 2;
+constexpr int BLOCKS = std::min(5, LEAST_RESIDENT_THREADS / THREADS), PLAIN_BLOCKS = 2;
 /* In sorted input, most points lie within so many cutoffs of the next, summed over the axes. */
 constexpr double SORTED_STEP = 8;
 
@@ -102,9 +102,11 @@ __global__ void __launch_bounds__(THREADS, locator<Real>::PLAIN ? PLAIN_BLOCKS :
 cells_status cells_cuda_make_keys_or_lists(cells_context *ctx, const cells_make_keys_job *job,
                                            cell_lists lists)
 {
-    const int64_t blocks = std::min<int64_t>(blocks_for(job->count, THREADS),
-                                             device_of(ctx).multiprocessors *
-                                                 (is_plain(*job) ? PLAIN_BLOCKS : BLOCKS));
+    const cuda_device &device = device_of(ctx);
+    const int each =
+        std::min(is_plain(*job) ? PLAIN_BLOCKS : BLOCKS, device.resident_threads / THREADS);
+    const int64_t blocks =
+        std::min<int64_t>(blocks_for(job->count, THREADS), device.multiprocessors * each);
     return launch(ctx, "make_keys",
                   instance_for(*job, make_keys<void>, make_keys<float>, make_keys<double>),
                   {blocks, THREADS}, *job, lists);
