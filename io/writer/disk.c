@@ -55,6 +55,15 @@ static bool resolve(const char *path, char resolved[PATH_MAX])
     return true;
 }
 
+/* Open MPI leaves a file NAME.locktest.RANK if it is killed while it opens NAME. */
+static bool ends_the_name(const char *rest, const char *suffix)
+{
+    static const char lock_test[] = ".locktest.";
+    const size_t length = strlen(suffix);
+    return strncmp(rest, suffix, length) == 0 &&
+           (!rest[length] || strncmp(rest + length, lock_test, sizeof lock_test - 1) == 0);
+}
+
 void cells_disk_remove_numbered(const char *folder, const char *prefix, const char *suffix)
 {
     DIR *entries = opendir(folder);
@@ -66,7 +75,7 @@ void cells_disk_remove_numbered(const char *folder, const char *prefix, const ch
         if (strncmp(entry->d_name, prefix, length) != 0)
             continue;
         const size_t digits = strspn(entry->d_name + length, "0123456789abcdef-");
-        if (digits >= 8 && strcmp(entry->d_name + length + digits, suffix) == 0)
+        if (digits >= 8 && ends_the_name(entry->d_name + length + digits, suffix))
             unlinkat(descriptor, entry->d_name, 0);
     }
     closedir(entries);

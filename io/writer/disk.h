@@ -54,7 +54,7 @@ cells_status cells_disk_duplicate(cells_disk *disk, const char *from, const char
 void cells_disk_discard(cells_disk *disk);
 
 /* Removes the files of a folder whose names have 8 or more hexadecimal digits and hyphens between
- * `prefix` and `suffix`. */
+ * `prefix` and `suffix`, and what MPI has left beside them. */
 void cells_disk_remove_numbered(const char *folder, const char *prefix, const char *suffix);
 
 #endif
